@@ -1,0 +1,29 @@
+name: ingot
+channels: [conda-forge, nodefaults]
+dependencies:
+  - gxx_linux-64=14
+  - llvmdev=21
+  - clang-tools=21
+  - catch2=3
+  - cmake
+  - ninja
+  - ccache
+  - fmt
+  - cli11
+  - dlpack=1.3
+  - fftw
+  - openblas
+  - nanobind
+  - zlib
+  - zstd
+  - libxml2-devel
+  - nlohmann_json
+  - libzip
+  - python=3.12
+  - numpy
+  - scipy
+  - jax
+  - pytest
+  - pytest-xdist
+  - ruff
+  - mypy

@@ -1,0 +1,149 @@
+/* What a compiled module and the runtime know of each other. C99.
+ *
+ * Stored modules depend on all of this, so structs only grow at their ends and nothing changes its meaning. Every field
+ * is 8 bytes wide. A list is an array of pointers, so that its members can grow too.
+ *
+ * Generated code passes values as 64-bit words:
+ *   a tensor                 its address, then its sizes, then its strides in elements
+ *   bool or an integer       its value
+ *   a real or complex number the bits of one or two doubles
+ * The runtime checks a call's arguments against the entry and lays them out like this, in order, as the call's *frame*.
+ * There, an axis of size 1 and every axis of an empty tensor have the stride of a dense row-major tensor. */
+#ifndef INGOT_MODULE_H
+#define INGOT_MODULE_H
+
+#include <ingot/runtime.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum {
+  INGOT_MAX_RANK = 8,         /* of an argument */
+  INGOT_COUNTER_COUNT = 4096, /* see ingot_runtime.counters */
+  INGOT_WORKSPACE_ALIGNMENT = 256
+};
+
+/* An element type in one word, from DLPack's code and bits. */
+#define INGOT_DTYPE(code, bits) ((code) * 256 + (bits))
+
+/* A condition that failed. Each "{}" in the message stands for a number; "{{" is a brace. */
+typedef struct ingot_check {
+  int64_t struct_size;
+  int64_t status;
+  const char* message;
+  const char* file;
+  int64_t line, column;
+} ingot_check;
+
+/* One of `task_count` shares of a CPU kernel. */
+typedef void (*ingot_task)(const int64_t* arguments, int64_t task, int64_t task_count);
+
+enum { INGOT_CONJUGATE_LEFT = 1, INGOT_CONJUGATE_RIGHT = 2, INGOT_ALLOW_TF32 = 4 };
+
+/* All that a module can ask of the runtime. */
+typedef struct ingot_runtime {
+  int64_t struct_size;
+
+  /* Records the failure and returns its status. */
+  ingot_status (*fail)(ingot_context* context, const ingot_check* check, const int64_t* numbers);
+
+  /* Marks the start of one of the entry's steps, for profiles. */
+  ingot_status (*begin_step)(ingot_context* context, int64_t step, int64_t bytes);
+
+  /* Queues one of the module's kernels on a one-dimensional grid, unless that is empty. Each argument lies in the low
+   * bytes of a word. */
+  ingot_status (*launch)(ingot_context* context, int64_t kernel, int64_t blocks, int64_t threads,
+                         const int64_t* arguments, int64_t argument_count);
+
+  /* Runs every share, on the context's threads, and returns when all are done. */
+  ingot_status (*run_tasks)(ingot_context* context, ingot_task task, int64_t task_count, const int64_t* arguments);
+
+  /* Copy between a host tensor with any strides and dense device memory. The host tensor is done with on return. */
+  ingot_status (*upload)(ingot_context* context, int64_t element_bytes, int64_t rank, const int64_t* host,
+                         int64_t device_address);
+  ingot_status (*download)(ingot_context* context, int64_t element_bytes, int64_t rank, const int64_t* host,
+                           int64_t device_address);
+
+  /* product = scale * left @ right, on the context's device. The three tensors have one type, one rank and the same
+   * batch sizes; the operands' batch strides may be anything, and `product` is dense. An operand's matrices are
+   *   row-major:    (columns <= 1 or column stride == 1) and (rows <= 1 or row stride >= columns), or
+   *   column-major: (rows <= 1 or row stride == 1) and (columns <= 1 or column stride >= rows),
+   * and column-major if it is conjugated. With no inner elements the product is zero. */
+  ingot_status (*matmul)(ingot_context* context, int64_t dtype, int64_t rank, const int64_t* left, const int64_t* right,
+                         const int64_t* product, int64_t flags, double scale_real, double scale_imaginary);
+
+  /* The address of a lasting device copy of some of the module's own bytes; `index` tells them apart. */
+  ingot_status (*constant)(ingot_context* context, int64_t index, const void* bytes, int64_t size, int64_t* address);
+
+  /* The device address of INGOT_COUNTER_COUNT 32-bit zeros. A kernel that uses them leaves them zero. */
+  ingot_status (*counters)(ingot_context* context, int64_t* address);
+} ingot_runtime;
+
+enum {
+  INGOT_ARGUMENT_SCALAR = 1,  /* passed by value */
+  INGOT_ARGUMENT_HOST = 2,    /* in host memory, whatever the target */
+  INGOT_ARGUMENT_INOUT = 4,
+  INGOT_ARGUMENT_DONATED = 8
+};
+
+typedef struct ingot_argument {
+  int64_t struct_size;
+  const char* name; /* "x", "p.1.0", "out0" */
+  int64_t dtype;
+  int64_t rank;
+  int64_t flags;
+} ingot_argument;
+
+/* Where `plan` writes. */
+enum { INGOT_PLAN_DEVICE_BYTES = 0, INGOT_PLAN_HOST_BYTES = 1, INGOT_PLAN_RESULT_SIZES = 2 };
+
+typedef struct ingot_module ingot_module;
+
+struct ingot_entry {
+  int64_t struct_size;
+  const ingot_module* module;
+  const char* name;
+  const char* signature;
+  const char* docstring;
+  int64_t parameter_count, result_count;
+  const ingot_argument* const* arguments; /* the parameters, then the results */
+  int64_t step_count;
+
+  /* Makes every check that depends on sizes and scalars, then writes the two workspaces' sizes and the results' sizes.
+   * It reads only the parameters of the frame, and nothing depends on their addresses. */
+  ingot_status (*plan)(const ingot_runtime* runtime, ingot_context* context, const int64_t* frame, int64_t* plan);
+  /* Issues the steps, for a frame that `plan` accepted. The workspaces are addresses. */
+  ingot_status (*run)(const ingot_runtime* runtime, ingot_context* context, const int64_t* frame,
+                      int64_t device_workspace, int64_t host_workspace);
+};
+
+typedef struct ingot_image {
+  int64_t struct_size;
+  int64_t architecture; /* 90 for sm_90 */
+  int64_t is_ptx;       /* else a cubin */
+  const void* bytes;    /* PTX ends with a zero */
+  int64_t size;
+} ingot_image;
+
+struct ingot_module {
+  int64_t struct_size;
+  int64_t runtime_size; /* the part of ingot_runtime that it needs */
+  const char* name;
+  int64_t fingerprint; /* of its contents: what a context caches its kernels and constants under */
+  int64_t device_type; /* kDLCPU or kDLCUDA */
+  int64_t entry_count;
+  const ingot_entry* const* entries;
+  int64_t kernel_count;
+  const char* const* kernel_names;
+  int64_t image_count;
+  const ingot_image* const* images;
+  /* Where nvcc built the kernels there are no images, and this gives a kernel's CUkernel, or NULL on failure. */
+  void* (*find_kernel)(int64_t kernel);
+};
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,138 @@
+/* Ingot's runtime: what an application calls to run compiled modules. C99.
+ *
+ * No function aborts, prints or throws. A struct with a `struct_size` only ever grows at its end. */
+#ifndef INGOT_RUNTIME_H
+#define INGOT_RUNTIME_H
+
+#include <dlpack/dlpack.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define INGOT_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum ingot_status {
+  INGOT_OK = 0,
+  INGOT_INVALID_ARGUMENT = 1,    /* a wrong count, type, rank, size, device or overlap */
+  INGOT_CHECK_FAILED = 2,        /* the graph file's own condition does not hold for these sizes or scalars */
+  INGOT_NO_DEVICE = 3,           /* no driver, no such GPU, or no code in the module for it */
+  INGOT_MISSING_LIBRARY = 4,
+  INGOT_OUT_OF_MEMORY = 5,
+  INGOT_DEVICE_ERROR = 6,        /* the driver or a library reported a failure */
+  INGOT_INCOMPATIBLE_MODULE = 7, /* built for another target, or by a later Ingot */
+  INGOT_INTERNAL_ERROR = 8
+} ingot_status;
+
+typedef struct ingot_error {
+  size_t struct_size;
+  ingot_status status;
+  const char* message;
+  const char* file; /* the graph file at fault, or NULL */
+  int64_t line, column;
+} ingot_error;
+
+/* One device and one stream. It owns library handles, loaded kernels and the workspace, and serves one thread at a
+ * time. */
+typedef struct ingot_context ingot_context;
+
+typedef struct ingot_context_options {
+  size_t struct_size;
+  DLDevice device; /* kDLCPU or kDLCUDA */
+  void* stream;    /* a cudaStream_t; NULL is the default stream */
+  int64_t threads; /* for generated CPU kernels; 0 takes every core that the process may use */
+} ingot_context_options;
+
+INGOT_API ingot_status ingot_context_create(const ingot_context_options* options, ingot_context** context);
+INGOT_API void ingot_context_destroy(ingot_context* context);
+/* Waits for all work that the context has queued. */
+INGOT_API ingot_status ingot_context_sync(ingot_context* context);
+/* The last failure, valid until the next call on the context. Given NULL, this thread's last failure that had no
+ * context. */
+INGOT_API const ingot_error* ingot_context_error(const ingot_context* context);
+
+/* Calls */
+
+typedef struct ingot_entry ingot_entry; /* see ingot/module.h */
+
+typedef enum ingot_value_kind {
+  INGOT_VALUE_TENSOR = 0,
+  INGOT_VALUE_INTEGER = 1, /* bool too */
+  INGOT_VALUE_UNSIGNED = 2,
+  INGOT_VALUE_REAL = 3,
+  INGOT_VALUE_COMPLEX = 4
+} ingot_value_kind;
+
+/* A scalar is accepted for a parameter of its own kind or a higher one; an integer must fit. */
+typedef struct ingot_value {
+  ingot_value_kind kind;
+  union {
+    const DLTensor* tensor;
+    int64_t integer;
+    uint64_t unsigned_integer;
+    double real;
+    double parts[2];
+  } as;
+} ingot_value;
+
+/* Checks the arguments and queues the entry's work. `values` holds the parameters, then the results, which the caller
+ * owns and which are dense and row-major; tuples are flattened depth first. Nothing is written if a check fails. */
+INGOT_API ingot_status ingot_call(ingot_context* context, const ingot_entry* entry, const ingot_value* values,
+                                  size_t count);
+
+/* Writes the sizes of all results, one result after another. No tensor's data or device is looked at. */
+INGOT_API ingot_status ingot_result_shapes(ingot_context* context, const ingot_entry* entry,
+                                           const ingot_value* parameters, size_t count, int64_t* sizes);
+
+/* Memory on the context's device, for callers that have none of their own. */
+
+INGOT_API ingot_status ingot_allocate(ingot_context* context, size_t bytes, void** memory);
+INGOT_API ingot_status ingot_free(ingot_context* context, void* memory);
+/* Both return once the copy is done. */
+INGOT_API ingot_status ingot_upload(ingot_context* context, void* device, const void* host, size_t bytes);
+INGOT_API ingot_status ingot_download(ingot_context* context, void* host, const void* device, size_t bytes);
+
+/* Measurement */
+
+typedef struct ingot_step_profile {
+  double seconds;
+  int64_t bytes; /* the least that the step must read and write */
+} ingot_step_profile;
+
+/* After a warm-up, makes the call `repeats` times back to back. Gives the median time of each of the entry's steps. */
+INGOT_API ingot_status ingot_profile_call(ingot_context* context, const ingot_entry* entry, const ingot_value* values,
+                                          size_t count, int64_t repeats, ingot_step_profile* steps);
+/* The median time of a copy of `bytes` within the device's memory, measured as a step is. */
+INGOT_API ingot_status ingot_profile_copy(ingot_context* context, size_t bytes, int64_t repeats, double* seconds);
+
+/* The machine */
+
+typedef struct ingot_gpu_info {
+  size_t struct_size;
+  char name[256];
+  int64_t architecture; /* 90 for sm_90 */
+  int64_t multiprocessors;
+  int64_t memory_bytes;
+} ingot_gpu_info;
+
+typedef struct ingot_library_info {
+  size_t struct_size;
+  const char* name; /* static */
+  int64_t found;
+  char version[64];
+  char path[1024];
+} ingot_library_info;
+
+INGOT_API const char* ingot_version(void);
+/* INGOT_NO_DEVICE, with the reason in ingot_context_error(NULL), where there is no such GPU. */
+INGOT_API ingot_status ingot_describe_gpu(int64_t index, ingot_gpu_info* info);
+/* Loads one of the libraries that modules may call. INGOT_INVALID_ARGUMENT past the last. */
+INGOT_API ingot_status ingot_describe_library(int64_t index, ingot_library_info* info);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
