@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.25)
+project(Ingot VERSION 0.1.0 DESCRIPTION "An ahead-of-time graph compiler to CUDA" LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+
+include(CTest)
+include(GNUInstallDirs)
+include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
+
+add_subdirectory(ir)
+add_subdirectory(runtime)
+add_subdirectory(compiler)
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,1 @@
+ingot_add_layer(ingot_ir FOLDERS . USES fmt::fmt)
