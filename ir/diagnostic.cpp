@@ -56,7 +56,8 @@ std::string render_diagnostic(const Location& at, const char* severity, const st
   if (!at) return text("ingot: {}: {}\n", severity, message);
   std::string rendered = text("{}:{}:{}: {}: {}\n", at.source->path, at.line, at.column, severity, message);
   const std::string line = at.source->line(at.line);
-  if (!line.empty() && line.size() <= widest_excerpt) rendered += text("  {}\n  {}\n", line, caret_under(line, at.column));
+  if (!line.empty() && line.size() <= widest_excerpt)
+    rendered += text("  {}\n  {}\n", line, caret_under(line, at.column));
   return rendered;
 }
 

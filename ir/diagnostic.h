@@ -15,7 +15,7 @@ std::string format_arguments(fmt::string_view pattern, fmt::format_args argument
 
 template <class... Arguments>
 std::string text(fmt::format_string<Arguments...> pattern, Arguments&&... arguments) {
-  return format_arguments(pattern, fmt::make_format_args(arguments...));
+  return format_arguments(pattern.get(), fmt::make_format_args(arguments...));
 }
 
 template <class Range, class Spell>
@@ -60,12 +60,12 @@ class Error : public std::exception {
  public:
   template <class... Arguments>
   Error(Location at, fmt::format_string<Arguments...> pattern, Arguments&&... arguments)
-      : location(std::move(at)), message(format_arguments(pattern, fmt::make_format_args(arguments...))) {}
+      : location(std::move(at)), message(format_arguments(pattern.get(), fmt::make_format_args(arguments...))) {}
 
   // The elaborator locates these at the construct that it is working on.
   template <class... Arguments>
   explicit Error(fmt::format_string<Arguments...> pattern, Arguments&&... arguments)
-      : message(format_arguments(pattern, fmt::make_format_args(arguments...))) {}
+      : message(format_arguments(pattern.get(), fmt::make_format_args(arguments...))) {}
 
   Error note(Location at, std::string remark) &&;
   Error hint(std::string advice) &&;
@@ -96,7 +96,7 @@ std::string render_diagnostic(const Location& at, const char* severity, const st
 // A broken invariant of the compiler. Throws std::logic_error.
 template <class... Arguments>
 [[noreturn]] void bug(fmt::format_string<Arguments...> pattern, Arguments&&... arguments) {
-  report_bug(format_arguments(pattern, fmt::make_format_args(arguments...)));
+  report_bug(format_arguments(pattern.get(), fmt::make_format_args(arguments...)));
 }
 
 }  // namespace ingot

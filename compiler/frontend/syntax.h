@@ -19,11 +19,35 @@ using Expressions = std::vector<ExpressionPtr>;
 using Block = std::vector<Statement>;
 
 enum class Operator : uint8_t {
-  Add, Subtract, Multiply, Divide, FloorDivide, Modulo, Power, MatMul,
-  ShiftLeft, ShiftRight, BitAnd, BitOr, BitXor,
-  Negate, Plus, Invert, Not,
-  And, Or,
-  Less, LessEqual, Greater, GreaterEqual, Equal, NotEqual, Is, IsNot, In, NotIn,
+  Add,
+  Subtract,
+  Multiply,
+  Divide,
+  FloorDivide,
+  Modulo,
+  Power,
+  MatMul,
+  ShiftLeft,
+  ShiftRight,
+  BitAnd,
+  BitOr,
+  BitXor,
+  Negate,
+  Plus,
+  Invert,
+  Not,
+  And,
+  Or,
+  Less,
+  LessEqual,
+  Greater,
+  GreaterEqual,
+  Equal,
+  NotEqual,
+  Is,
+  IsNot,
+  In,
+  NotIn,
 };
 
 // As it is written: "//", "not in".
@@ -50,27 +74,67 @@ struct Function {
   std::vector<std::string> locals;
 };
 
-struct Name { std::string id; };
+struct Name {
+  std::string id;
+};
 struct NoneLiteral {};
 struct EllipsisLiteral {};
-struct BoolLiteral { bool value; };
-struct NumberLiteral { Literal value; };
-struct StringLiteral { std::string value; };
-struct FormattedString { Expressions parts; };  // StringLiterals and the expressions between them
-struct Tuple { Expressions items; };
-struct List { Expressions items; };
-struct Starred { ExpressionPtr value; };
-struct Unary { Operator op; ExpressionPtr operand; };
-struct Binary { Operator op; ExpressionPtr left, right; };  // `and` and `or` too
-struct Comparison { std::vector<Operator> ops; Expressions operands; };
-struct Conditional { ExpressionPtr condition, if_true, if_false; };
-struct Attribute { ExpressionPtr object; std::string name; };
-struct Subscript { ExpressionPtr object, index; };
-struct Slice { ExpressionPtr start, stop, step; };
-struct Lambda { std::unique_ptr<const Function> function; };
+struct BoolLiteral {
+  bool value;
+};
+struct NumberLiteral {
+  Literal value;
+};
+struct StringLiteral {
+  std::string value;
+};
+struct FormattedString {
+  Expressions parts;
+};  // StringLiterals and the expressions between them
+struct Tuple {
+  Expressions items;
+};
+struct List {
+  Expressions items;
+};
+struct Starred {
+  ExpressionPtr value;
+};
+struct Unary {
+  Operator op;
+  ExpressionPtr operand;
+};
+struct Binary {
+  Operator op;
+  ExpressionPtr left, right;
+};  // `and` and `or` too
+struct Comparison {
+  std::vector<Operator> ops;
+  Expressions operands;
+};
+struct Conditional {
+  ExpressionPtr condition, if_true, if_false;
+};
+struct Attribute {
+  ExpressionPtr object;
+  std::string name;
+};
+struct Subscript {
+  ExpressionPtr object, index;
+};
+struct Slice {
+  ExpressionPtr start, stop, step;
+};
+struct Lambda {
+  std::unique_ptr<const Function> function;
+};
 
 struct Call {
-  struct Keyword { Location location; std::string name; ExpressionPtr value; };
+  struct Keyword {
+    Location location;
+    std::string name;
+    ExpressionPtr value;
+  };
   ExpressionPtr callee;
   Expressions positional;
   std::vector<Keyword> keywords;
@@ -78,7 +142,10 @@ struct Call {
 
 // A list comprehension or a generator expression.
 struct Comprehension {
-  struct Clause { ExpressionPtr target, iterable; Expressions conditions; };
+  struct Clause {
+    ExpressionPtr target, iterable;
+    Expressions conditions;
+  };
   ExpressionPtr element;
   std::vector<Clause> clauses;
 };
@@ -92,26 +159,55 @@ struct Expression {
       node;
 };
 
-struct Evaluate { ExpressionPtr value; };
-struct Assign { Expressions targets; ExpressionPtr value; };  // `x: T = v` too, without its annotation
-struct AugmentedAssign { ExpressionPtr target; Operator op; ExpressionPtr value; };
-struct Return { ExpressionPtr value; };
-struct If { ExpressionPtr condition; Block body, otherwise; };  // `elif` nests
-struct For { ExpressionPtr target, iterable; Block body, otherwise; };
-struct While { ExpressionPtr condition; Block body, otherwise; };
+struct Evaluate {
+  ExpressionPtr value;
+};
+struct Assign {
+  Expressions targets;
+  ExpressionPtr value;
+};  // `x: T = v` too, without its annotation
+struct AugmentedAssign {
+  ExpressionPtr target;
+  Operator op;
+  ExpressionPtr value;
+};
+struct Return {
+  ExpressionPtr value;
+};
+struct If {
+  ExpressionPtr condition;
+  Block body, otherwise;
+};  // `elif` nests
+struct For {
+  ExpressionPtr target, iterable;
+  Block body, otherwise;
+};
+struct While {
+  ExpressionPtr condition;
+  Block body, otherwise;
+};
 struct Break {};
 struct Continue {};
 struct Pass {};
-struct Assert { ExpressionPtr condition, message; };
-struct Define { std::unique_ptr<const Function> function; };
+struct Assert {
+  ExpressionPtr condition, message;
+};
+struct Define {
+  std::unique_ptr<const Function> function;
+};
 
 struct ImportedName {
   Location location;
   std::string name;  // dotted in an Import; "*" in an ImportFrom of everything
   std::optional<std::string> alias;
 };
-struct Import { std::vector<ImportedName> modules; };
-struct ImportFrom { std::string module; std::vector<ImportedName> names; };
+struct Import {
+  std::vector<ImportedName> modules;
+};
+struct ImportFrom {
+  std::string module;
+  std::vector<ImportedName> names;
+};
 
 struct Statement {
   Location location;

@@ -81,8 +81,8 @@ typedef struct ingot_runtime {
 } ingot_runtime;
 
 enum {
-  INGOT_ARGUMENT_SCALAR = 1,  /* passed by value */
-  INGOT_ARGUMENT_HOST = 2,    /* in host memory, whatever the target */
+  INGOT_ARGUMENT_SCALAR = 1, /* passed by value */
+  INGOT_ARGUMENT_HOST = 2,   /* in host memory, whatever the target */
   INGOT_ARGUMENT_INOUT = 4,
   INGOT_ARGUMENT_DONATED = 8
 };

@@ -16,9 +16,9 @@ extern "C" {
 
 typedef enum ingot_status {
   INGOT_OK = 0,
-  INGOT_INVALID_ARGUMENT = 1,    /* a wrong count, type, rank, size, device or overlap */
-  INGOT_CHECK_FAILED = 2,        /* the graph file's own condition does not hold for these sizes or scalars */
-  INGOT_NO_DEVICE = 3,           /* no driver, no such GPU, or no code in the module for it */
+  INGOT_INVALID_ARGUMENT = 1, /* a wrong count, type, rank, size, device or overlap */
+  INGOT_CHECK_FAILED = 2,     /* the graph file's own condition does not hold for these sizes or scalars */
+  INGOT_NO_DEVICE = 3,        /* no driver, no such GPU, or no code in the module for it */
   INGOT_MISSING_LIBRARY = 4,
   INGOT_OUT_OF_MEMORY = 5,
   INGOT_DEVICE_ERROR = 6,        /* the driver or a library reported a failure */
