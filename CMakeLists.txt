@@ -1,6 +1,10 @@
 cmake_minimum_required(VERSION 3.25)
 project(Ingot VERSION 0.1.0 DESCRIPTION "An ahead-of-time graph compiler to CUDA" LANGUAGES C CXX)
 
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The type of build" FORCE)
+endif()
+
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -13,6 +17,7 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 include(CTest)
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
+include(cmake/Linking.cmake)
 include(cmake/Targets.cmake)
 
 add_subdirectory(ir)

@@ -1,0 +1,21 @@
+# Registers a Catch2 executable with ctest and ships it in the bundle. Both run it from the project's root.
+function(ingot_register_tests name)
+  add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 4)  # Catch2's status when every case was skipped
+  install(TARGETS ${name} COMPONENT tests EXCLUDE_FROM_ALL)
+endfunction()
+
+file(GLOB unit_tests CONFIGURE_DEPENDS
+     ir/*.cpp syntax/*.cpp files/*.cpp frontend/*.cpp passes/*.cpp codegen/*.cpp support/*.cpp)
+if(TARGET ingot_compiler AND unit_tests)
+  add_executable(ingot-unit-tests ${unit_tests})
+  target_link_libraries(ingot-unit-tests PRIVATE ingot_compiler Catch2::Catch2WithMain)
+  target_compile_options(ingot-unit-tests PRIVATE $<$<CONFIG:Release>:-O1>)  # quicker to build
+  ingot_register_tests(ingot-unit-tests)
+endif()
+
+foreach(folder emulator runtime)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
