@@ -1,0 +1,29 @@
+import pytest
+
+from harness.tool import BACKENDS, INGOT
+
+
+@pytest.fixture
+def ingot():
+    """`ingot("check", path, status=1)` runs the tool, checks its exit status and returns the completed process."""
+    return INGOT
+
+
+@pytest.fixture(params=[pytest.param(b, id=b.name, marks=getattr(pytest.mark, b.machine)) for b in BACKENDS])
+def backend(request):
+    """Repeats a test on every backend. `backend("run", path)` is `ingot` with the backend's tool and options."""
+    if reason := request.param.why_unavailable():
+        pytest.skip(reason)
+    return request.param
+
+
+@pytest.fixture
+def graph_file(tmp_path):
+    """`graph_file(source)` writes a graph file into the test's own folder and returns its path."""
+
+    def write(source, name="graph.ingot"):
+        path = tmp_path / name
+        path.write_text(source, encoding="utf-8")
+        return path
+
+    return write

@@ -1,0 +1,67 @@
+"""Checks what the graph files under cases/ say about themselves; harness/directives.py has the notation."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from harness.arguments import make_arguments
+from harness.comparison import compare
+from harness.directives import read_entries, read_refusal
+from harness.reference import expected_results
+from harness.steps import count_steps
+
+CASES = Path(__file__).parent / "cases"
+REFUSALS = {path: read_refusal(path) for path in sorted(CASES.rglob("*.ingot"))}
+ENTRIES = [entry for path, refusal in REFUSALS.items() if not refusal for entry in read_entries(path)]
+
+
+def label(path, *details):
+    words = [str(path.relative_to(CASES).with_suffix("")), *details]
+    return ":".join(word.replace(" ", "")[:60] for word in words if word)
+
+
+def over(names, rows):
+    """Parametrises a test by rows of (id, values...). Without rows there is no test, rather than a skipped one."""
+    if not rows:
+        return lambda test: None
+    return pytest.mark.parametrize(names, [pytest.param(*values, id=name) for name, *values in rows])
+
+
+def says(stderr, pattern, place=""):
+    return any(re.search(pattern, message, re.IGNORECASE) for message in re.findall(f"{place}error: (.*)", stderr))
+
+
+@over("entry, case", [(label(e.path, e.name, case), e, case) for e in ENTRIES for case in e.cases])
+def test_results(backend, entry, case):
+    arguments = make_arguments(entry, case)
+    expected = expected_results(entry, arguments)
+    results = backend.results(entry.path, entry.name, arguments.values)
+    assert results.keys() == expected.keys()
+    for name, want in expected.items():
+        compare(name, results[name], want.value, want.dtype, entry.accuracy)
+
+
+@over("entry, failure", [(label(e.path, e.name, f.case), e, f) for e in ENTRIES for f in e.failures])
+def test_failure(backend, entry, failure):
+    stderr = backend.complaint(entry.path, entry.name, make_arguments(entry, failure.case).values)
+    assert says(stderr, failure.pattern), stderr
+
+
+@over("entry", [(label(e.path, e.name), e) for e in ENTRIES if e.steps])
+def test_steps(ingot, entry):
+    counts = count_steps(ingot.cuda_steps(entry.path, entry.name))
+    broken = [str(rule) for rule in entry.steps if not rule.holds(counts)]
+    assert not broken, f"the schedule has {dict(counts)}"
+
+
+@over("refusal", [(label(path), refusal) for path, refusal in REFUSALS.items() if refusal])
+def test_refusal(ingot, refusal):
+    stderr = ingot("check", refusal.path, status=1).stderr
+    assert says(stderr, refusal.pattern, place=rf"{re.escape(refusal.path.name)}:{refusal.line}:\d+: "), stderr
+
+
+@over("path", [(label(path), path) for path in sorted({entry.path for entry in ENTRIES})])
+def test_compiles_for_real_gpus(ingot, path, tmp_path):
+    ingot("compile", path, "-o", tmp_path / "out", "--arch", "sm_80,sm_90")
+    assert (tmp_path / "out" / f"{path.stem}.cu").is_file()
