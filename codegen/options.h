@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "ir/schedule.h"
+
+namespace ingot {
+
+struct CodegenOptions {
+  Target target = Target::Cuda;
+  std::vector<int> architectures{80, 90};  // 90 for sm_90
+  bool keep_ptx = true;                    // of the last architecture, for later GPUs
+  bool fast_math = false;
+  bool tf32 = false;
+};
+
+}  // namespace ingot

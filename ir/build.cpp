@@ -1,0 +1,117 @@
+#include "ir/build.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace ingot {
+namespace {
+
+Value computed(Op op, std::vector<Value> operands, Shape shape, Attributes attributes = {}) {
+  Graph& graph = operands[0].graph();
+  const Type working = working_type(op, types_of(operands), graph.default_float());
+  Type type{result_dtype(op, working.dtype), std::move(shape), working.origin};
+  return graph.add({op, std::move(operands), std::move(type), std::move(attributes)});
+}
+
+Value view(Op op, Value x, Shape shape, Attributes attributes = {}) {
+  return x.graph().add({op, {x}, {x.dtype(), std::move(shape), x.type().origin}, std::move(attributes)});
+}
+
+bool covers(const Shape& whole, const std::vector<Size>& starts, const std::vector<Size>& steps, const Shape& part) {
+  return whole == part && starts == Index(whole.size(), 0) && steps == Index(whole.size(), 1);
+}
+
+}  // namespace
+
+Value constant(Graph& graph, const Literal& value, DType dtype, Origin origin) {
+  const Type type{dtype, {}, origin};
+  return graph.add({Op::Constant, {}, type, {.literal = convert(value, type.evaluated_dtype())}});
+}
+
+Value constant_like(Value model, const Literal& value) {
+  return constant(model.graph(), value, model.dtype(), model.type().origin);
+}
+
+Value size_value(Graph& graph, const Size& size, Origin origin) {
+  if (const auto known = size.constant()) return constant(graph, Integer{*known}, DType::I64, origin);
+  return graph.add({Op::SizeValue, {}, {DType::I64, {}, origin}, {.size = size}});
+}
+
+Value embedded_array(Graph& graph, std::shared_ptr<const Array> array, DType dtype, Origin origin) {
+  Type type{dtype, Shape(array->shape.begin(), array->shape.end()), origin};
+  return graph.add({Op::Array, {}, std::move(type), {.array = std::move(array)}});
+}
+
+Value iota(Graph& graph, const Size& count) { return graph.add({Op::Iota, {}, {DType::I64, {count}, Origin::Sizes}}); }
+
+Value cast(Value x, DType dtype, Origin origin) {
+  Type type{dtype, x.shape(), origin};
+  return type == x.type() ? x : x.graph().add({Op::Cast, {x}, std::move(type)});
+}
+
+Value elementwise(Op op, std::vector<Value> operands) {
+  Shape shape = std::ranges::max(operands, {}, &Value::rank).shape();
+  return computed(op, std::move(operands), std::move(shape));
+}
+
+Value broadcast(Value x, Shape shape) {
+  if (shape == x.shape()) return x;
+  if (x.type().origin == Origin::Weak) x = cast(x, default_dtype(x.dtype(), x.graph().default_float()), Origin::Sizes);
+  return view(Op::Broadcast, x, std::move(shape));
+}
+
+Value transpose(Value x, std::vector<int> axes) {
+  if (std::ranges::is_sorted(axes)) return x;
+  Shape shape;
+  for (const int axis : axes) shape.push_back(x.shape()[axis]);
+  return view(Op::Transpose, x, std::move(shape), {.axes = std::move(axes)});
+}
+
+Value swap_last_axes(Value x) {
+  std::vector<int> axes(x.rank());
+  std::iota(axes.begin(), axes.end(), 0);
+  std::swap(axes[x.rank() - 1], axes[x.rank() - 2]);
+  return transpose(x, std::move(axes));
+}
+
+Value reshape(Value x, Shape shape) { return shape == x.shape() ? x : view(Op::Reshape, x, std::move(shape)); }
+
+Value slice(Value x, std::vector<Size> starts, std::vector<Size> steps, Shape shape) {
+  if (covers(x.shape(), starts, steps, shape)) return x;
+  return view(Op::Slice, x, std::move(shape), {.starts = std::move(starts), .steps = std::move(steps)});
+}
+
+Value update(Value x, Value part, std::vector<Size> starts, std::vector<Size> steps) {
+  if (covers(x.shape(), starts, steps, part.shape())) return part;
+  return computed(Op::Update, {x, part}, x.shape(), {.starts = std::move(starts), .steps = std::move(steps)});
+}
+
+Value reduce(Op op, Op combiner, Value x, std::vector<int> axes) {
+  Shape kept;
+  for (int axis = 0; axis < x.rank(); ++axis)
+    if (!std::ranges::binary_search(axes, axis)) kept.push_back(x.shape()[axis]);
+  return computed(op, {x}, std::move(kept), {.axes = std::move(axes), .combiner = combiner});
+}
+
+Value scan(Op combiner, Value x, int axis) {
+  return computed(Op::Scan, {x}, x.shape(), {.axes = {axis}, .combiner = combiner});
+}
+
+Value matmul(Value a, Value b) {
+  Shape shape = a.shape();
+  shape.back() = b.shape().back();
+  return computed(Op::Matmul, {a, b}, std::move(shape));
+}
+
+Value transfer(Value x, Place to) { return x.graph().add({Op::Transfer, {x}, x.type(), {}, to}); }
+
+Value rebuild(Graph& graph, Value model, std::vector<Value> operands) {
+  return graph.add({model.op(), std::move(operands), model.type(), model.attributes(), model.place()});
+}
+
+const Literal* splat_of(Value x) {
+  if (x.op() == Op::Broadcast) x = x[0];
+  return x.op() == Op::Constant ? &x.attributes().literal : nullptr;
+}
+
+}  // namespace ingot

@@ -1,0 +1,44 @@
+// Makes nodes with the types that follow from their operands. Sizes must already agree in form.
+#pragma once
+
+#include "ir/graph.h"
+
+namespace ingot {
+
+Value constant(Graph& graph, const Literal& value, DType dtype, Origin origin = Origin::Data);
+// A scalar of the same element type and origin.
+Value constant_like(Value model, const Literal& value);
+Value size_value(Graph& graph, const Size& size, Origin origin = Origin::Weak);
+Value embedded_array(Graph& graph, std::shared_ptr<const Array> array, DType dtype, Origin origin);
+Value iota(Graph& graph, const Size& count);
+
+Value cast(Value x, DType dtype, Origin origin = Origin::Data);
+Value elementwise(Op op, std::vector<Value> operands);
+inline Value operator+(Value a, Value b) { return elementwise(Op::Add, {a, b}); }
+inline Value operator-(Value a, Value b) { return elementwise(Op::Subtract, {a, b}); }
+inline Value operator*(Value a, Value b) { return elementwise(Op::Multiply, {a, b}); }
+inline Value operator/(Value a, Value b) { return elementwise(Op::Divide, {a, b}); }
+inline Value operator-(Value a) { return elementwise(Op::Negative, {a}); }
+inline Value where(Value condition, Value a, Value b) { return elementwise(Op::Where, {condition, a, b}); }
+
+// Each of these gives `x` itself where it would change nothing.
+Value broadcast(Value x, Shape shape);
+Value transpose(Value x, std::vector<int> axes);
+Value swap_last_axes(Value x);
+Value reshape(Value x, Shape shape);
+Value slice(Value x, std::vector<Size> starts, std::vector<Size> steps, Shape shape);
+
+Value update(Value x, Value part, std::vector<Size> starts, std::vector<Size> steps);
+// `op` is Reduce or ArgReduce.
+Value reduce(Op op, Op combiner, Value x, std::vector<int> axes);
+Value scan(Op combiner, Value x, int axis);
+Value matmul(Value a, Value b);
+Value transfer(Value x, Place to);
+
+// A node like `model` in another graph or on other operands, whose shapes and element types are those of the old ones.
+Value rebuild(Graph& graph, Value model, std::vector<Value> operands);
+
+// The number that fills `x`, if it is a constant or a broadcast of one.
+const Literal* splat_of(Value x);
+
+}  // namespace ingot

@@ -1,0 +1,111 @@
+#include "ir/index_map.h"
+
+#include <algorithm>
+
+namespace ingot {
+namespace {
+
+// Axes that both shapes have, at either end, keep their indices; the rest go through a flat position.
+Index reshaped_index(Index index, Shape shape, const Shape& source) {
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    if (shape[axis] != 1) continue;
+    shape.erase(shape.begin() + axis);
+    index.erase(index.begin() + axis);
+  }
+  Index result(source.size());
+  size_t first = 0;
+  size_t end = source.size();
+  for (; first < end && (source[first] == 1 || (!shape.empty() && source[first] == shape.front())); ++first) {
+    if (source[first] == 1) continue;
+    result[first] = index.front();
+    index.erase(index.begin());
+    shape.erase(shape.begin());
+  }
+  for (; first < end && (source[end - 1] == 1 || (!shape.empty() && source[end - 1] == shape.back())); --end) {
+    if (source[end - 1] == 1) continue;
+    result[end - 1] = index.back();
+    index.pop_back();
+    shape.pop_back();
+  }
+  std::ranges::copy(unflatten(flatten(index, shape), Shape(source.begin() + first, source.begin() + end)),
+                    result.begin() + first);
+  return result;
+}
+
+}  // namespace
+
+Index make_index(const Shape& shape, const std::string& prefix) {
+  Index index;
+  for (const Size& extent : shape)
+    index.push_back(extent == 1 ? 0 : Size::index(prefix + std::to_string(index.size()), extent));
+  return index;
+}
+
+std::vector<Size> dense_strides(const Shape& shape) {
+  std::vector<Size> strides(shape.size(), 1);
+  for (size_t axis = shape.size(); axis-- > 1;) strides[axis - 1] = strides[axis] * shape[axis];
+  return strides;
+}
+
+Size offset_of(const Index& index, const std::vector<Size>& strides) {
+  Size offset;
+  for (size_t axis = 0; axis < index.size(); ++axis) offset = offset + index[axis] * strides[axis];
+  return recombine(offset);
+}
+
+Index unflatten(const Size& position, const Shape& shape) {
+  Index index(shape.size());
+  Size rest = position;
+  for (size_t axis = shape.size(); axis-- > 1;) {
+    index[axis] = remainder(rest, shape[axis]);
+    rest = floor_divide(rest, shape[axis]);
+  }
+  if (!shape.empty()) index[0] = rest;
+  return index;
+}
+
+Index source_index(Value view, const Index& index) {
+  const Shape& source = view[0].shape();
+  const Attributes& attributes = view.attributes();
+  if (view.op() == Op::Reshape) return reshaped_index(index, view.shape(), source);
+  Index result(source.size());
+  for (size_t axis = 0; axis < source.size(); ++axis) {
+    if (view.op() == Op::Transpose) result[attributes.axes[axis]] = index[axis];
+    if (view.op() == Op::Slice) result[axis] = attributes.starts[axis] + attributes.steps[axis] * index[axis];
+    if (view.op() == Op::Broadcast && source[axis] != 1) result[axis] = index[axis + index.size() - source.size()];
+  }
+  return result;
+}
+
+UpdatedPart updated_part(Value update, const Index& index) {
+  UpdatedPart part{.is_inside = 0};
+  const auto require = [&](const Size& nonnegative) {
+    if (!provably_nonnegative(nonnegative)) part.is_inside = min(part.is_inside, nonnegative);
+  };
+  for (size_t axis = 0; axis < index.size(); ++axis) {
+    const Size& length = update[1].shape()[axis];
+    const Size& step = update.attributes().steps[axis];
+    const Size distance = index[axis] - update.attributes().starts[axis];
+    const Size position = floor_divide(distance, step);
+    require(position);
+    require(length - 1 - position);
+    require(remainder(distance, step));
+    require(-remainder(distance, step));
+    part.index.push_back(length == 1 ? 0 : position);
+  }
+  return part;
+}
+
+Shape reduced_shape(Value reduction) {
+  Shape shape;
+  for (const int axis : reduction.attributes().axes) shape.push_back(reduction[0].shape()[axis]);
+  return shape;
+}
+
+Index operand_index(Value reduction, const Index& kept, const Index& reduced) {
+  Index index = kept;
+  for (size_t i = 0; i < reduced.size(); ++i) index.insert(index.begin() + reduction.attributes().axes[i], reduced[i]);
+  return index;
+}
+
+}  // namespace ingot

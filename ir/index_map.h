@@ -1,0 +1,31 @@
+// Views as arithmetic on indices.
+#pragma once
+
+#include "ir/graph.h"
+
+namespace ingot {
+
+// An index variable for each axis, named `prefix` and its position; 0 for an axis of size 1.
+Index make_index(const Shape& shape, const std::string& prefix);
+
+std::vector<Size> dense_strides(const Shape& shape);
+Size offset_of(const Index& index, const std::vector<Size>& strides);
+inline Size flatten(const Index& index, const Shape& shape) { return offset_of(index, dense_strides(shape)); }
+Index unflatten(const Size& position, const Shape& shape);
+
+// The element of a view's operand that the view shows at `index`.
+Index source_index(Value view, const Index& index);
+
+// The element of an Update's second operand that lands on `index`, if `is_inside` is not negative.
+struct UpdatedPart {
+  Index index;
+  Size is_inside;
+};
+UpdatedPart updated_part(Value update, const Index& index);
+
+// The shape of the axes that a reduction removes.
+Shape reduced_shape(Value reduction);
+// The element of a reduction's operand at `reduced` among those that make up `kept`.
+Index operand_index(Value reduction, const Index& kept, const Index& reduced);
+
+}  // namespace ingot

@@ -1,0 +1,55 @@
+#include "ir/schedule.h"
+
+#include <set>
+
+#include "ir/index_map.h"
+
+namespace ingot {
+
+std::vector<Size> Buffer::strides() const {
+  if (storage != Storage::Parameter) return dense_strides(shape);
+  std::vector<Size> strides;
+  strides.reserve(shape.size());
+  for (size_t axis = 0; axis < shape.size(); ++axis)
+    strides.push_back(Size::variable(text("{}.strides[{}]", name, axis), Interval()));
+  return strides;
+}
+
+std::optional<Layout> layout_of(const BufferView& view, const std::vector<Size>& buffer_strides) {
+  Layout layout{offset_of(view.index, buffer_strides)};
+  for (const Size& index : make_index(view.shape, "i")) {
+    const std::optional<Size> stride = index.varies() ? stride_along(layout.offset, index) : 0;
+    if (!stride) return std::nullopt;
+    layout.offset = layout.offset - *stride * index;
+    layout.strides.push_back(*stride);
+  }
+  return layout;
+}
+
+std::vector<int> Step::reads() const {
+  std::set<int> buffers;
+  if (const auto* product = std::get_if<ProductStep>(&work)) buffers = {product->left.buffer, product->right.buffer};
+  if (const auto* transfer = std::get_if<TransferStep>(&work)) buffers = {transfer->from};
+  if (const auto* kernel = std::get_if<KernelStep>(&work))
+    for (const TileOp& op : kernel->program.ops)
+      if (op.kind == TileOp::Kind::Load) buffers.insert(op.buffer);
+  return {buffers.begin(), buffers.end()};
+}
+
+std::vector<int> Step::writes() const {
+  if (const auto* product = std::get_if<ProductStep>(&work)) return {product->result};
+  if (const auto* transfer = std::get_if<TransferStep>(&work)) return {transfer->to};
+  std::vector<int> buffers;
+  for (const TileStore& store : std::get<KernelStep>(work).program.stores) buffers.push_back(store.buffer);
+  return buffers;
+}
+
+std::vector<int> Step::lines(const Function& function) const {
+  std::set<int> lines;
+  for (const Value node : nodes)
+    if (node->location.source == function.location.source) lines.insert(node->location.line);
+  if (lines.empty()) lines.insert(function.location.line);
+  return {lines.begin(), lines.end()};
+}
+
+}  // namespace ingot

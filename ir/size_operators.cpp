@@ -1,0 +1,137 @@
+// The operators that lead out of the ring: //, %, min and max. Each makes an atom only of what it cannot simplify.
+#include <algorithm>
+#include <numeric>
+
+#include "ir/size_atoms.h"
+
+namespace ingot {
+namespace {
+
+using Kind = Atom::Kind;
+
+// The quotient of two terms, if it is exact.
+std::optional<Term> divide_terms(Term a, const Term& b) {
+  if (b.coefficient == -1) return divide_terms((-Size({a})).terms()[0], {1, b.factors});
+  if (a.coefficient % b.coefficient != 0) return std::nullopt;
+  a.coefficient /= b.coefficient;
+  for (const AtomPtr& factor : b.factors) {
+    const auto found = std::ranges::find_if(a.factors, [&](const AtomPtr& f) { return compare(*f, *factor) == 0; });
+    if (found == a.factors.end()) return std::nullopt;
+    a.factors.erase(found);
+  }
+  return a;
+}
+
+bool is_reduced(const Size& rest, const Size& divisor) {
+  return provably_nonnegative(rest) && provably_nonnegative(divisor - 1 - rest);
+}
+
+// a = quotient * divisor + rest
+struct Division {
+  Size quotient;
+  Size rest;
+};
+
+Division divide_termwise(const Size& a, const Size& divisor) {
+  const Term& leading = divisor.terms()[0];
+  std::vector<Term> terms;
+  for (const Term& term : a.terms()) {
+    if (auto exact = divide_terms(term, leading))
+      terms.push_back(std::move(*exact));
+    else if (term.factors.empty() && leading.factors.empty() && term.coefficient > 0)
+      terms.push_back({term.coefficient / leading.coefficient, {}});
+  }
+  const Size quotient(std::move(terms));
+  return {quotient, a - quotient * divisor};
+}
+
+Division divide(const Size& a, const Size& divisor) {
+  Division division = divide_termwise(a, divisor);
+  // A rest that may be negative, where `a` is not, would cost a sign test in generated code.
+  const bool is_simpler =
+      divisor.terms().size() == 1 && (provably_nonnegative(division.rest) || !provably_nonnegative(a));
+  if (is_simpler || division.rest == 0 || is_reduced(division.rest, divisor)) return division;
+  return {0, a};
+}
+
+// Divides both by their coefficients' greatest common divisor, and returns that.
+int64_t cancel_common_factor(Size& a, Size& b) {
+  int64_t common = 0;
+  for (const Size* size : {&a, &b})
+    for (const Term& term : size->terms())
+      common = term.coefficient == Interval().low ? 1 : std::gcd(common, term.coefficient);
+  a = divide_termwise(a, common).quotient;
+  b = divide_termwise(b, common).quotient;
+  return common;
+}
+
+Division divide_constants(int64_t a, int64_t b) {
+  const bool rounds_up = a % b < 0;
+  return {a / b - (rounds_up ? 1 : 0), a % b + (rounds_up ? b : 0)};
+}
+
+// Values of which `a` is the extreme: max(x, y) + 1 is the maximum of x + 1 and y + 1, and so is 1 - min(-x, -y).
+void gather_candidates(const Size& a, Kind extreme, std::vector<Size>& candidates) {
+  constexpr size_t most_candidates = 12;
+  const Kind opposite = extreme == Kind::Max ? Kind::Min : Kind::Max;
+  for (const Term& term : a.terms()) {
+    if (term.factors.size() != 1 || term.factors[0]->kind != (term.coefficient > 0 ? extreme : opposite)) continue;
+    if (a.terms().size() + candidates.size() > most_candidates) break;
+    for (const Size& operand : term.factors[0]->operands)
+      gather_candidates(a - Size({term}) + operand * term.coefficient, extreme, candidates);
+    return;
+  }
+  candidates.push_back(a);
+}
+
+Size extreme_of(const Size& a, const Size& b, Kind extreme) {
+  const auto beats = [&](const Size& x, const Size& y) {
+    return provably_nonnegative(extreme == Kind::Max ? x - y : y - x);
+  };
+  if (a.constant() && b.constant()) return (*a.constant() > *b.constant()) == (extreme == Kind::Max) ? a : b;
+  std::vector<Size> candidates;
+  gather_candidates(a, extreme, candidates);
+  gather_candidates(b, extreme, candidates);
+  std::vector<Size> kept;
+  for (const Size& candidate : candidates) {
+    if (std::ranges::any_of(kept, [&](const Size& other) { return beats(other, candidate); })) continue;
+    std::erase_if(kept, [&](const Size& other) { return beats(candidate, other); });
+    kept.push_back(candidate);
+  }
+  std::ranges::sort(kept);
+  return kept.size() == 1 ? kept[0] : make_atom(extreme, std::move(kept));
+}
+
+}  // namespace
+
+Size floor_divide(const Size& a, const Size& b) {
+  if (b == 0) return 0;
+  if (b.bounds().high < 0) return floor_divide(-a, -b);
+  if (a.constant() && b.constant()) return divide_constants(*a.constant(), *b.constant()).quotient;
+  auto [quotient, rest] = divide(a, b);
+  if (rest == 0 || is_reduced(rest, b)) return quotient;
+  if (rest.constant() && b.constant()) return quotient + floor_divide(rest, b);
+  Size divisor = b;
+  cancel_common_factor(rest, divisor);
+  const Atom* inner = rest.atom();
+  if (inner != nullptr && inner->kind == Kind::Quotient && inner->operands[1].constant() && divisor.constant())
+    return quotient + floor_divide(inner->operands[0], inner->operands[1] * divisor);
+  return quotient + make_atom(Kind::Quotient, {rest, divisor});
+}
+
+Size remainder(const Size& a, const Size& b) {
+  if (b == 0) return 0;
+  if (b.bounds().high < 0) return -remainder(-a, -b);
+  if (a.constant() && b.constant()) return divide_constants(*a.constant(), *b.constant()).rest;
+  Size rest = divide(a, b).rest;
+  if (rest == 0 || is_reduced(rest, b)) return rest;
+  if (rest.constant() && b.constant()) return remainder(rest, b);
+  Size divisor = b;
+  const int64_t common = cancel_common_factor(rest, divisor);
+  return make_atom(Kind::Remainder, {rest, divisor}) * common;
+}
+
+Size min(const Size& a, const Size& b) { return extreme_of(a, b, Kind::Min); }
+Size max(const Size& a, const Size& b) { return extreme_of(a, b, Kind::Max); }
+
+}  // namespace ingot

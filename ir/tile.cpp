@@ -1,0 +1,61 @@
+#include "ir/tile.h"
+
+#include <algorithm>
+
+namespace ingot {
+
+int TileProgram::add(TileOp op) {
+  const auto along_row = [&](const Size& expression) { return varies_along_row(expression); };
+  op.varies = op.kind == TileOp::Kind::Scan || along_row(op.guard) || std::ranges::any_of(op.index, along_row);
+  for (const int operand : op.operands) {
+    op.varies |= ops[operand].varies;
+    op.phase = std::max(op.phase, ops[operand].phase);
+  }
+  if (op.reduces()) {
+    op.varies = false;
+    ++op.phase;
+  }
+  ops.push_back(std::move(op));
+  return static_cast<int>(ops.size()) - 1;
+}
+
+void TileProgram::store(int buffer, Index index, int value) {
+  const bool varies = std::ranges::any_of(index, [&](const Size& expression) { return varies_along_row(expression); });
+  stores.push_back({buffer, std::move(index), value, varies});
+}
+
+std::vector<TileAxis> TileProgram::axes_with(TileAxis::Role role) const {
+  std::vector<TileAxis> chosen = axes;
+  std::erase_if(chosen, [&](const TileAxis& axis) { return axis.role != role; });
+  return chosen;
+}
+
+Size TileProgram::extent(TileAxis::Role role) const {
+  Size points = 1;
+  for (const TileAxis& axis : axes_with(role)) points = points * axis.extent();
+  return points;
+}
+
+bool TileProgram::varies_along_row(const Size& expression) const {
+  return expression.varies() && std::ranges::any_of(axes, [&](const TileAxis& axis) {
+           return axis.role == TileAxis::Role::Row && depends_on(expression, axis.index);
+         });
+}
+
+int TileProgram::passes_over_row() const {
+  int passes = 0;
+  for (const TileOp& op : ops)
+    if (op.reduces()) passes = std::max(passes, op.phase);
+  for (const TileStore& store : stores)
+    if (store.varies) passes = std::max(passes, ops[store.value].phase + 1);
+  return passes;
+}
+
+TileProgram tile_over(const Index& index) {
+  TileProgram program;
+  for (const Size& variable : index)
+    if (variable.varies()) program.axes.push_back({variable});
+  return program;
+}
+
+}  // namespace ingot

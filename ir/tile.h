@@ -1,0 +1,74 @@
+// A Tile program: what one fused kernel computes, with no word of threads.
+#pragma once
+
+#include "ir/graph.h"
+
+namespace ingot {
+
+struct TileAxis {
+  // Points of the grid are independent of each other. Each has a *row*, the points of the other axes, which stays on
+  // chip if it fits and is otherwise streamed, once for each phase.
+  enum class Role : uint8_t { Grid, Row };
+  Size index;
+  Role role = Role::Grid;
+
+  const Size& extent() const { return index.atom()->operands[0]; }
+};
+
+struct TileOp {
+  enum class Kind : uint8_t {
+    Load,       // buffer[index] where `guard` is not negative, and zero elsewhere
+    Immediate,  // the value of `node`
+    Position,   // index[0], as an i64
+    Holds,      // whether `guard` is not negative
+    Map,        // `op` of the operands
+    Reduce,     // the row's operands[0], combined by `op`
+    ArgReduce,  // the least operands[1] at which the row's operands[0] is extreme under `op`
+    Scan,       // operands[0], combined by `op` with all before it in the row
+  };
+  Kind kind;
+  DType dtype;
+  std::vector<int> operands;  // earlier ops
+  Op op = Op::Add;
+  int buffer = 0;
+  Index index;
+  Size guard;
+  Value node;  // what it computes, or helps to; null in a copy
+
+  bool varies = false;  // along the row
+  int phase = 0;        // how many reductions, one after another, it waits for
+
+  bool reduces() const { return kind == Kind::Reduce || kind == Kind::ArgReduce; }
+};
+
+// Every load sees memory as it was before any store to the same point.
+struct TileStore {
+  int buffer;
+  Index index;
+  int value;
+  bool varies = false;  // along the row
+};
+
+struct TileProgram {
+  std::vector<TileAxis> axes;  // in the order of memory, as far as the accesses agree: the last has unit stride
+  std::vector<TileOp> ops;
+  std::vector<TileStore> stores;
+  // No index arithmetic exceeds these, the axes' extents and the buffers' sizes.
+  std::vector<Size> index_limits;
+
+  // Append, working out what varies and the phase. `add` returns the op's number.
+  int add(TileOp op);
+  void store(int buffer, Index index, int value);
+
+  std::vector<TileAxis> axes_with(TileAxis::Role role) const;
+  // The number of points.
+  Size extent(TileAxis::Role role) const;
+  bool varies_along_row(const Size& expression) const;
+  // How often a row that is not on chip must be read.
+  int passes_over_row() const;
+};
+
+// A program whose axes, all of the grid, are the variables of `index`.
+TileProgram tile_over(const Index& index);
+
+}  // namespace ingot

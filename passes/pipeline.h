@@ -1,0 +1,30 @@
+// The passes, in their order.
+#pragma once
+
+#include "ir/schedule.h"
+#include "ir/verify.h"
+
+namespace ingot {
+
+struct PassOptions {
+  Target target = Target::Cuda;
+  bool optimize = true;  // false is -O0: no simplification and no fusion
+};
+
+struct Pass {
+  std::string_view name;
+  void (*run)(Program&, const PassOptions&);
+  Stage establishes;
+};
+
+// The name under which observers see the program before the first pass.
+inline constexpr std::string_view before_passes = "elaborate";
+
+std::span<const Pass> pipeline();
+
+using PassObserver = std::function<void(std::string_view pass, const Program&)>;
+
+// Verifies the program after each pass, then shows it to the observer.
+Program run_passes(Function function, const PassOptions& options, const PassObserver& observe = {});
+
+}  // namespace ingot
