@@ -1,0 +1,1 @@
+ingot_add_layer(ingot_syntax FOLDERS . USES ingot_ir)
