@@ -1,0 +1,1 @@
+ingot_add_layer(ingot_files FOLDERS . USES ingot_ir libzip::zip)
