@@ -78,6 +78,7 @@ class Lexer {
   }
 
   Indentation measure_indentation() {
+    while (cursor_.peek() == '\\') continue_line();  // in the first column, it leaves the indentation to the next line
     Indentation measured;
     while (is_one_of(cursor_.peek(), " \t\f")) {
       const char blank = cursor_.next();
