@@ -31,4 +31,8 @@ list(APPEND CMAKE_BUILD_RPATH ${loaded_library_folders})
 if(NOT DEFINED CMAKE_INSTALL_RPATH)
   set(CMAKE_INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}" ${loaded_library_folders})
   set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+  # A path that is rewritten on installation is padded with empty entries, and those search the working directory.
+  if(CMAKE_INSTALL_LIBDIR STREQUAL "lib")
+    set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+  endif()
 endif()

@@ -37,7 +37,9 @@ mapfile -t binaries < <(elf_files)
 x86_64-conda-linux-gnu-strip --strip-unneeded "${binaries[@]}"
 patchelf --set-rpath '$ORIGIN/../lib:/usr/local/cuda/lib64' "${binaries[@]}"
 
-tar -C "$scratch" --owner=0 --group=0 --sort=name -c ingot | xz --threads=0 --x86 --lzma2=preset=4 >"$scratch/archive"
+# Several programs hold a copy of LLVM. A dictionary that spans one gains more than a higher level, and sooner.
+tar -C "$scratch" --owner=0 --group=0 --sort=name -c ingot |
+  xz --threads=0 --x86 --lzma2=preset=2,dict=64MiB >"$scratch/archive"
 size=$(stat -c %s "$scratch/archive")
 if ((size >= limit)); then
   echo "the bundle takes $size bytes, but must stay under $limit" >&2

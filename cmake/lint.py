@@ -56,7 +56,8 @@ class Tidy:
         self.compile_commands = {Path(entry["file"]): entry["command"] for entry in database}
         sysroot = output(os.environ["CXX"], "-print-sysroot").strip()
         builtin_headers = output(os.environ["CXX"], "-print-file-name=include").strip()  # clang-tidy comes with none
-        flags = ["-w", f"--sysroot={sysroot}", f"-idirafter{builtin_headers}"]  # warnings are GCC's business
+        # Warnings are GCC's business.
+        flags = ["-w", "--no-default-config", f"--sysroot={sysroot}", f"-idirafter{builtin_headers}"]
         self.command = ["clang-tidy", "--quiet", *(f"--extra-arg={flag}" for flag in flags)]
         # The environment's pins stand for the tool's version and for the system headers.
         self.settings = [digest(str(ROOT / "environment.yml")), *self.command]

@@ -1,3 +1,5 @@
+set(CMAKE_BUILD_WITH_INSTALL_RPATH OFF)  # tests may link libraries that are never installed
+
 # Registers a Catch2 executable with ctest and ships it in the bundle. Both run it from the project's root.
 function(ingot_register_tests name)
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
