@@ -78,15 +78,16 @@ class Lexer {
   }
 
   Indentation measure_indentation() {
-    while (cursor_.peek() == '\\') continue_line();  // in the first column, it leaves the indentation to the next line
     Indentation measured;
-    while (is_one_of(cursor_.peek(), " \t\f")) {
+    while (true) {
+      // A backslash with nothing before it leaves the indentation to the next line.
+      while (measured.width == 0 && cursor_.peek() == '\\') continue_line();
+      if (!is_one_of(cursor_.peek(), " \t\f")) return measured;
       const char blank = cursor_.next();
       measured.width += blank == '\t' ? 8 - measured.width % 8 : 1;
       ++measured.characters;
       if (blank == '\f') measured = {};
     }
-    return measured;
   }
 
   void indent_to(Indentation line) {
