@@ -94,6 +94,6 @@ def expected_results(entry: Entry, arguments: Arguments) -> dict[str, Expected]:
     wide = any(dtype in (DTYPES["f64"], DTYPES["c128"]) for dtype in declared.values())
     by_kind = {"f": DTYPES["f64" if wide else "f32"], "c": DTYPES["c128" if wide else "c64"]}
     declared |= {f"out{index}": DTYPES[name] for index, name in enumerate(entry.dtypes)}
-    dtypes = {name: by_kind[x.dtype.kind] if x.dtype.kind in by_kind else x.dtype for name, x in values.items()}
-    dtypes |= declared
+    dtypes = {name: x.dtype for name, x in values.items()}
+    dtypes |= {name: by_kind[x.dtype.kind] for name, x in values.items() if x.dtype.kind in by_kind} | declared
     return {name: Expected(value, dtypes[name]) for name, value in values.items()}
