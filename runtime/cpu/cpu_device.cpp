@@ -1,0 +1,59 @@
+#include "runtime/cpu/cpu_device.h"
+
+#include <chrono>
+#include <cstdlib>
+#include <cstring>
+#include <vector>
+
+#include "runtime/cpu/openblas.h"
+
+namespace ingot::runtime {
+namespace {
+
+class SteadyStopwatch final : public Stopwatch {
+ public:
+  explicit SteadyStopwatch(size_t expected_marks) { marks_.reserve(expected_marks); }
+
+  void mark() override { marks_.push_back(std::chrono::steady_clock::now()); }
+  double seconds_between(size_t first, size_t second) override {
+    return std::chrono::duration<double>(marks_[second] - marks_[first]).count();
+  }
+
+ private:
+  std::vector<std::chrono::steady_clock::time_point> marks_;
+};
+
+class CpuDevice final : public Device {
+ public:
+  DLDevice id() const override { return {kDLCPU, 0}; }
+  void synchronize() override {}
+
+  int64_t allocate(size_t bytes) override {
+    void* memory = nullptr;
+    if (posix_memalign(&memory, INGOT_WORKSPACE_ALIGNMENT, bytes) != 0)
+      throw Failure(INGOT_OUT_OF_MEMORY, "could not allocate ", bytes, " bytes on the host");
+    return to_address(memory);
+  }
+  void free(int64_t address) override { std::free(to_pointer(address)); }
+
+  void upload(int64_t address, const void* host, size_t bytes) override { copy(address, to_address(host), bytes); }
+  void download(void* host, int64_t address, size_t bytes) override { copy(to_address(host), address, bytes); }
+  void copy(int64_t to, int64_t from, size_t bytes) override { std::memcpy(to_pointer(to), to_pointer(from), bytes); }
+  void fill_zero(int64_t address, size_t bytes) override { std::memset(to_pointer(address), 0, bytes); }
+
+  void select(const ingot_module&) override {}
+  void launch(int64_t, int64_t, int64_t, std::span<const int64_t>) override {
+    throw Failure(INGOT_INTERNAL_ERROR, "a CPU module tried to launch a GPU kernel");
+  }
+  void gemm(const Gemm& gemm) override { openblas_gemm(gemm); }
+
+  std::unique_ptr<Stopwatch> make_stopwatch(size_t expected_marks) override {
+    return std::make_unique<SteadyStopwatch>(expected_marks);
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Device> make_cpu_device() { return std::make_unique<CpuDevice>(); }
+
+}  // namespace ingot::runtime

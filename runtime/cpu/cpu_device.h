@@ -1,0 +1,10 @@
+// The host as a device. Its work is done by the time it is queued.
+#pragma once
+
+#include "runtime/device.h"
+
+namespace ingot::runtime {
+
+std::unique_ptr<Device> make_cpu_device();
+
+}  // namespace ingot::runtime

@@ -1,0 +1,12 @@
+// The OpenBLAS shim. Its thread count belongs to the whole process, so that is left alone.
+#pragma once
+
+#include "runtime/dynamic_library.h"
+#include "runtime/gemm.h"
+
+namespace ingot::runtime {
+
+void openblas_gemm(const Gemm& gemm);
+LibraryDescription describe_openblas();
+
+}  // namespace ingot::runtime

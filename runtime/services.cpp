@@ -1,0 +1,63 @@
+#include "runtime/services.h"
+
+#include "runtime/context.h"
+#include "runtime/matmul.h"
+#include "runtime/transfer.h"
+
+namespace ingot::runtime {
+
+// Generated code cannot be unwound, so every exception stops here.
+constinit const ingot_runtime services = {
+    .struct_size = sizeof(ingot_runtime),
+
+    .fail = [](ingot_context* context, const ingot_check* check,
+               const int64_t* numbers) { return context->errors().record(*check, numbers); },
+
+    .begin_step = [](ingot_context* context, int64_t step,
+                     int64_t bytes) { return context->errors().guard([&] { context->begin_step(step, bytes); }); },
+
+    .launch =
+        [](ingot_context* context, int64_t kernel, int64_t blocks, int64_t threads, const int64_t* arguments,
+           int64_t argument_count) {
+          return context->errors().guard([&] {
+            if (blocks != 0) context->device().launch(kernel, blocks, threads, {arguments, arguments + argument_count});
+          });
+        },
+
+    .run_tasks =
+        [](ingot_context* context, ingot_task task, int64_t task_count, const int64_t* arguments) {
+          return context->errors().guard([&] { context->threads().run(task, task_count, arguments); });
+        },
+
+    .upload =
+        [](ingot_context* context, int64_t element_bytes, int64_t rank, const int64_t* host, int64_t address) {
+          return context->errors().guard(
+              [&] { upload(context->device(), {host, rank, element_bytes}, address, context->staging()); });
+        },
+
+    .download =
+        [](ingot_context* context, int64_t element_bytes, int64_t rank, const int64_t* host, int64_t address) {
+          return context->errors().guard(
+              [&] { download(context->device(), {host, rank, element_bytes}, address, context->staging()); });
+        },
+
+    .matmul =
+        [](ingot_context* context, int64_t dtype, int64_t rank, const int64_t* left, const int64_t* right,
+           const int64_t* product, int64_t flags, double scale_real, double scale_imaginary) {
+          const int64_t bytes = byte_size(DType{dtype});
+          return context->errors().guard([&] {
+            matmul(context->device(), DType{dtype}, {left, rank, bytes}, {right, rank, bytes}, {product, rank, bytes},
+                   flags, {scale_real, scale_imaginary});
+          });
+        },
+
+    .constant =
+        [](ingot_context* context, int64_t index, const void* bytes, int64_t size, int64_t* address) {
+          return context->errors().guard([&] { *address = context->constant(index, bytes, size); });
+        },
+
+    .counters = [](ingot_context* context,
+                   int64_t* address) { return context->errors().guard([&] { *address = context->counters(); }); },
+};
+
+}  // namespace ingot::runtime
