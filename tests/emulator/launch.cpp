@@ -1,0 +1,77 @@
+#include "tests/emulator/launch.h"
+
+#include <algorithm>
+#include <climits>
+#include <cstring>
+
+#include "tests/emulator/block.h"
+#include "tests/emulator/fault.h"
+#include "tests/emulator/memory.h"
+
+namespace ingot::emulator {
+namespace {
+
+constexpr ptrdiff_t max_static_shared_bytes = 48 << 10;
+constexpr unsigned max_parameter_bytes = 32764;
+
+void check_limits(const Kernel& kernel, unsigned blocks, unsigned threads) {
+  const unsigned max_threads = std::min(kernel.max_threads, max_block_threads);
+  if (blocks < 1 || blocks > INT_MAX) fault("launch limit: a grid cannot have %u blocks", blocks);
+  if (threads < 1 || threads > max_threads) fault("launch limit: %u threads, where 1 to %u fit", threads, max_threads);
+  if (const ptrdiff_t bytes = kernel.shared_end - kernel.shared_begin; bytes > max_static_shared_bytes)
+    fault("launch limit: %td bytes of static shared memory, where %td fit", bytes, max_static_shared_bytes);
+  unsigned bytes = 0;
+  for (const Parameter& parameter : std::span(kernel.parameters, kernel.parameter_count))
+    bytes += -bytes % parameter.bytes + parameter.bytes;
+  if (bytes > max_parameter_bytes) fault("launch limit: %u bytes of parameters", bytes);
+}
+
+void open_arguments(Window& window, const Kernel& kernel, void* const* arguments) {
+  for (unsigned i = 0; i < kernel.parameter_count; ++i) {
+    uintptr_t address = 0;
+    if (kernel.parameters[i].bytes == sizeof address) std::memcpy(&address, arguments[i], sizeof address);
+    if (Allocation* allocation = find_allocation(address))
+      window.open(*allocation, kernel.parameters[i].is_writable ? Access::Write : Access::Read);
+  }
+}
+
+void run_grid(const Kernel& kernel, void* const* arguments, Order order) {
+  Machine& machine = *kernel.machine;
+  for (unsigned i = 0; i < machine.blocks.x; ++i) {
+    machine.block.x = nth(i, machine.blocks.x, order);
+    run_block(kernel, arguments, order);
+  }
+}
+
+// The other version of a writable buffer.
+struct Snapshot {
+  char* live;
+  std::vector<char> kept;
+};
+
+}  // namespace
+
+void launch(const char* name, const Kernel& kernel, unsigned blocks, unsigned threads, void* const* arguments) {
+  const Activity activity("kernel", name);
+  check_limits(kernel, blocks, threads);
+  kernel.machine->blocks.x = blocks;
+  kernel.machine->threads.x = threads;
+
+  Window window;
+  open_arguments(window, kernel, arguments);
+  std::vector<Snapshot> snapshots;
+  for (const Allocation* buffer : window.allocations())
+    if (buffer->access() == Access::Write)
+      snapshots.push_back({buffer->data(), {buffer->data(), buffer->data() + buffer->size()}});
+
+  run_grid(kernel, arguments, Order::Descending);
+  for (auto& [live, kept] : snapshots) std::swap_ranges(kept.begin(), kept.end(), live);
+  run_grid(kernel, arguments, Order::Ascending);
+
+  for (const auto& [live, kept] : snapshots)
+    if (std::memcmp(live, kept.data(), kept.size()) != 0)
+      fault("race: byte %td of a buffer of %zu bytes depends on the order of threads or blocks; is a barrier missing?",
+            std::mismatch(kept.begin(), kept.end(), live).second - live, kept.size());
+}
+
+}  // namespace ingot::emulator

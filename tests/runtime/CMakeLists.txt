@@ -1,0 +1,14 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(ingot-runtime-tests ${sources})
+target_include_directories(ingot-runtime-tests PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(ingot-runtime-tests SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+target_link_libraries(ingot-runtime-tests PRIVATE ingot_runtime_static Catch2::Catch2WithMain)
+target_link_options(ingot-runtime-tests PRIVATE LINKER:--wrap=_Znwm)  # to count calls of operator new
+target_compile_options(ingot-runtime-tests PRIVATE $<$<CONFIG:Release>:-O0>)  # quicker to build
+add_dependencies(ingot-runtime-tests ingot-emulated)
+ingot_register_tests(ingot-runtime-tests)
+
+add_test(NAME ingot-runtime-tests-emulated COMMAND ingot-runtime-tests)
+set_tests_properties(ingot-runtime-tests-emulated PROPERTIES
+                     ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:ingot_emulated_cuda>
+                     FAIL_REGULAR_EXPRESSION SKIPPED)
