@@ -67,21 +67,24 @@ TEST_CASE("the best image for the GPU is loaded", "[kernels][cuda]") {
   f.add_image(architecture - 10, false, "an older family");
   f.add_image(architecture + 1, false, "a newer member");
   f.add_image(architecture + 1, true, "newer PTX");
+  const auto result = [&] {
+    context.require_ok(context.call(f));
+    return context.download<float>(y, 1)[0];
+  };
 
   SECTION("none suits") {
     CHECK(context.refusal(f, {}, INGOT_NO_DEVICE).ends_with("build it with --arch sm_" + std::to_string(architecture)));
-    return;
   }
   SECTION("a cubin comes before PTX") {
     f.add_image(architecture, true, "PTX");
     f.add_image(architecture, false, compile(fill_source, architecture));
+    CHECK(result() == 7);
   }
   SECTION("the newest PTX that is old enough") {
     f.add_image(75, true, compile(fill_source, 75, true));
     f.add_image(70, true, "older PTX");
+    CHECK(result() == 7);
   }
-  context.require_ok(context.call(f));
-  CHECK(context.download<float>(y, 1)[0] == 7);
 }
 
 TEST_CASE("a forked child is told that it cannot use CUDA", "[kernels][cuda]") {
