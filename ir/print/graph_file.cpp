@@ -1,0 +1,289 @@
+// The list format before fusion: a graph file, a node a line, that compiles to the same results.
+#include <algorithm>
+
+#include "ir/print/formats.h"
+#include "ir/print/words.h"
+
+namespace ingot::printing {
+namespace {
+
+using NameSet = std::set<std::string>;
+
+// The global names that a printed body may use.
+NameSet vocabulary() {
+  NameSet words{"np", "special", "_primitives", "host", "device", "min", "max", "int", "float", "complex"};
+  for (const DType dtype : all_dtypes()) words.emplace(to_string(dtype));
+  return words;
+}
+
+// Where one of the user's names hides a word of the vocabulary, the file keeps that word under this name.
+std::string alias_of(const std::string& word) { return "_global_" + word; }
+
+std::string root_of(const Parameter& parameter) { return parameter.name.substr(0, parameter.name.find('.')); }
+
+// p[1][0] for "p.1.0".
+std::string member_of(std::string root, const Parameter& parameter) {
+  const std::string& name = parameter.name;
+  for (size_t dot = name.find('.'); dot != std::string::npos; dot = name.find('.', dot + 1))
+    root += text("[{}]", std::stoi(name.substr(dot + 1)));
+  return root;
+}
+
+template <class Range, class... Spell>
+std::string tuple(const Range& items, Spell... spell) {
+  return text("({}{})", join(items, spell...), items.size() == 1 ? "," : "");
+}
+
+std::string escaped(std::string_view words) {
+  std::string spelt;
+  for (const char byte : words) {
+    if (byte == '"' || byte == '\\') spelt += '\\';
+    spelt += static_cast<unsigned char>(byte) < ' ' ? text("\\x{:02x}", static_cast<int>(byte)) : std::string(1, byte);
+  }
+  return spelt;
+}
+
+// A number as a value of this type, whatever type `number` has.
+std::string typed(const std::string& number, const Type& type) {
+  switch (type.origin) {
+    case Origin::Weak: return text("{}({})", type, number);
+    case Origin::Sizes: return text("np.asarray({}, dtype={})", number, type.dtype);
+    default: return text("{}({})", type.dtype, number);
+  }
+}
+
+class FunctionPrinter {
+ public:
+  FunctionPrinter(const Function& function, const NameSet& hidden, NameSet& modules)
+      : function_(function), hidden_(hidden), modules_(modules), values_(*function.graph) {}
+
+  std::string print() {
+    name_signature();
+    const std::string header = text("def {}({}):\n", function_.name, parameter_list());
+    for (const std::string& word : hidden_) {
+      if (roots_.contains(word)) statement(roots_[word] + " = " + word);
+      statement(word + " = " + alias_of(word));
+    }
+    for (const DerivedSize& derived : function_.derived_sizes) {
+      const std::string value = define(derived.value);
+      statement(text("{} = int({})", size_names_[to_string(derived.variable)] = names_.fresh("size"), value));
+    }
+    for (const Check& check : function_.checks)
+      statement(text("assert {}, {}", define(check.condition), message(check.message)));
+    for (const Value node : live_nodes(function_)) define(node);
+    write_outputs();
+    return header + body_;
+  }
+
+ private:
+  void statement(const std::string& line) { body_ += "    " + line + "\n"; }
+
+  void name_signature() {
+    for (const std::string& word : vocabulary()) names_.reserve(word);
+    for (const std::string& word : hidden_) names_.reserve(alias_of(word));
+    for (const Parameter& parameter : function_.parameters) names_.reserve(root_of(parameter));
+    for (const Parameter& parameter : function_.parameters) {
+      const std::string root = root_of(parameter);
+      if (!roots_.contains(root)) roots_[root] = hidden_.contains(root) ? names_.fresh(root) : root;
+      if (parameter.is_size()) size_names_[parameter.name] = member_of(roots_[root], parameter);
+    }
+    for (const Parameter& parameter : function_.parameters)
+      for (const Size& extent : parameter.type.shape)
+        for (const std::string& variable : variables_in(extent))
+          if (!size_names_.contains(variable)) size_names_[variable] = names_.fresh(variable);
+  }
+
+  Size renamed(const Size& size, bool in_signature) const {
+    return substitute(size, [&](const Atom& atom) -> std::optional<Size> {
+      const auto found = size_names_.find(atom.name);
+      if (found == size_names_.end() || found->second == atom.name) return std::nullopt;
+      if (in_signature && roots_.contains(atom.name)) return std::nullopt;
+      return Size::variable(found->second, atom.bounds);
+    });
+  }
+
+  std::string size(const Size& size) const { return to_string(renamed(size, false)); }
+  std::string sizes(const std::vector<Size>& list) const {
+    return tuple(list, [&](const Size& item) { return size(item); });
+  }
+
+  // Consumes the parameters that are, or are members of, `name`.
+  std::string nested_annotation(const std::string& name, std::span<const Parameter>& rest) const {
+    if (rest.front().name == name) {
+      Parameter leaf = rest.front();
+      rest = rest.subspan(1);
+      for (Size& extent : leaf.type.shape) extent = renamed(extent, true);
+      return annotation(leaf) + (leaf.default_value ? " = " + spell(*leaf.default_value, leaf.type.dtype) : "");
+    }
+    const auto continues = [&](const std::string& owner) {
+      return !rest.empty() && (rest.front().name + ".").starts_with(owner + ".");
+    };
+    std::vector<std::string> members;
+    while (continues(name)) {
+      const std::string member = text("{}.{}", name, members.size());
+      members.push_back(continues(member) ? nested_annotation(member, rest) : "tuple[()]");
+    }
+    return text("tuple[{}]", join(members));
+  }
+
+  std::string parameter_list() const {
+    std::vector<std::string> list;
+    bool follows_default = false;
+    for (std::span rest(function_.parameters); !rest.empty();) {
+      if (follows_default && !rest.front().default_value && std::ranges::count(list, "*") == 0) list.emplace_back("*");
+      follows_default |= rest.front().default_value.has_value();
+      const std::string root = root_of(rest.front());
+      list.push_back(root + ": " + nested_annotation(root, rest));
+    }
+    return join(list);
+  }
+
+  std::string message(const Message& message) const {
+    if (message.sizes.empty()) return text("\"{}\"", escaped(to_string(message)));
+    std::string spelt;
+    auto next = message.sizes.begin();
+    const std::string pattern = escaped(message.pattern);
+    for (size_t i = 0; i < pattern.size(); ++i) {
+      if (pattern[i] == '{')
+        spelt += pattern[++i] == '}' ? "{" + size(*next++) + "}" : "{{";
+      else
+        spelt.append(pattern[i] == '}' ? 2 : 1, pattern[i]);
+    }
+    return text("f\"{}\"", spelt);
+  }
+
+  std::string reference(const Parameter& parameter) const {
+    return member_of(roots_.at(root_of(parameter)), parameter);
+  }
+
+  const Parameter& parameter_of(Value node) const { return function_.parameters[node.attributes().parameter]; }
+
+  // Such a leaf needs no line of its own. Its spelling may be of a Python number, though the node is typed.
+  std::optional<std::string> short_spelling(Value node) const {
+    if (node.op() == Op::Constant) return spell(node.attributes().literal, node.type().evaluated_dtype());
+    if (node.op() == Op::SizeValue) return size(node.attributes().size);
+    if (node.op() == Op::Parameter && parameter_of(node).access != Access::InOut) return reference(parameter_of(node));
+    return std::nullopt;
+  }
+
+  // Writes the lines that `node` needs, unless they are there, and returns an expression for it.
+  std::string define(Value node) {
+    if (!values_[node].empty()) return values_[node];
+    if (const auto leaf = short_spelling(node)) {
+      const Origin spelt = node.op() == Op::Parameter ? parameter_of(node).type.origin : Origin::Weak;
+      return values_[node] = spelt == node.type().origin ? *leaf : typed(*leaf, node.type());
+    }
+    std::vector<std::string> operands;
+    for (const Value operand : node->operands) operands.push_back(define(operand));
+    values_[node] = names_.fresh(node.op() == Op::Parameter ? parameter_of(node).name + "_before" : node->name);
+    statement(text("{} = {}  # {}{}", values_[node], expression(node, operands),
+                   type_and_place(node.type(), node.place()), provenance(node->location)));
+    return values_[node];
+  }
+
+  std::string provenance(const Location& at) const {
+    if (!at) return "";
+    return text(", line {}{}", at.line,
+                at.source == function_.location.source ? "" : " of " + escaped(at.source->path));
+  }
+
+  std::string expression(Value node, const std::vector<std::string>& operands) {
+    const Attributes& attributes = node.attributes();
+    const std::string all = join(operands);
+    switch (node.op()) {
+      case Op::Parameter: return text("np.copy({})", reference(parameter_of(node)));  // a write must not show through
+      case Op::Array: return array(node);
+      case Op::Iota: return text("np.arange({})", size(node.shape()[0]));
+      case Op::Cast:
+        if (node.rank() > 0) return text("{}.astype({})", all, node.dtype());
+        return typed(all, node.type());
+      case Op::Complex: return primitive(node.op(), all);
+      case Op::Erf:
+      case Op::Erfc:
+      case Op::Gammaln: modules_.insert("from scipy import special"); return text("special.{}({})", node.op(), all);
+      case Op::Broadcast:
+      case Op::Reshape: return text("np.{}({}, {})", node.op(), all, sizes(node.shape()));
+      case Op::Transpose: return text("np.transpose({}, {})", all, tuple(attributes.axes));
+      case Op::Slice:
+        return primitive(node.op(), text("{}, {}, {}, {}", all, sizes(attributes.starts), sizes(attributes.steps),
+                                         sizes(node.shape())));
+      case Op::Update:
+        return primitive(node.op(), text("{}, {}, {}", all, sizes(attributes.starts), sizes(attributes.steps)));
+      case Op::Reduce:
+      case Op::ArgReduce:
+      case Op::Scan: return reduction(node, all);
+      case Op::Matmul: return operands[0] + " @ " + operands[1];
+      case Op::Transfer: return text("{}({})", node.place(), all);
+      default: return text("np.{}({})", node.op(), all);
+    }
+  }
+
+  std::string primitive(Op op, const std::string& arguments) {
+    modules_.insert("import _primitives");
+    return text("_primitives.{}({})", op, arguments);
+  }
+
+  std::string reduction(Value node, const std::string& operand) {
+    const Op combiner = node.attributes().combiner;
+    const std::vector<int>& axes = node.attributes().axes;
+    if (node.op() == Op::ArgReduce && axes.size() != 1)
+      return primitive(node.op(), text("\"{}\", {}, {}", combiner, operand, tuple(axes)));
+    const bool would_widen = !is_inexact(node.dtype()) && (combiner == Op::Add || combiner == Op::Multiply);
+    return text("np.{}({}, axis={}{})", reduction_name(node.op(), combiner, node.dtype()), operand,
+                axes.size() == 1 ? join(axes) : tuple(axes), would_widen ? text(", dtype={}", node.dtype()) : "");
+  }
+
+  std::string array(Value node) const {
+    const Array& array = *node.attributes().array;
+    std::vector<std::string> elements;
+    elements.reserve(array.count());
+    for (int64_t i = 0; i < array.count(); ++i) elements.push_back(spell(array.get(i), array.dtype));
+    const std::string flat = text("np.array([{}], dtype={})", join(elements), node.dtype());
+    return node.rank() == 1 ? flat : text("{}.reshape({})", flat, sizes(node.shape()));
+  }
+
+  void write_outputs() {
+    std::vector<std::string> results;
+    for (const auto& [value, place, parameter] : function_.outputs) {
+      const bool must_move = place == Place::Host && (value.op() != Op::Transfer || value.place() != place);
+      if (parameter)
+        statement(text("{}[...] = {}", reference(function_.parameters[*parameter]), values_[value]));
+      else
+        results.push_back(must_move ? text("host({})", values_[value]) : values_[value]);
+    }
+    statement(results.empty() ? "return" : "return " + join(results));
+  }
+
+  const Function& function_;
+  const NameSet& hidden_;
+  NameSet& modules_;  // the imports that the body needs
+  Names names_;
+  std::map<std::string, std::string> roots_, size_names_;  // from the user's names to the body's
+  NodeMap<std::string> values_;
+  std::string body_;
+};
+
+}  // namespace
+
+std::string print_graph_file(std::span<const Program> programs) {
+  NameSet hidden;
+  for (const Program& program : programs) {
+    hidden.insert(program.function.name);
+    for (const Parameter& parameter : program.function.parameters) hidden.insert(root_of(parameter));
+  }
+  std::erase_if(hidden, [words = vocabulary()](const std::string& name) { return !words.contains(name); });
+
+  NameSet imports;
+  if (hidden.contains("special")) imports.insert("from scipy import special");
+  if (hidden.contains("_primitives")) imports.insert("import _primitives");
+  std::string functions;
+  for (const Program& program : programs)
+    functions += "\n\n" + FunctionPrinter(program.function, hidden, imports).print();
+
+  std::string file = "import numpy as np\n";
+  for (const std::string& line : imports) file += line + "\n";
+  for (const std::string& word : hidden) file += text("{} = {}\n", alias_of(word), word);
+  return file + functions;
+}
+
+}  // namespace ingot::printing

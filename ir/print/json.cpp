@@ -1,0 +1,61 @@
+// The format for tools. The keys of a schedule are stable.
+#include <nlohmann/json.hpp>
+
+#include "ir/print/formats.h"
+#include "ir/print/words.h"
+
+namespace ingot::printing {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json steps_of(const Schedule& schedule, const Function& function) {
+  Json steps = Json::array();
+  for (const Step& step : schedule.steps)
+    steps.push_back({{"kind", kind_of(step)}, {"name", step.name}, {"lines", step.lines(function)}});
+  return steps;
+}
+
+Json node_of(Value node, const Function& function) {
+  std::vector<int> operands;
+  for (const Value operand : node->operands) operands.push_back(operand.id());
+  return {{"id", node.id()},
+          {"op", to_string(node.op())},
+          {"text", describe(node, function)},
+          {"name", node->name},
+          {"operands", operands},
+          {"type", to_string(node.type())},
+          {"place", to_string(node.place())},
+          {"line", node->location.line}};
+}
+
+Json functions_of(std::span<const Program> programs) {
+  Json functions = Json::array();
+  for (const auto& [function, schedule] : programs) {
+    Json& entry = functions.emplace_back(Json{{"name", function.name}});
+    if (schedule) {
+      entry["steps"] = steps_of(*schedule, function);
+      continue;
+    }
+    entry["nodes"] = Json::array();
+    entry["outputs"] = Json::array();
+    for (const Value node : live_nodes(function)) entry["nodes"].push_back(node_of(node, function));
+    for (const Output& output : function.outputs) entry["outputs"].push_back(output.value.id());
+  }
+  return functions;
+}
+
+std::string dump(const Json& document) { return document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }
+
+}  // namespace
+
+std::string print_json(std::span<const Program> programs) { return dump({{"functions", functions_of(programs)}}); }
+
+std::string print_json(std::span<const Snapshot> snapshots) {
+  Json passes = Json::array();
+  for (const auto& [pass, programs] : snapshots)
+    passes.push_back({{"after", pass}, {"functions", functions_of(programs)}});
+  return dump({{"passes", passes}});
+}
+
+}  // namespace ingot::printing

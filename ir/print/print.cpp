@@ -1,0 +1,34 @@
+#include "ir/print/print.h"
+
+#include "ir/print/formats.h"
+
+namespace ingot {
+
+std::string print(std::span<const Program> programs, Format format) {
+  switch (format) {
+    case Format::List:
+      if (programs.empty() || !programs[0].schedule) return printing::print_graph_file(programs);
+      return join(programs, printing::print_step_list, "\n");
+    case Format::Tree: return join(programs, printing::print_tree, "\n");
+    case Format::Dot: return printing::print_dot(programs);
+    case Format::Json: return printing::print_json(programs);
+  }
+  bug("there is no format {}", static_cast<int>(format));
+}
+
+std::string print(std::span<const Snapshot> snapshots, Format format) {
+  if (format == Format::Json) return printing::print_json(snapshots);
+  const auto section = [&](const Snapshot& snapshot) {
+    const char* comment = format == Format::Dot ? "//" : "#";
+    return text("{} After {}\n{}", comment, snapshot.pass, print(snapshot.programs, format));
+  };
+  return join(snapshots, section, "\n");
+}
+
+std::string_view kind_of(const Step& step) {
+  if (std::holds_alternative<ProductStep>(step.work)) return "library";
+  if (std::holds_alternative<TransferStep>(step.work)) return "transfer";
+  return step.place == Place::Device ? "kernel" : "host";
+}
+
+}  // namespace ingot

@@ -1,0 +1,37 @@
+// The list format from fusion on: the buffers, then a step a line.
+#include <array>
+
+#include "ir/print/formats.h"
+#include "ir/print/step_text.h"
+
+namespace ingot::printing {
+namespace {
+
+std::string declaration(const Buffer& buffer) {
+  constexpr std::array storages{"parameter", "result", "constant", "temporary"};
+  const std::string offset = buffer.offset == 0 ? "" : text(" at byte {}", buffer.offset);
+  return text("{} {}: {}{}", storages.at(static_cast<size_t>(buffer.storage)), buffer.name, type_and_place(buffer),
+              offset);
+}
+
+}  // namespace
+
+std::string print_step_list(const Program& program) {
+  const Schedule& schedule = program.schedule.value();
+  const StepText words(program);
+  std::string list = text("def {}:\n", signature(program.function));
+  for (const Buffer& buffer : schedule.buffers) list += text("    {}\n", declaration(buffer));
+  if (schedule.device_workspace != 0) list += text("    device workspace: {} bytes\n", schedule.device_workspace);
+  if (schedule.host_workspace != 0) list += text("    host workspace: {} bytes\n", schedule.host_workspace);
+  list += '\n';
+  for (const std::string& scalar : words.scalars()) list += text("    {}\n", scalar);
+  for (const Step& step : schedule.steps) {
+    if (!step.reason.empty()) list += text("    # {}\n", step.reason);
+    const std::string written = join(step.writes(), [&](int buffer) { return schedule.buffers[buffer].name; });
+    list += text("    {} = {}  # {}, {}\n", written, words.call(step), kind_of(step), words.lines(step));
+    if (const auto* kernel = std::get_if<KernelStep>(&step.work)) list += words.listing(kernel->program, "        ");
+  }
+  return list;
+}
+
+}  // namespace ingot::printing

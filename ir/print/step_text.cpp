@@ -1,0 +1,159 @@
+#include "ir/print/step_text.h"
+
+#include <algorithm>
+
+#include "ir/index_map.h"
+
+namespace ingot::printing {
+namespace {
+
+// A scalar's formula is repeated wherever it is used, unless it is longer than this.
+constexpr size_t longest_formula = 40;
+
+const char* infix_of(Op op) {
+  switch (op) {
+    case Op::Add: return "+";
+    case Op::Subtract: return "-";
+    case Op::Multiply: return "*";
+    case Op::Divide: return "/";
+    case Op::Equal: return "==";
+    case Op::NotEqual: return "!=";
+    case Op::Less: return "<";
+    case Op::LessEqual: return "<=";
+    default: return nullptr;
+  }
+}
+
+}  // namespace
+
+StepText::StepText(const Program& program)
+    : function_(program.function), buffers_(program.schedule.value().buffers), formulas_(*function_.graph) {
+  for (const Parameter& parameter : function_.parameters) names_.reserve(parameter.name);
+  for (const Buffer& buffer : buffers_) {
+    names_.reserve(buffer.name);
+    for (const Size& extent : buffer.shape)
+      for (const std::string& variable : variables_in(extent)) names_.reserve(variable);
+  }
+  // Fusion makes factors that no output depends on, so liveness is no guide here.
+  for (int id = 0; id < function_.graph->size(); ++id) {
+    const Value node = function_.graph->at(id);
+    if (node.place() != Place::Immediate) continue;
+    formulas_[node] = scalar_formula(node);
+    if (formulas_[node].text.size() <= longest_formula) continue;
+    const std::string name = names_.fresh(node->name);
+    scalars_.push_back(name + " = " + formulas_[node].text);
+    formulas_[node] = {name};
+  }
+  for (const DerivedSize& derived : function_.derived_sizes)
+    scalars_.push_back(text("{} = {}", derived.variable, formulas_[derived.value].text));
+}
+
+StepText::Formula StepText::apply(Op op, DType dtype, const std::vector<Formula>& operands) {
+  const auto tight = [](const Formula& x) { return x.is_infix ? "(" + x.text + ")" : x.text; };
+  if (const char* infix = infix_of(op)) return {text("{} {} {}", tight(operands[0]), infix, tight(operands[1])), true};
+  const std::string_view callee = op == Op::Cast ? to_string(dtype) : to_string(op);
+  return {text("{}({})", callee, join(operands, [](const Formula& x) { return x.text; }))};
+}
+
+StepText::Formula StepText::scalar_formula(Value node) const {
+  if (node->operands.empty()) {
+    std::string leaf = describe(node, function_);
+    if (node.op() == Op::Constant && leaf.ends_with(".0")) leaf.resize(leaf.size() - 2);
+    return {leaf, node.op() == Op::SizeValue && !node.attributes().size.is_variable()};
+  }
+  std::vector<Formula> operands;
+  for (const Value operand : node->operands) operands.push_back(formulas_[operand]);
+  return apply(node.op(), node.dtype(), operands);
+}
+
+StepText::Formula StepText::tile_formula(const TileOp& op, const std::vector<Formula>& earlier) const {
+  std::vector<Formula> operands;
+  operands.reserve(op.operands.size());
+  for (const int operand : op.operands) operands.push_back(earlier[operand]);
+  const auto along_row = [&](Op reduction) -> Formula {
+    return {text("{}({})", reduction_name(reduction, op.op, op.dtype),
+                 join(operands, [](const Formula& x) { return x.text; }))};
+  };
+  switch (op.kind) {
+    case TileOp::Kind::Load:
+      return {element(op.buffer, op.index) + (op.guard == 0 ? "" : text(" if {} >= 0 else 0", op.guard))};
+    case TileOp::Kind::Immediate: return formulas_[op.node];
+    case TileOp::Kind::Position: return {to_string(op.index[0])};
+    case TileOp::Kind::Holds: return {text("{} >= 0", op.guard)};
+    case TileOp::Kind::Map: return apply(op.op, op.dtype, operands);
+    case TileOp::Kind::Reduce: return along_row(Op::Reduce);
+    case TileOp::Kind::ArgReduce: return along_row(Op::ArgReduce);
+    case TileOp::Kind::Scan: return along_row(Op::Scan);
+  }
+  bug("a Tile op is of no known kind");
+}
+
+std::string StepText::element(int buffer, const Index& index) const {
+  return text("{}[{}]", buffers_[buffer].name, index.empty() ? "()" : join(index));
+}
+
+std::string StepText::view(const BufferView& view) const {
+  const Index straight = make_index(view.shape, "i");
+  Index transposed = straight;
+  std::reverse(transposed.end() - 2, transposed.end());
+  const Buffer& buffer = buffers_[view.buffer];
+  const bool is_whole = product(view.shape) == product(buffer.shape);
+  std::string spelt = element(view.buffer, view.index);
+  if (is_whole && view.index == transposed) spelt = buffer.name + ".mT";
+  if (is_whole && view.index == straight) spelt = buffer.name;
+  return view.conjugated ? text("conjugate({})", spelt) : spelt;
+}
+
+std::vector<int> StepText::operands(const Step& step) {
+  const auto* product = std::get_if<ProductStep>(&step.work);
+  return product != nullptr ? std::vector{product->left.buffer, product->right.buffer} : step.reads();
+}
+
+std::string StepText::call(const Step& step) const {
+  const auto* product = std::get_if<ProductStep>(&step.work);
+  if (product == nullptr)
+    return text("{}({})", step.name, join(step.reads(), [&](int buffer) { return buffers_[buffer].name; }));
+  const std::string scale = product->scale ? " scale " + formulas_[product->scale].text : "";
+  return text("{}({}, {}){}", step.name, view(product->left), view(product->right), scale);
+}
+
+std::string StepText::lines(const Step& step) const {
+  const std::vector<int> numbers = step.lines(function_);
+  return (numbers.size() == 1 ? "line " : "lines ") + join(numbers);
+}
+
+std::string StepText::axes(const TileProgram& tile) {
+  const auto spell_axis = [](const TileAxis& axis) {
+    return text("{} {} < {}", axis.role == TileAxis::Role::Grid ? "grid" : "row", axis.index, axis.extent());
+  };
+  return tile.axes.empty() ? "one point" : join(tile.axes, spell_axis, "; ");
+}
+
+StepText::Body StepText::body(const TileProgram& tile) const {
+  Names names = names_;
+  for (const TileAxis& axis : tile.axes) names.reserve(to_string(axis.index));
+  Body body;
+  std::vector<Formula> values;
+  for (const TileOp& op : tile.ops) {
+    values.push_back(tile_formula(op, values));
+    body.ops.emplace_back();
+    if (op.kind == TileOp::Kind::Immediate) continue;
+    const std::string name = names.fresh(op.node && op.kind != TileOp::Kind::Load ? op.node->name : "");
+    body.ops.back() = text("{}: {} = {}", name, op.dtype, values.back().text);
+    values.back() = {name};
+  }
+  for (const TileStore& store : tile.stores)
+    body.stores.push_back(element(store.buffer, store.index) + " = " + values[store.value].text);
+  return body;
+}
+
+std::string StepText::listing(const TileProgram& tile, std::string_view indent) const {
+  std::string listed = text("{}over {}\n", indent, axes(tile));
+  const auto [ops, stores] = body(tile);
+  for (const auto* lines : {&ops, &stores})
+    for (const std::string& line : *lines)
+      if (!line.empty()) listed += text("{}{}\n", indent, line);
+  return listed;
+}
+
+}  // namespace ingot::printing

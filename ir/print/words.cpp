@@ -1,0 +1,63 @@
+#include "ir/print/words.h"
+
+#include <cctype>
+
+namespace ingot::printing {
+
+std::string Names::fresh(std::string wanted) {
+  for (char& byte : wanted)
+    if (const auto code = static_cast<unsigned char>(byte); code < 0x80 && std::isalnum(code) == 0) byte = '_';
+  if (!wanted.empty() && taken_.insert(wanted).second) return wanted;
+  for (int& number = next_number_[wanted];; ++number) {
+    std::string name = wanted.empty() ? text("t{}", number) : text("{}_{}", wanted, number + 1);
+    if (taken_.insert(name).second) return name;
+  }
+}
+
+std::vector<std::string> variables_in(const Size& size) {
+  std::vector<std::string> names;
+  substitute(size, [&](const Atom& atom) {
+    names.push_back(atom.name);
+    return std::nullopt;
+  });
+  return names;
+}
+
+std::string reduction_name(Op op, Op combiner, DType dtype) {
+  const bool is_maximum = combiner == Op::Maximum;
+  std::string name = is_maximum ? "max" : "min";
+  if (op == Op::ArgReduce) return "arg" + name;
+  if (dtype == DType::Bool) name = is_maximum ? "any" : "all";
+  if (combiner == Op::Add) name = "sum";
+  if (combiner == Op::Multiply) name = "prod";
+  return op == Op::Scan ? "cum" + name : name;
+}
+
+std::string describe(Value node, const Function& function) {
+  const Attributes& attributes = node.attributes();
+  switch (node.op()) {
+    case Op::Parameter: return function.parameters[attributes.parameter].name;
+    case Op::Constant: return spell(attributes.literal, node.type().evaluated_dtype());
+    case Op::SizeValue: return to_string(attributes.size);
+    case Op::Transpose: return text("transpose{{{}}}", join(attributes.axes));
+    case Op::Slice:
+    case Op::Update: return text("{}{{from {}; by {}}}", node.op(), join(attributes.starts), join(attributes.steps));
+    case Op::Reduce:
+    case Op::ArgReduce:
+    case Op::Scan:
+      return text("{}{{axis {}}}", reduction_name(node.op(), attributes.combiner, node.dtype()), join(attributes.axes));
+    case Op::Transfer: return node.place() == Place::Host ? "download" : "upload";
+    default: return text("{}", node.op());
+  }
+}
+
+std::string type_and_place(const Type& type, Place place) {
+  return place == Place::Open ? to_string(type) : text("{} {}", type, place);
+}
+
+std::string output_name(const Function& function, size_t output) {
+  const std::optional<int> parameter = function.outputs[output].parameter;
+  return parameter ? function.parameters[*parameter].name : text("out{}", output);
+}
+
+}  // namespace ingot::printing
