@@ -1,0 +1,169 @@
+#include "compiler/cli/arguments.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "compiler/cli/conversion.h"
+#include "compiler/cli/number.h"
+#include "compiler/cli/random_array.h"
+#include "compiler/files/npy.h"
+#include "compiler/files/npz.h"
+
+namespace ingot::cli {
+namespace {
+
+size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    size_t diagonal = row[0]++;
+    for (size_t j = 1; j <= b.size(); ++j)
+      diagonal = std::exchange(row[j], std::min({row[j] + 1, row[j - 1] + 1, diagonal + (letter != b[j - 1] ? 1 : 0)}));
+  }
+  return row.back();
+}
+
+class Gatherer {
+ public:
+  Gatherer(const Function& entry, const Invocation& invocation) : entry_(entry), invocation_(invocation) {
+    for (const Parameter& parameter : entry.parameters) slots_.push_back({parameter});
+    for (const Parameter& parameter : entry.parameters)
+      for (const Size& extent : parameter.type.shape)
+        if (extent.is_variable() && find(extent.atom()->name) == nullptr)
+          slots_.push_back(
+              {{extent.atom()->name, parameter.location, {DType::I64, {}, Origin::Weak}, Place::Immediate}});
+  }
+
+  std::vector<Array> gather() {
+    for (const Assignment& assignment : invocation_.assignments) assign(assignment);
+    if (invocation_.input) read_archive(*invocation_.input);
+    for (auto& [parameter, value] : slots_)
+      if (!value && parameter.default_value) value = convert_number(*parameter.default_value, "its default", parameter);
+    check_stated_sizes();
+    infer_sizes();
+    for (Slot& slot : parameter_slots())
+      if (!slot.value) slot.value = draw(slot.parameter);
+    std::vector<Array> arguments;
+    for (Slot& slot : parameter_slots()) arguments.push_back(std::move(slot.value).value());
+    return arguments;
+  }
+
+ private:
+  // A parameter, or a size that only shapes name.
+  struct Slot {
+    Parameter parameter;
+    std::optional<Array> value;
+  };
+
+  std::span<Slot> parameter_slots() { return std::span(slots_).first(entry_.parameters.size()); }
+
+  Slot* find(const std::string& name) {
+    const auto found = std::ranges::find(slots_, name, [](const Slot& slot) { return slot.parameter.name; });
+    return found == slots_.end() ? nullptr : &*found;
+  }
+
+  static int64_t size_in(const Array& scalar) { return static_cast<int64_t>(std::get<Integer>(scalar.get(0))); }
+
+  Error unknown(const std::string& name) const {
+    if (invocation_.frontend.bindings.contains(name)) return usage_error("{} is already fixed by --bind", name);
+    std::string advice = "it is " + signature(entry_);
+    size_t nearest = (name.size() + 4) / 3;
+    for (const Slot& slot : slots_) {
+      const std::string& known = slot.parameter.name;
+      if (known.starts_with(name + "."))
+        return usage_error("{} is a tuple, so give its members, starting with {}", name, known);
+      if (const size_t distance = edit_distance(name, known); distance < nearest) {
+        nearest = distance;
+        advice = text("did you mean {}?", known);
+      }
+    }
+    return usage_error("{} has no parameter or size named {}", entry_.name, name).hint(advice);
+  }
+
+  Error missing(const Parameter& parameter) const {
+    const bool is_number = parameter.type.rank() == 0;
+    const bool can_draw = !parameter.is_size();
+    return Error(parameter.location, "{} needs a value for {}", entry_.name, parameter.name)
+        .hint(text("give {}={}{}", parameter.name, is_number ? "NUMBER" : "FILE.npy", can_draw ? ", or --random" : ""))
+        .blame(Fault::Usage);
+  }
+
+  void assign(const Assignment& assignment) {
+    const auto& [name, word] = assignment;
+    Slot* slot = find(name);
+    if (slot == nullptr) throw unknown(name);
+    if (slot->value) throw usage_error("{} is given twice", name);
+    const Parameter& parameter = slot->parameter;
+    const std::optional<Literal> number = parse_number(word);
+    if (parameter.type.rank() > 0 && (number || word.empty()))
+      throw usage_error("{} is {}, so it takes an .npy file, but got '{}'", name, parameter.type, word);
+    if (parameter.type.rank() == 0 && !number && !word.ends_with(".npy"))
+      throw usage_error("{} takes a number, but got '{}'", name, word);
+    slot->value = number ? convert_number(*number, word, parameter) : convert_array(read_npy(word), word, parameter);
+  }
+
+  void read_archive(const std::string& path) {
+    NpzReader archive(path);
+    const std::vector<std::string> members = archive.names();
+    for (auto& [parameter, value] : parameter_slots())
+      if (!value && std::ranges::count(members, parameter.name) > 0)
+        value = convert_array(archive.read(parameter.name), path, parameter);
+  }
+
+  // Visits each axis of a given tensor where a size's name stands alone.
+  void for_each_named_axis(const std::function<void(const Parameter&, int axis, int64_t length, Slot& size)>& visit) {
+    for (const auto& [parameter, value] : slots_)
+      for (int axis = 0; value && axis < parameter.type.rank(); ++axis)
+        if (const Size& extent = parameter.type.shape[axis]; extent.is_variable())
+          visit(parameter, axis, value->shape[axis], *find(extent.atom()->name));
+  }
+
+  void check_stated_sizes() {
+    for_each_named_axis([](const Parameter& tensor, int axis, int64_t length, const Slot& size) {
+      if (size.value && size_in(*size.value) != length)
+        throw Error(tensor.location, "{} has {} elements along axis {}, but {} is {}", tensor.name, length, axis,
+                    size.parameter.name, size_in(*size.value));
+    });
+  }
+
+  void infer_sizes() {
+    for_each_named_axis([](const Parameter&, int, int64_t length, Slot& size) {
+      if (!size.value) size.value = convert_number(Integer{length}, "", size.parameter);
+    });
+  }
+
+  Array draw(const Parameter& parameter) {
+    if (!invocation_.random || parameter.is_size()) throw missing(parameter);
+    return random_array(parameter.name, parameter.type.dtype, shape_of(parameter));
+  }
+
+  std::vector<int64_t> shape_of(const Parameter& parameter) {
+    const auto value_of = [&](const Atom& atom) -> Size {
+      const Slot* size = find(atom.name);
+      if (size == nullptr) bug("nothing gives a value to the size {}", atom.name);
+      if (!size->value) throw missing(size->parameter);
+      return size_in(*size->value);
+    };
+    std::vector<int64_t> shape;
+    for (const Size& extent : parameter.type.shape) {
+      shape.push_back(substitute(extent, value_of).constant().value());
+      if (shape.back() < 0)
+        throw Error(parameter.location, "{} can't have a negative size, but {} is {}", parameter.name, extent,
+                    shape.back());
+    }
+    return shape;
+  }
+
+  const Function& entry_;
+  const Invocation& invocation_;
+  std::vector<Slot> slots_;  // the parameters come first
+};
+
+}  // namespace
+
+std::vector<Array> gather_arguments(const Function& entry, const Invocation& invocation) {
+  return Gatherer(entry, invocation).gather();
+}
+
+}  // namespace ingot::cli

@@ -1,0 +1,44 @@
+// One entry, compiled for this machine, with its arguments and results where it wants them.
+#pragma once
+
+#include <deque>
+
+#include "compiler/cli/context.h"
+#include "compiler/cli/invocation.h"
+
+namespace ingot::cli {
+
+class Call {
+ public:
+  // `module` has just the one entry.
+  Call(const Module& module, const Invocation& invocation);
+
+  const Program& program() const { return programs_[0]; }
+  const Context& context() const { return context_; }
+  std::string device_name() const;
+
+  // The results as out0, out1, ..., then each inout parameter under its name.
+  std::vector<std::pair<std::string, Array>> run() &&;
+  std::vector<ingot_step_profile> profile(int repeats);
+
+ private:
+  struct Operand {
+    Array array;
+    Context::Memory copy;  // on the GPU, if it belongs there
+    DLTensor tensor;
+  };
+
+  const ingot_entry& entry() const { return *module_->entries[0]; }
+  void add_operand(Array array);
+  void add_results();
+
+  std::vector<Array> arguments_;  // gathered first, since their faults are the quickest to find
+  std::optional<ingot_gpu_info> gpu_;
+  std::vector<Program> programs_;
+  std::shared_ptr<const ingot_module> module_;
+  Context context_;
+  std::deque<Operand> operands_;  // the parameters, then the results
+  std::vector<ingot_value> values_;
+};
+
+}  // namespace ingot::cli

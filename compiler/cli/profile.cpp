@@ -1,0 +1,129 @@
+// Times each step, and sets its bandwidth against that of a plain copy on the same device.
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "compiler/cli/call.h"
+#include "compiler/cli/commands.h"
+#include "compiler/cli/console.h"
+
+namespace ingot::cli {
+namespace {
+
+// A shorter copy on a GPU would measure its cache and its launch, and on a CPU the clock.
+constexpr int64_t least_gpu_copy = int64_t{256} << 20;
+constexpr int64_t least_cpu_copy = int64_t{1} << 20;
+
+struct Measurement {
+  double seconds = 0;
+  int64_t bytes = 0;  // read plus written
+
+  double gigabytes_per_second() const { return seconds > 0 ? static_cast<double>(bytes) / seconds / 1e9 : 0; }
+};
+
+struct Row {
+  std::string kind, name;
+  std::vector<int> lines;
+  Measurement measured;
+};
+
+struct Profile {
+  std::string entry, device;
+  int repeats = 0;
+  std::vector<Row> steps;
+  Measurement total, copy;
+
+  double share(const Measurement& part) const { return total.seconds > 0 ? 100 * part.seconds / total.seconds : 0; }
+  double percent_of_copy(const Measurement& part) const {
+    return copy.seconds > 0 ? 100 * part.gigabytes_per_second() / copy.gigabytes_per_second() : 0;
+  }
+};
+
+Profile measure(Call& call, int repeats) {
+  const auto& [function, schedule] = call.program();
+  const Context& context = call.context();
+  Profile profile{function.name, call.device_name(), repeats};
+  profile.copy.bytes = context.is_gpu() ? least_gpu_copy : least_cpu_copy;
+  for (const auto [seconds, bytes] : call.profile(repeats)) {
+    const Step& step = schedule.value().steps.at(profile.steps.size());
+    profile.steps.push_back({std::string(kind_of(step)), step.name, step.lines(function), {seconds, bytes}});
+    profile.total = {profile.total.seconds + seconds, profile.total.bytes + bytes};
+    profile.copy.bytes = std::max(profile.copy.bytes, bytes);
+  }
+  context.check(ingot_profile_copy(context.get(), profile.copy.bytes / 2, repeats, &profile.copy.seconds));
+  return profile;
+}
+
+// Runs are shortened: 3-7,9.
+std::string line_ranges(const std::vector<int>& lines) {
+  std::string ranges;
+  for (size_t i = 0; i < lines.size(); ++i) {
+    const bool continues = i > 0 && lines[i - 1] + 1 == lines[i];
+    if (continues && i + 1 < lines.size() && lines[i] + 1 == lines[i + 1]) continue;
+    ranges += text("{}{}", continues ? "-" : i > 0 ? "," : "", lines[i]);
+  }
+  return ranges;
+}
+
+using Cells = std::array<std::string, 8>;
+
+std::string align(const std::vector<Cells>& rows) {
+  constexpr size_t columns_of_words = 3;
+  std::array<size_t, std::tuple_size_v<Cells>> widths{};
+  for (const Cells& row : rows)
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  std::string table;
+  for (const Cells& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) {
+      const std::string padding(widths[i] - row[i].size(), ' ');
+      table += (i < columns_of_words ? row[i] + padding : padding + row[i]) + (i + 1 < row.size() ? "  " : "\n");
+    }
+  }
+  return table;
+}
+
+std::string as_table(const Profile& profile) {
+  std::vector<Cells> rows{{"kind", "name", "lines", "time", "share", "bytes", "GB/s", "of copy"}};
+  const auto add = [&](const Row& row) {
+    const Measurement& measured = row.measured;
+    rows.push_back({row.kind, row.name, line_ranges(row.lines), text("{:.1f} us", measured.seconds * 1e6),
+                    text("{:.1f}%", profile.share(measured)), text("{}", measured.bytes),
+                    text("{:.1f}", measured.gigabytes_per_second()),
+                    text("{:.1f}%", profile.percent_of_copy(measured))});
+  };
+  std::ranges::for_each(profile.steps, add);
+  add({.kind = "total", .measured = profile.total});
+  return text("{} on {}, median of {} calls\n\n{}\nA copy that reads and writes {} bytes in all runs at {:.1f} GB/s.\n",
+              profile.entry, profile.device, profile.repeats, align(rows), profile.copy.bytes,
+              profile.copy.gigabytes_per_second());
+}
+
+std::string as_json(const Profile& profile) {
+  using Json = nlohmann::ordered_json;
+  const auto numbers = [&](const Measurement& measured) {
+    return Json{{"seconds", measured.seconds},
+                {"bytes", measured.bytes},
+                {"gigabytes_per_second", measured.gigabytes_per_second()},
+                {"percent_of_copy", profile.percent_of_copy(measured)}};
+  };
+  Json steps = Json::array();
+  for (const Row& row : profile.steps) {
+    steps.push_back({{"kind", row.kind}, {"name", row.name}, {"lines", row.lines}});
+    steps.back().update(numbers(row.measured));
+    steps.back()["percent_of_time"] = profile.share(row.measured);
+  }
+  const Json document{{"function", profile.entry},       {"device", profile.device},
+                      {"repeats", profile.repeats},      {"steps", steps},
+                      {"total", numbers(profile.total)}, {"copy", numbers(profile.copy)}};
+  return document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace
+
+void profile_command(const Invocation& invocation) {
+  Call call(read_module(invocation), invocation);
+  const Profile profile = measure(call, invocation.repeats);
+  write_output(invocation.format == Format::Json ? as_json(profile) : as_table(profile));
+}
+
+}  // namespace ingot::cli

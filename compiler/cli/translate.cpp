@@ -1,0 +1,59 @@
+// The commands that run nothing: check, print and compile.
+#include <algorithm>
+#include <filesystem>
+
+#include "compiler/cli/commands.h"
+#include "compiler/cli/console.h"
+#include "compiler/files/output_file.h"
+#include "compiler/files/source_file.h"
+
+namespace ingot::cli {
+
+Module read_module(const Invocation& invocation) {
+  Module module = elaborate(read_source(invocation.file), invocation.frontend);
+  for (const std::string& warning : module.warnings) write_diagnostic(warning);
+  return module;
+}
+
+void check_command(const Invocation& invocation) { read_module(invocation); }
+
+void print_command(const Invocation& invocation) {
+  const Module module = read_module(invocation);
+  const CompileOptions options = invocation.compile_options();
+  if (!invocation.after) return write_output(print(schedule(module, options), invocation.format));
+
+  const bool wants_all = invocation.after == "all";
+  std::vector<Snapshot> snapshots;
+  const auto record = [&](std::string_view pass, const Program& program) {
+    if (!wants_all && pass != invocation.after) return;
+    auto snapshot = std::ranges::find(snapshots, pass, &Snapshot::pass);
+    if (snapshot == snapshots.end()) snapshot = snapshots.insert(snapshot, {std::string(pass)});
+    snapshot->programs.push_back(program);
+  };
+  const auto show = [&] {
+    if (snapshots.empty()) return;
+    write_output(wants_all ? print(snapshots, invocation.format) : print(snapshots[0].programs, invocation.format));
+  };
+  try {
+    for (const Function& entry : module.entries) run_passes(entry, options.passes(), record);
+  } catch (const std::logic_error&) {
+    show();  // what led up to a bug is the best clue to it
+    throw;
+  }
+  show();
+}
+
+void compile_command(const Invocation& invocation) {
+  const Module module = read_module(invocation);
+  const CompileOptions options = invocation.compile_options();
+  auto files = build_artifact(module, schedule(module, options), options);
+
+  const std::filesystem::path folder = invocation.output.value();
+  std::error_code failure;
+  std::filesystem::create_directories(folder, failure);
+  if (failure) throw Error("can't make the folder '{}': {}", folder.string(), failure.message());
+  for (auto& [name, contents] : files) name = (folder / name).string();
+  write_files(files);
+}
+
+}  // namespace ingot::cli
