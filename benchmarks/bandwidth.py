@@ -1,0 +1,86 @@
+#!/usr/bin/env python3
+"""Profiles each entry in this folder at its `#: bench` sizes, against a copy or a bare cublasSgemm."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+FOLDER = Path(__file__).resolve().parent
+sys.path.insert(0, str(FOLDER.parent / "tests"))
+
+from harness.arguments import flattened, make_arguments  # noqa: E402
+from harness.directives import Entry, read_entries  # noqa: E402
+
+ROW = "{:<16}{:<28}{:>6}{:>12}{:>10}{:>12}  {}"
+
+
+def find_tools() -> Path:
+    """A bundle has them in bin, and a checkout in build/bin."""
+    bundled = FOLDER.parent / "bin"
+    return Path(os.environ.get("INGOT_BIN") or (bundled if bundled.is_dir() else FOLDER.parent / "build" / "bin"))
+
+
+def output_of(*command: object) -> str:
+    words = [str(word) for word in command]
+    try:
+        return subprocess.run(words, stdout=subprocess.PIPE, text=True, check=True).stdout
+    except (OSError, subprocess.CalledProcessError) as error:
+        sys.exit(f"bandwidth.py: {error}")
+
+
+def profile(entry: Entry, values: dict[str, Any], options: argparse.Namespace) -> Any:
+    with tempfile.TemporaryDirectory() as folder:
+        words = []
+        for name, value in flattened(values).items():
+            path = Path(folder, f"{name}.npy")
+            np.save(path, value)
+            words.append(f"{name}={path}")
+        settings = ("--target", options.target, "--repeats", options.repeats, "--format", "json")
+        return json.loads(
+            output_of(find_tools() / "ingot", "profile", entry.path, "--fn", entry.name, *words, *settings)
+        )
+
+
+def verdict(report: Any, sizes: dict[str, int], repeats: int) -> str:
+    if not any(step["name"] == "cublasSgemm" for step in report["steps"]):
+        return f"{report['total']['percent_of_copy']:.1f}% of the copy's bandwidth"
+    baseline = find_tools() / "bare_sgemm"
+    if not baseline.exists():
+        return "bare_sgemm was not built"
+    bare = float(output_of(baseline, sizes["n"], repeats))
+    return f"{report['total']['seconds'] / bare:.3f} times a bare cublasSgemm's {bare * 1e6:.1f} us"
+
+
+def main() -> None:
+    entries = {entry.name: entry for path in sorted(FOLDER.glob("*.ingot")) for entry in read_entries(path)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("entries", nargs="*", help=f"any of {', '.join(entries)}; by default all")
+    parser.add_argument("--target", choices=("cuda", "cpu"), default="cuda")
+    parser.add_argument("--repeats", type=int, default=100)
+    options = parser.parse_args()
+    if unknown := set(options.entries) - entries.keys():
+        parser.error(f"there is no entry {min(unknown)}")
+
+    print(ROW.format("entry", "sizes", "steps", "time (us)", "GB/s", "copy GB/s", "result"), flush=True)
+    for entry in (entries[name] for name in options.entries or entries):
+        for case in entry.benches:
+            arguments = make_arguments(entry, case)
+            report = profile(entry, arguments.values, options)
+            total, copy = report["total"], report["copy"]
+            sizes = " ".join(f"{name}={size}" for name, size in arguments.sizes.items())
+            numbers = (total["seconds"] * 1e6, total["gigabytes_per_second"], copy["gigabytes_per_second"])
+            result = verdict(report, arguments.sizes, options.repeats)
+            cells = (entry.name, sizes, len(report["steps"]), *(f"{number:.1f}" for number in numbers), result)
+            print(ROW.format(*cells), flush=True)
+    print(f"\nOn {report['device']}; each time is the median of {options.repeats} calls.")
+
+
+if __name__ == "__main__":
+    main()
