@@ -13,7 +13,7 @@ std::optional<ingot_gpu_info> choose_gpu(const Invocation& invocation) {
   std::optional<ingot_gpu_info> gpu = find_gpu(invocation.device);
   if (!gpu && invocation.target)
     throw Error("{}", last_failure()).hint("--target cpu needs no GPU").blame(Fault::Machine);
-  if (!gpu) write_note("there is no GPU, so this runs on the CPU");
+  if (!gpu) write_note("running on the CPU, since no GPU was found (`ingot info` says why)");
   return gpu;
 }
 

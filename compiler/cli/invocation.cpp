@@ -100,7 +100,8 @@ class CommandLine {
     CLI::App& profile =
         add_call("profile", profile_command, "Show the time, bytes and bandwidth of each step", "n=2**24 --random");
     profile.add_option("--repeats", invocation_.repeats, "How many calls to take the median of")
-        ->check(CLI::Range(1, 100'000))
+        ->type_name("N")
+        ->check(CLI::Range(1, 100'000).description(""))
         ->capture_default_str();
     add_choice(profile, "--format", invocation_.format, {{"table", Format::List}, {"json", Format::Json}},
                "For people, which is the default, or for tools");
@@ -118,6 +119,8 @@ class CommandLine {
     } catch (const CLI::Success&) {
       write_output(app_.help());
       return std::nullopt;
+    } catch (const CLI::ExtrasError&) {
+      throw usage_error("'{}' was not expected here", app_.remaining(true).at(0)).hint(where_to_look());
     } catch (const CLI::ParseError& error) {
       throw usage_error("{}", error.what()).hint(where_to_look());
     }
@@ -154,7 +157,8 @@ class CommandLine {
                "The default, auto, is cuda, but runs on the CPU where there is no GPU");
     add_text(command, "--arch", architectures_, "sm_80,sm_90", "GPUs to compile for; PTX is kept for later ones");
     command.add_option("--device", invocation_.device, "Which GPU to run on")
-        ->check(CLI::Range(0, 1023))
+        ->type_name("N")
+        ->check(CLI::Range(0, 1023).description(""))
         ->each([this](const std::string&) { has_device_ = true; });
     command.add_option("--bind", bindings_, "Fix a size or a scalar parameter at compile time; repeatable")
         ->type_name("NAME=VALUE")
@@ -166,7 +170,8 @@ class CommandLine {
     command.add_flag("--fast-math", invocation_.fast_math, "Allow faster, less accurate arithmetic");
     command.add_flag("--tf32", invocation_.tf32, "Allow TF32 in matrix products");
     command.add_option("-O", level_, "-O0 neither simplifies nor fuses, for debugging; other levels are the default")
-        ->check(CLI::Range(0, 3));
+        ->type_name("N")
+        ->check(CLI::Range(0, 3).description(""));
     return command;
   }
 

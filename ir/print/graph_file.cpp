@@ -43,11 +43,17 @@ std::string escaped(std::string_view words) {
   return spelt;
 }
 
+// Asking for Python's own float or complex keeps a tensor made from sizes in 64 bits.
+std::string element_type(const Type& type) {
+  if (type.origin == Origin::Sizes && is_inexact(type.dtype)) return is_float(type.dtype) ? "float" : "complex";
+  return text("{}", type.dtype);
+}
+
 // A number as a value of this type, whatever type `number` has.
 std::string typed(const std::string& number, const Type& type) {
   switch (type.origin) {
     case Origin::Weak: return text("{}({})", type, number);
-    case Origin::Sizes: return text("np.asarray({}, dtype={})", number, type.dtype);
+    case Origin::Sizes: return text("np.asarray({}, dtype={})", number, element_type(type));
     default: return text("{}({})", type.dtype, number);
   }
 }
@@ -195,7 +201,7 @@ class FunctionPrinter {
       case Op::Array: return array(node);
       case Op::Iota: return text("np.arange({})", size(node.shape()[0]));
       case Op::Cast:
-        if (node.rank() > 0) return text("{}.astype({})", all, node.dtype());
+        if (node.rank() > 0) return text("{}.astype({})", all, element_type(node.type()));
         return typed(all, node.type());
       case Op::Complex: return primitive(node.op(), all);
       case Op::Erf:
@@ -238,7 +244,7 @@ class FunctionPrinter {
     std::vector<std::string> elements;
     elements.reserve(array.count());
     for (int64_t i = 0; i < array.count(); ++i) elements.push_back(spell(array.get(i), array.dtype));
-    const std::string flat = text("np.array([{}], dtype={})", join(elements), node.dtype());
+    const std::string flat = text("np.array([{}], dtype={})", join(elements), element_type(node.type()));
     return node.rank() == 1 ? flat : text("{}.reshape({})", flat, sizes(node.shape()));
   }
 
