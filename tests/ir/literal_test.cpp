@@ -44,7 +44,8 @@ TEST_CASE("every half-precision bit pattern has its value and comes back", "[lit
                                                : identical(value, expected) && encode(value, dtype) == bits;
     if (!is_right) wrong.push_back(bits);
   }
-  CHECK(wrong == std::vector<int>{});
+  CAPTURE(wrong);
+  CHECK(wrong.empty());
 }
 
 TEST_CASE("half precision rounds to nearest, and ties to even", "[literal]") {
@@ -59,7 +60,8 @@ TEST_CASE("half precision rounds to nearest, and ties to even", "[literal]") {
         encode(tie, dtype) != bits + bits % 2 || encode(-tie, dtype) != 0x8000 + bits + bits % 2)
       wrong.push_back(bits);
   }
-  CHECK(wrong == std::vector<int>{});
+  CAPTURE(wrong);
+  CHECK(wrong.empty());
   CHECK(std::isinf(decode(encode(1e308, dtype), dtype)));
   CHECK(encode(5e-324, dtype) == 0);
 }

@@ -174,7 +174,8 @@ void check_everywhere(const std::function<Predicate(const Size&, Sampler&)>& cla
       break;
     }
   }
-  REQUIRE(counterexamples == "");
+  INFO(counterexamples);
+  REQUIRE(counterexamples.empty());
   CHECK(checked > expression_count);
 }
 

@@ -28,13 +28,13 @@ struct Workbench {
     } catch (const std::logic_error& error) {
       return error.what();
     }
-    return "";
+    return "none";
   }
 };
 
 TEST_CASE_METHOD(Workbench, "shapes must follow from operands", "[verify]") {
   const Value other = parameter({DType::F32, {n + 1}});
-  CHECK(complaint(x + x, Stage::Typed) == "");
+  CHECK(complaint(x + x, Stage::Typed) == "none");
   CHECK_THAT(complaint(x + other, Stage::Elaborated), ContainsSubstring("after the test, node"));
   CHECK_THAT(complaint(broadcast(x, {n, 2}), Stage::Elaborated), ContainsSubstring("shape"));
   const Value matrix = parameter({DType::F32, {n, 3}});
@@ -49,7 +49,7 @@ TEST_CASE_METHOD(Workbench, "a value must belong to the function's graph", "[ver
 
 TEST_CASE_METHOD(Workbench, "mixed and weak types are refused once casts are in", "[verify]") {
   const Value mixed = x + parameter({DType::I32, {n}});
-  CHECK(complaint(mixed, Stage::Elaborated) == "");
+  CHECK(complaint(mixed, Stage::Elaborated) == "none");
   CHECK_THAT(complaint(mixed, Stage::Typed), ContainsSubstring("different types"));
   CHECK_THAT(complaint(x + size_value(graph, n), Stage::Typed), ContainsSubstring("weak"));
   CHECK_THAT(complaint(where(x, x, x), Stage::Typed), ContainsSubstring("no bool"));
@@ -57,7 +57,7 @@ TEST_CASE_METHOD(Workbench, "mixed and weak types are refused once casts are in"
 
 TEST_CASE_METHOD(Workbench, "only a transfer crosses between places", "[verify]") {
   const auto negated_on = [&](Place place, Value v) { return graph.add({Op::Negative, {v}, v.type(), {}, place}); };
-  CHECK(complaint(negated_on(Place::Host, transfer(x, Place::Host)), Stage::Placed) == "");
+  CHECK(complaint(negated_on(Place::Host, transfer(x, Place::Host)), Stage::Placed) == "none");
   CHECK_THAT(complaint(-x, Stage::Placed), ContainsSubstring("no place"));
   CHECK_THAT(complaint(negated_on(Place::Host, x), Stage::Placed), ContainsSubstring("another place"));
   CHECK_THAT(complaint(transfer(x, Place::Device), Stage::Placed), ContainsSubstring("needless"));
@@ -73,7 +73,7 @@ TEST_CASE_METHOD(Workbench, "a schedule must write what it reads and returns", "
                                 std::move(steps)};
     return complaint(x, Stage::Planned);
   };
-  CHECK(complaint_about({down, up}) == "");
+  CHECK(complaint_about({down, up}) == "none");
   CHECK_THAT(complaint_about({up, down}), ContainsSubstring("nothing has written"));
   CHECK_THAT(complaint_about({down}), ContainsSubstring("unwritten"));
   CHECK_THAT(complaint_about({down, down, up}), ContainsSubstring("may not"));
