@@ -1,0 +1,130 @@
+"""The tool's commands, its usage errors and its exit statuses."""
+
+import json
+import os
+import re
+import subprocess
+
+import pytest
+
+from harness.tool import ROOT, has_gpu
+
+SCALED_DOT = ROOT / "examples" / "scaled_dot.ingot"
+COMMANDS = ["run", "compile", "print", "profile", "check", "info"]
+TWO_ENTRIES = "def f(x: f32[n]): return x + 1\ndef g(x: f32[n]): return x * 2\n"
+
+
+def test_help_lists_every_command(ingot):
+    assert all(command in ingot("--help").stdout for command in COMMANDS)
+
+
+@pytest.mark.parametrize("command", COMMANDS[:-1])
+def test_a_command_has_help_with_an_example(ingot, command):
+    assert f"  ingot {command} model.ingot" in ingot(command, "--help").stdout
+
+
+def test_info_starts_with_the_version(ingot):
+    version, gpu, *others = ingot("info").stdout.splitlines()
+    assert re.fullmatch(r"ingot \d+\.\d+\.\d+", version)
+    assert ingot("--version").stdout == version + "\n"
+    assert re.match(r"GPU 0: .*, sm_\d+, |No GPU: \w", gpu)
+    assert any(line.startswith("LLVM: ") for line in others)
+
+
+@pytest.mark.parametrize(
+    ("words", "complaint"),
+    [
+        ([], "no command"),
+        (["frobnicate"], "frobnicate"),
+        (["run"], "no graph file"),
+        (["run", SCALED_DOT, "a.npy"], "one graph file"),
+        (["run", SCALED_DOT, "--fast"], "--fast"),
+        (["run", SCALED_DOT, "--target", "tpu"], "auto|cuda|cpu"),
+        (["run", SCALED_DOT, "--device", "-1"], "--device"),
+        (["profile", SCALED_DOT, "--repeats", "0"], "--repeats"),
+        (["compile", SCALED_DOT], "--output"),
+        (["print", SCALED_DOT, "--after", "lunch"], "elaborate"),
+        (["print", SCALED_DOT, "--arch", "sm_80,hopper"], "sm_80,sm_90"),
+        (["print", SCALED_DOT, "--fn", "other"], "other"),
+        (["check", SCALED_DOT, "--bind", "n"], "NAME=NUMBER"),
+        (["check", SCALED_DOT, "--bind", "n=1", "--bind", "n=2"], "twice"),
+    ],
+)
+def test_wrong_usage_gets_one_message(ingot, words, complaint):
+    done = ingot(*words, status=2)
+    assert complaint in done.stderr
+    assert done.stderr.count("error:") == 1
+    assert not done.stdout
+
+
+def test_check_is_silent_or_points_at_the_fault(ingot, graph_file):
+    done = ingot("check", SCALED_DOT)
+    assert done.stdout + done.stderr == ""
+    path = graph_file("def f(x: f32[n]):\n    return x + y\n")
+    heading, line, caret, *_ = ingot("check", path, status=1).stderr.splitlines()
+    assert heading.startswith(f"{path}:2:16: error: ")
+    assert caret.index("^") == line.index("y")
+
+
+def test_a_missing_file_is_named(ingot, tmp_path):
+    assert "absent.ingot" in ingot("check", tmp_path / "absent.ingot", status=1).stderr
+
+
+def test_run_needs_one_entry(ingot, graph_file):
+    path = graph_file(TWO_ENTRIES)
+    assert "--fn" in ingot("run", path, "n=1", "--random", status=2).stderr
+    assert ingot("run", path, "n=0", "--random", "--fn", "g", "--target", "cpu").stdout == "[]\n"
+
+
+def test_auto_says_when_it_takes_the_cpu(ingot):
+    remarks = ingot("run", SCALED_DOT, "n=1", "k=1", "m=1", "--random").stderr.splitlines()
+    assert ["CPU" in remark for remark in remarks] == ([] if has_gpu() else [True])
+
+
+def test_a_missing_gpu_is_the_machines_fault(ingot):
+    stderr = ingot("run", SCALED_DOT, "n=1", "k=1", "m=1", "--random", "--device", "99", status=3).stderr
+    assert "--target cpu" in stderr
+
+
+def test_a_lack_of_memory_is_the_machines_fault(ingot):
+    assert "memory" in ingot("run", SCALED_DOT, "n=2**28", "k=2**28", "m=1", "--random", status=3).stderr
+
+
+def print_to(ingot, output):
+    return subprocess.run([*ingot.command, "print", SCALED_DOT], stdout=output, stderr=subprocess.PIPE, check=False)
+
+
+def test_a_closed_pipe_is_no_failure(ingot):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as pipe:
+        done = print_to(ingot, pipe)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_a_full_disk_is_reported(ingot):
+    with open("/dev/full", "wb") as full:
+        done = print_to(ingot, full)
+    assert done.returncode == 3
+    assert b"standard output" in done.stderr
+
+
+def test_compile_writes_the_artifact_or_leaves_it_alone(ingot, graph_file, tmp_path):
+    out = tmp_path / "deep" / "out"
+    ingot("compile", graph_file(TWO_ENTRIES), "-o", out, "--arch", "sm_90")
+    written = {path.name: path.read_bytes() for path in out.iterdir()}
+    assert "graph.cu" in written
+    ingot("compile", graph_file("def f(x: f32[n]): return y\n"), "-o", out, status=1)
+    assert {path.name: path.read_bytes() for path in out.iterdir()} == written
+
+
+def test_profile_counts_bytes_and_compares_with_a_copy(backend, graph_file):
+    path = graph_file("def f(x: f32[n], y: f32[n]):\n    return x + y\n")
+    words = ("profile", path, "n=1000", "--random", "--repeats", "3")
+    report = json.loads(backend(*words, "--format", "json").stdout)
+    (step,) = report["steps"]
+    assert (step["bytes"], step["lines"]) == (12000, [2])
+    assert step["gigabytes_per_second"] == pytest.approx(12000 / step["seconds"] / 1e9)
+    ratio = step["gigabytes_per_second"] / report["copy"]["gigabytes_per_second"]
+    assert step["percent_of_copy"] == pytest.approx(100 * ratio)
+    assert re.search(r"^total .* us +100\.0% +12000 ", backend(*words).stdout, re.MULTILINE)
