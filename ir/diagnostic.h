@@ -107,6 +107,6 @@ template <class T>
 struct fmt::formatter<T> : fmt::formatter<fmt::string_view> {
   auto format(const T& value, fmt::format_context& context) const {
     const std::string spelt(to_string(value));
-    return fmt::formatter<fmt::string_view>::format(spelt, context);
+    return fmt::format_to(context.out(), "{}", spelt);
   }
 };

@@ -224,7 +224,7 @@ Size substitute(const Size& a, const std::function<std::optional<Size>(const Ato
 Size substitute(const Size& a, std::span<const Size> variables, std::span<const Size> values) {
   return substitute(a, [&](const Atom& atom) -> std::optional<Size> {
     for (size_t i = 0; i < variables.size(); ++i)
-      if (compare(*variables[i].atom(), atom) == 0) return values[i];
+      if (variables[i].atom() != nullptr && compare(*variables[i].atom(), atom) == 0) return values[i];
     return std::nullopt;
   });
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/index_map.h"
+
 namespace ingot {
 
 int TileProgram::add(TileOp op) {
@@ -55,6 +57,14 @@ TileProgram tile_over(const Index& index) {
   TileProgram program;
   for (const Size& variable : index)
     if (variable.varies()) program.axes.push_back({variable});
+  return program;
+}
+
+TileProgram copy_program(int from, Index index, int to, const Shape& shape, DType dtype) {
+  const Index position = make_index(shape, "i");
+  TileProgram program = tile_over(position);
+  program.store(to, position,
+                program.add({.kind = TileOp::Kind::Load, .dtype = dtype, .buffer = from, .index = std::move(index)}));
   return program;
 }
 

@@ -70,5 +70,7 @@ struct TileProgram {
 
 // A program whose axes, all of the grid, are the variables of `index`.
 TileProgram tile_over(const Index& index);
+// Fills the buffer `to`, of this shape, from the elements of `from` at an index in terms of make_index(shape, "i").
+TileProgram copy_program(int from, Index index, int to, const Shape& shape, DType dtype);
 
 }  // namespace ingot

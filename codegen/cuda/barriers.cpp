@@ -1,0 +1,66 @@
+#include "codegen/cuda/barriers.h"
+
+#include <algorithm>
+
+namespace ingot::codegen::cuda {
+namespace {
+
+using scalar::Block;
+using scalar::Code;
+using scalar::Instruction;
+
+// Shared arrays, by id.
+struct Accesses {
+  std::set<int> read, written;
+
+  void add(const Accesses& more) {
+    read.insert(more.read.begin(), more.read.end());
+    written.insert(more.written.begin(), more.written.end());
+  }
+
+  bool conflicts_with(const Accesses& later) const {
+    return std::ranges::any_of(later.read, [&](int array) { return written.contains(array); }) ||
+           std::ranges::any_of(later.written, [&](int array) { return read.contains(array); });
+  }
+};
+
+Accesses accesses_of(const Instruction& instruction) {
+  Accesses accesses;
+  if ((instruction.code == Code::Load || instruction.code == Code::Store) && instruction.operands[0]->flags.is_shared)
+    (instruction.code == Code::Load ? accesses.read : accesses.written).insert(instruction.operands[0]->id);
+  for (const Block* block : {&instruction.body, &instruction.otherwise})
+    for (const Instruction* inner : *block) accesses.add(accesses_of(*inner));
+  return accesses;
+}
+
+// `open` is what may have happened since the last barrier, before the block and, returned, after it.
+Accesses place(scalar::Function& kernel, Block& block, Accesses open) {
+  for (auto position = block.begin(); position != block.end(); ++position) {
+    Instruction& instruction = **position;
+    const Accesses own = accesses_of(instruction);
+    if (instruction.code == Code::Barrier) open = {};
+    if (instruction.flags.is_uniform) {
+      const Accesses before = open;
+      open.add(place(kernel, instruction.body, before));
+      // A loop's next trip follows its last.
+      open.add(instruction.code == Code::For ? place(kernel, instruction.body, open)
+                                             : place(kernel, instruction.otherwise, before));
+      continue;
+    }
+    if (own.conflicts_with(own)) bug("threads of {} talk to each other where they diverge", kernel.name);
+    if (open.conflicts_with(own)) {
+      Instruction& barrier = kernel.instructions.emplace_back(
+          Instruction{.code = Code::Barrier, .id = static_cast<int>(kernel.instructions.size())});
+      position = block.insert(position, &barrier) + 1;
+      open = {};
+    }
+    open.add(own);
+  }
+  return open;
+}
+
+}  // namespace
+
+void place_barriers(scalar::Function& kernel) { place(kernel, kernel.body, {}); }
+
+}  // namespace ingot::codegen::cuda

@@ -1,0 +1,64 @@
+// How the lanes of a row talk to each other. Nothing here places a barrier for shared memory: barriers.h does.
+#pragma once
+
+#include "codegen/cuda/layout.h"
+#include "codegen/lower/reducer.h"
+
+namespace ingot::codegen::cuda {
+
+class Lanes {
+ public:
+  Lanes(KernelParameters& parameters, const KernelLayout& layout);
+
+  // This thread's place, as an index.
+  Expr grid_lane() const { return grid_lane_; }
+  Expr row_lane() const { return row_lane_; }
+  Expr thread() const { return thread_; }
+
+  // Gives every lane of a row the combination of all of them, for each of the thread's rows.
+  std::vector<State> reduce(const Reducer& reducer, std::vector<State> states);
+
+  struct Prefix {
+    State before;  // of the lanes before this one
+    State all;
+  };
+  Prefix scan(const Reducer& reducer, const State& state);
+
+ private:
+  // Shared memory with a place for each state of each thread.
+  class Board {
+   public:
+    Board(Lanes& lanes, const std::vector<State>& like);
+    void post(const std::vector<State>& states) const;
+    State read(size_t state, Expr thread) const;
+
+   private:
+    Lanes& lanes_;
+    State like_;
+    std::vector<std::vector<Expr>> arrays_;  // by state, then by part
+  };
+
+  Expr index(const Size& size, const std::string& name = {}) { return parameters_.size(size, name); }
+
+  KernelParameters& parameters_;
+  Builder& builder_;
+  const KernelLayout& layout_;
+  Size log2_step_;  // from the thread of one lane of a row to that of the next
+  Expr thread_, grid_lane_, row_lane_;
+  std::map<DType, std::vector<Expr>> shared_;  // boards take turns at these
+};
+
+// States in variables, so that loops and branches can change them.
+class Accumulators {
+ public:
+  Accumulators(Builder& builder, const std::vector<State>& first);
+  std::vector<State> get() const;
+  void set(const std::vector<State>& states) const;
+  // Combines each with `more(its number)`.
+  void add(const Reducer& reducer, const std::function<State(size_t)>& more) const;
+
+ private:
+  std::vector<std::vector<scalar::Variable>> variables_;
+};
+
+}  // namespace ingot::codegen::cuda

@@ -1,0 +1,209 @@
+#include "codegen/cuda/layout.h"
+
+#include <ingot/module.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "codegen/lower/registers.h"
+
+namespace ingot::codegen::cuda {
+namespace {
+
+using Role = TileAxis::Role;
+
+constexpr int access_bytes = 16;
+constexpr int warp = 32;
+constexpr int usual_threads = 256;
+constexpr int most_threads = 1024;
+// Enough to fill the largest GPUs. It is no property of the device, so that a sum has the same order on all of them.
+constexpr int enough_blocks = 1024;
+static_assert(enough_blocks <= INGOT_COUNTER_COUNT);
+// What a thread has in flight to hide the latency of memory.
+constexpr int map_bytes = 32;
+constexpr int row_bytes = 64;
+// A block of 1024 threads has 64 registers for each.
+constexpr int on_chip_bytes = 128;
+constexpr int most_points = 16;
+// More unrolled work than this only costs compile time.
+constexpr int most_instructions = 2500;
+
+int floor_power(int n) { return static_cast<int>(std::bit_floor(static_cast<unsigned>(std::max(n, 1)))); }
+
+struct Access {
+  int buffer;
+  Size offset, guard;
+};
+
+// Those made for each point, as against once for a row.
+std::vector<Access> point_accesses(const TileProgram& program) {
+  const bool row_is_fastest = program.axes.back().role == Role::Row;
+  std::vector<Access> accesses;
+  for (const TileOp& op : program.ops)
+    if (op.kind == TileOp::Kind::Load && (op.varies || !row_is_fastest))
+      accesses.push_back({op.buffer, op.index[0], op.guard});
+  for (const TileStore& store : program.stores)
+    if (store.varies || !row_is_fastest) accesses.push_back({store.buffer, store.index[0], 0});
+  return accesses;
+}
+
+class Chooser {
+ public:
+  Chooser(const TileProgram& program, std::span<const Buffer> buffers, Tier tier, Variant& variant)
+      : program_(program), buffers_(buffers), tier_(tier), variant_(variant) {}
+
+  KernelLayout run() {
+    layout_.row_is_fastest = !program_.axes.empty() && program_.axes.back().role == Role::Row;
+    layout_.row_is_blocked = std::ranges::count(program_.ops, TileOp::Kind::Scan, &TileOp::kind) > 0;
+    width_ = is_vector(tier_) ? choose_width() : 1;
+    if (program_.axes_with(Role::Row).empty())
+      lay_out_map();
+    else if (layout_.row_is_fastest)
+      lay_out_rows();
+    else
+      lay_out_columns();
+    layout_.grid_chunks = ceil_divide(grid_, layout_.grid.chunk());
+    if (program_.passes_over_row() == 1 && !layout_.row_is_blocked) split_rows();
+    variant_.blocks = layout_.grid_chunks * layout_.splits;
+    return layout_;
+  }
+
+ private:
+  int choose_width() {
+    Requirements& requirements = variant_.requirements;
+    const std::vector<Access> accesses = point_accesses(program_);
+    const TileAxis& last = program_.axes.back();
+    int widest = 0;
+    for (const Access& access : accesses)
+      if (stride_along(access.offset, last.index) == Size(1))
+        widest = std::max(widest, byte_size(buffers_[access.buffer].dtype));
+    // Each column has accumulators of its own, which meet in shared memory.
+    const int most = program_.passes_over_row() > 0 && !layout_.row_is_fastest ? 4 : most_points;
+    const int width = std::min({access_bytes / std::max(widest, 1), most, affordable_points()});
+    if (widest == 0 || (width == 1 && widest < access_bytes)) requirements.equal(0, 1);
+    requirements.equal(remainder(last.extent(), width), 0);
+    for (const Access& access : accesses)
+      if (is_packable(program_, access.offset, access.guard, width)) require_aligned(access, width);
+    // A complex number that is moved once for a row is a packet too.
+    for (const TileOp& op : program_.ops)
+      if (op.kind == TileOp::Kind::Load && is_complex(op.dtype)) require_aligned({op.buffer}, 1);
+    for (const TileStore& store : program_.stores)
+      if (is_complex(buffers_[store.buffer].dtype)) require_aligned({store.buffer}, 1);
+    return width;
+  }
+
+  void require_aligned(const Access& access, int width) {
+    const Buffer::Storage storage = buffers_[access.buffer].storage;
+    if (storage == Buffer::Storage::Parameter || storage == Buffer::Storage::Result)
+      variant_.requirements.aligned_buffers.insert(access.buffer);
+    if (width == 1) return;
+    std::map<Size, Size> factors;  // of each product of indices
+    const Size start = access.offset - program_.axes.back().index;
+    for (const Term& term : start.terms()) {
+      Term indices{1};
+      Term factor{term.coefficient};
+      for (const AtomPtr& atom : term.factors) (atom->varies ? indices : factor).factors.push_back(atom);
+      factors[Size({indices})] = factors[Size({indices})] + Size({factor});
+    }
+    for (const auto& [indices, factor] : factors) variant_.requirements.equal(remainder(factor, width), 0);
+  }
+
+  int affordable_points() const {
+    int instructions = 1;
+    for (const TileOp& op : program_.ops)
+      instructions += op.kind == TileOp::Kind::Map
+                          ? info(op.op).cost * std::max(byte_size(op.dtype) / 4, 1) * part_count(op.dtype)
+                          : 1;
+    return floor_power(most_instructions / instructions);
+  }
+
+  // So many that a thread loads about `bytes`.
+  int packets_for(int bytes) const {
+    int loaded = 0;
+    for (const TileOp& op : program_.ops) {
+      const auto is_spanned = [&](const TileAxis& axis) { return depends_on(op.index[0], axis.index); };
+      if (op.kind == TileOp::Kind::Load && std::ranges::all_of(program_.axes, is_spanned))
+        loaded += byte_size(op.dtype);
+    }
+    const int most = tier_ == Tier::General ? 4 : most_points;
+    const int points = std::min({floor_power(bytes / std::max(loaded, 4)), most, affordable_points()});
+    return std::max(points / width_, 1);
+  }
+
+  void set_lanes(Spread& spread, const std::string& name, const Size& at_least) {
+    const PowerOfTwo lanes = variant_.power_of_two(name, at_least);
+    spread.lanes = lanes.value;
+    spread.log2_lanes = lanes.exponent;
+  }
+
+  // A constant extent may not need all of the packets.
+  static void trim(Spread& spread, const Size& extent) {
+    if (extent.constant() && spread.lanes.constant())
+      spread.packets =
+          static_cast<int>(*max(min(ceil_divide(extent, spread.lanes * spread.width), spread.packets), 1).constant());
+  }
+
+  void lay_out_map() {
+    layout_.grid = {.packets = packets_for(map_bytes), .width = width_};
+    set_lanes(layout_.grid, "grid_lanes",
+              grid_.constant() ? min(max(ceil_divide(grid_, width_), warp), usual_threads) : usual_threads);
+    trim(layout_.grid, grid_);
+    variant_.threads = layout_.grid.lanes;
+    layout_.most_threads = usual_threads;
+  }
+
+  void lay_out_rows() {
+    Spread& row = layout_.row;
+    row = {.packets = packets_for(is_on_chip(tier_) ? on_chip_bytes : row_bytes), .width = width_};
+    // A row that cannot be split has one block, which is then as large as can be.
+    const int most_lanes = program_.passes_over_row() > 1 || layout_.row_is_blocked ? most_threads : usual_threads;
+    if (is_on_chip(tier_)) {
+      variant_.requirements.at_most(row_, most_lanes * row.packets * row.width);
+      variant_.requirements.at_most(1, row_);
+    }
+    set_lanes(row, "row_lanes", min(ceil_divide(row_, row.packets * row.width), most_lanes));
+    trim(row, row_);
+    set_lanes(layout_.grid, "grid_lanes", max(floor_divide(usual_threads, row.lanes), 1));
+    variant_.threads = layout_.grid.lanes * row.lanes;
+    layout_.most_threads = static_cast<int>(std::max<int64_t>(row.lanes.bounds().high, usual_threads));
+  }
+
+  // A warp spans as many columns as there are. The block's other threads go along the row, unless that is short.
+  void lay_out_columns() {
+    layout_.grid.width = width_;
+    layout_.row = {.packets = packets_for(row_bytes), .width = 1};
+    const Size columns = variant_.power_of_two("columns", min(ceil_divide(grid_, width_), warp)).value;
+    set_lanes(layout_.row, "row_lanes",
+              min(ceil_divide(row_, layout_.row.packets), floor_divide(usual_threads, columns)));
+    trim(layout_.row, row_);
+    set_lanes(layout_.grid, "grid_lanes", min(floor_divide(usual_threads, layout_.row.lanes), usual_threads));
+    variant_.threads = usual_threads;
+    layout_.most_threads = usual_threads;
+  }
+
+  // Each block gets a few trips at least, and each lane of the block that finishes has only so many partial results.
+  void split_rows() {
+    constexpr int fewest_trips = 2;
+    constexpr int most_partials = 32;
+    const Size by_grid = floor_divide(enough_blocks, max(layout_.grid_chunks, 1));
+    const Size by_row = floor_divide(row_, layout_.row.chunk() * fewest_trips);
+    layout_.splits = max(min(min(by_grid, by_row), layout_.row.lanes * most_partials), 1);
+  }
+
+  const TileProgram& program_;
+  std::span<const Buffer> buffers_;
+  Tier tier_;
+  Variant& variant_;
+  Size grid_ = program_.extent(Role::Grid);
+  Size row_ = program_.extent(Role::Row);
+  int width_ = 1;
+  KernelLayout layout_;
+};
+
+}  // namespace
+
+KernelLayout choose_layout(const TileProgram& program, std::span<const Buffer> buffers, Tier tier, Variant& variant) {
+  return Chooser(program, buffers, tier, variant).run();
+}
+
+}  // namespace ingot::codegen::cuda

@@ -1,0 +1,47 @@
+// How a kernel's points are dealt out to threads and registers.
+//
+// The grid's points and the row's are each counted in row-major order, and that position is written in mixed radix:
+//     position = (((chunk * packets) + packet) * lanes + lane) * width + element
+// A chunk of the grid belongs to a block; a chunk of the row is one trip of a block's loop. A thread is a lane of the
+// grid and a lane of the row, with the one that has the unit-stride axis running fastest. What does not vary along the
+// row is replicated over the row's lanes.
+#pragma once
+
+#include "codegen/lower/variant.h"
+
+namespace ingot::codegen::cuda {
+
+struct Spread {
+  Size lanes = 1, log2_lanes = 0;  // chosen at the call, unless the sizes are constant
+  int packets = 1;
+  int width = 1;  // more than 1 only along the unit-stride axis
+
+  Size chunk() const { return lanes * packets * width; }
+};
+
+// The kinds of variant. Each needs more of a call than the next.
+enum class Tier : uint8_t {
+  VectorOnChip,  // as Vector, and the whole row is one chunk
+  ScalarOnChip,
+  Vector,   // as Scalar, and accesses are 16 bytes wide
+  Scalar,   // dense tensors and 32-bit indices
+  General,  // anything
+};
+
+inline bool is_on_chip(Tier tier) { return tier == Tier::VectorOnChip || tier == Tier::ScalarOnChip; }
+inline bool is_vector(Tier tier) { return tier == Tier::VectorOnChip || tier == Tier::Vector; }
+
+struct KernelLayout {
+  Spread grid, row;
+  bool row_is_fastest = false;
+  // For a scan, a lane's packets of the row follow each other, so packet and lane change places in the position.
+  bool row_is_blocked = false;
+  Size grid_chunks;
+  Size splits = 1;  // blocks that share a chunk of the grid, taking turns at the chunks of its rows
+  int most_threads = 0;
+};
+
+// For an addressed program. Fills in the variant's geometry, and adds what the layout needs to its requirements.
+KernelLayout choose_layout(const TileProgram& program, std::span<const Buffer> buffers, Tier tier, Variant& variant);
+
+}  // namespace ingot::codegen::cuda

@@ -1,0 +1,128 @@
+#include "codegen/cuda/nvrtc.h"
+
+#include <dlfcn.h>
+#include <nvrtc.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <future>
+
+namespace ingot::codegen::cuda {
+namespace {
+
+constexpr const char* soname = "libnvrtc.so.13";
+
+// In the order in which the runtime looks for its libraries.
+void* open_library() {
+  std::vector<std::string> folders{""};
+  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"})
+    if (const char* root = std::getenv(variable)) folders.push_back(text("{}/lib64/", root));
+  folders.emplace_back("/usr/local/cuda/lib64/");
+  for (const std::string& folder : folders)
+    if (void* library = dlopen((folder + soname).c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
+  return nullptr;
+}
+
+void* library() {
+  static void* const handle = open_library();
+  return handle;
+}
+
+template <class Function>
+Function* find(const char* name) {
+  void* symbol = library() != nullptr ? dlsym(library(), name) : nullptr;
+  if (symbol == nullptr)
+    throw Error("compiling for CUDA needs {}, which was not found", soname)
+        .hint("install CUDA Toolkit 13 and set CUDA_HOME, or use --target cpu")
+        .blame(Fault::Machine);
+  return reinterpret_cast<Function*>(symbol);
+}
+
+#define NVRTC(function) find<decltype(nvrtc##function)>("nvrtc" #function)
+
+void check(nvrtcResult result) {
+  if (result != NVRTC_SUCCESS) throw Error("NVRTC failed: {}", NVRTC(GetErrorString)(result)).blame(Fault::Machine);
+}
+
+void check_architecture(int architecture) {
+  int count = 0;
+  check(NVRTC(GetNumSupportedArchs)(&count));
+  std::vector<int> supported(count);
+  check(NVRTC(GetSupportedArchs)(supported.data()));
+  if (std::ranges::count(supported, architecture) == 0)
+    throw Error("NVRTC cannot compile for sm_{}; it knows {}", architecture,
+                join(supported, [](int a) { return text("sm_{}", a); }))
+        .blame(Fault::Usage);
+}
+
+class Program {
+ public:
+  explicit Program(const std::string& source) {
+    check(NVRTC(CreateProgram)(&program_, source.c_str(), "kernels.cu", 0, nullptr, nullptr));
+  }
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+  ~Program() { destroy_(&program_); }
+
+  void compile(const std::vector<std::string>& flags) {
+    std::vector<const char*> pointers;
+    pointers.reserve(flags.size());
+    for (const std::string& flag : flags) pointers.push_back(flag.c_str());
+    const nvrtcResult result = NVRTC(CompileProgram)(program_, static_cast<int>(pointers.size()), pointers.data());
+    if (result == NVRTC_ERROR_COMPILATION) {
+      const std::string log = fetch(NVRTC(GetProgramLogSize), NVRTC(GetProgramLog));
+      const size_t start = log.rfind('\n', log.find("error")) + 1;
+      bug("the generated CUDA does not compile: {}", log.substr(start, log.find('\n', start) - start));
+    }
+    check(result);
+  }
+
+  std::string fetch(nvrtcResult (*get_size)(nvrtcProgram, size_t*), nvrtcResult (*get)(nvrtcProgram, char*)) const {
+    size_t size = 0;
+    check(get_size(program_, &size));
+    std::string bytes(size, '\0');
+    check(get(program_, bytes.data()));
+    return bytes;
+  }
+
+ private:
+  decltype(nvrtcDestroyProgram)* destroy_ = NVRTC(DestroyProgram);
+  nvrtcProgram program_ = nullptr;
+};
+
+std::vector<Image> compile_for(const std::string& source, int architecture, bool keeps_ptx, bool fast_math) {
+  // With its cache, NVRTC would open the driver.
+  std::vector<std::string> flags{text("-arch=sm_{}", architecture), "-std=c++17", "-minimal", "-no-cache"};
+  // Not --use_fast_math, whose pow gets negative bases wrong.
+  if (fast_math) flags.insert(flags.end(), {"-prec-div=false", "-prec-sqrt=false", "-ftz=true"});
+  Program program(source);
+  program.compile(flags);
+  std::vector<Image> images{{architecture, false, program.fetch(NVRTC(GetCUBINSize), NVRTC(GetCUBIN))}};
+  if (keeps_ptx) images.push_back({architecture, true, program.fetch(NVRTC(GetPTXSize), NVRTC(GetPTX))});
+  return images;
+}
+
+}  // namespace
+
+std::vector<Image> compile(const std::string& source, const CodegenOptions& options) {
+  std::ranges::for_each(options.architectures, check_architecture);
+  const int latest = std::ranges::max(options.architectures);
+  std::vector<std::future<std::vector<Image>>> jobs;
+  jobs.reserve(options.architectures.size());
+  for (const int architecture : options.architectures)
+    jobs.push_back(std::async(std::launch::async, compile_for, std::cref(source), architecture,
+                              options.keep_ptx && architecture == latest, options.fast_math));
+  std::vector<Image> images;
+  for (auto& job : jobs) std::ranges::move(job.get(), std::back_inserter(images));
+  return images;
+}
+
+std::string nvrtc_version() {
+  if (library() == nullptr) return "not found";
+  int major = 0;
+  int minor = 0;
+  check(NVRTC(Version)(&major, &minor));
+  return text("{}.{}", major, minor);
+}
+
+}  // namespace ingot::codegen::cuda

@@ -1,0 +1,32 @@
+#include "codegen/cuda/source.h"
+
+#include "codegen/prelude/embedded.h"
+#include "codegen/scalar/c_printer.h"
+
+namespace ingot::codegen::cuda {
+
+std::string print_source(const scalar::Module& kernels, const std::string& heading, const std::string& finder) {
+  scalar::Writer w;
+  w.comment(heading);
+  w.line("");
+  w.verbatim(prelude("cuda_prelude.cuh"));
+  std::vector<std::string> addresses;
+  for (const scalar::Function& kernel : kernels.functions) {
+    w.line("");
+    print_function(w, kernels, kernel, text("extern \"C\" __global__ void __launch_bounds__({})", kernel.most_threads),
+                   "__restrict__");
+    addresses.push_back("(const void*)" + kernel.name);
+  }
+  addresses.emplace_back("nullptr");
+  w.line("");
+  w.line("#ifndef __CUDACC_RTC__");
+  w.block(text("extern \"C\" void* {}(int64_t index)", finder), [&] {
+    w.list("static const void* const kernels[] = {", addresses, "};");
+    w.line("cudaKernel_t kernel = nullptr;");
+    w.line("return cudaGetKernel(&kernel, kernels[index]) == cudaSuccess ? kernel : nullptr;");
+  });
+  w.line("#endif");
+  return w.take();
+}
+
+}  // namespace ingot::codegen::cuda

@@ -1,0 +1,148 @@
+#include "codegen/host/lowered.h"
+
+#include <ingot/module.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "codegen/cuda/kernel.h"
+#include "codegen/host/cpu_kernel.h"
+#include "ir/index_map.h"
+
+namespace ingot::codegen::host {
+namespace {
+
+template <class T>
+void swap_last_two(std::vector<T>& items) {
+  std::swap(items[items.size() - 1], items[items.size() - 2]);
+}
+
+class Lowering {
+ public:
+  Lowering(const Program& program, const std::string& prefix, Modules& modules)
+      : entry_{&program, program.schedule->buffers}, prefix_(prefix), modules_(modules) {}
+
+  LoweredEntry run() {
+    for (const Step& step : entry_.program->schedule->steps) {
+      LoweredStep& lowered = entry_.steps.emplace_back(&step);
+      if (const auto* kernel = std::get_if<KernelStep>(&step.work))
+        lowered.variants = lower(step.name, kernel->program, step.place, false);
+      if (const auto* product = std::get_if<ProductStep>(&step.work)) {
+        stage(lowered, product->left);
+        stage(lowered, product->right);
+        if (product->scale) lowered.scaling = lower_scaling(*product, step.place);
+      }
+      if (const auto* transfer = std::get_if<TransferStep>(&step.work);
+          transfer != nullptr && step.place == Place::Host) {
+        const Shape shape = entry_.buffers[transfer->from].shape;
+        stage(lowered, {transfer->from, make_index(shape, "i"), shape});
+      }
+    }
+    return std::move(entry_);
+  }
+
+ private:
+  std::vector<Variant> lower(const std::string& name, const TileProgram& program, Place place, bool rarely_run) {
+    const std::string symbol = text("{}_{}", prefix_, name);
+    return place == Place::Device ? cuda::lower_kernel(modules_.device, symbol, program, entry_.buffers, rarely_run)
+                                  : lower_kernel(modules_.host, symbol, program, entry_.buffers, rarely_run);
+  }
+
+  void stage(LoweredStep& lowered, const BufferView& view) {
+    std::optional<Staging>& staging = lowered.stagings.emplace_back();
+    const Buffer source = entry_.buffers[view.buffer];
+    if (source.storage != Buffer::Storage::Parameter || source.shape.empty()) return;
+
+    // A conjugated operand must be column-major, so its copy is the transpose.
+    Shape shape = view.shape;
+    if (view.conjugated) swap_last_two(shape);
+    Index own = make_index(shape, "i");
+    Index in_copy = make_index(view.shape, "i");
+    if (view.conjugated) swap_last_two(own);
+    Index from = view.index;
+    for (Size& position : from) position = substitute(position, in_copy, own);
+    if (view.conjugated) swap_last_two(in_copy);
+
+    const int number = static_cast<int>(entry_.buffers.size());
+    const Size offset = entry_.scratch_offset(source.place) + lowered.staging_bytes;
+    const Buffer& copy = entry_.buffers.emplace_back(
+        Buffer{"staged", source.dtype, shape, source.place, Buffer::Storage::Temporary, 0, nullptr, offset});
+    const Size is_needed = Size::variable(text("staged.{}", number), {0, 1});
+    lowered.staging_bytes = lowered.staging_bytes + is_needed * ceil_divide(copy.bytes(), +INGOT_WORKSPACE_ALIGNMENT) *
+                                                        +INGOT_WORKSPACE_ALIGNMENT;
+    const TileProgram program = copy_program(view.buffer, from, number, shape, source.dtype);
+    const std::string name = text("{}_stage_{}", entry_.function().name, source.name);
+    staging = {
+        view, {number, in_copy, view.shape, view.conjugated}, is_needed, lower(name, program, source.place, true)[0]};
+  }
+
+  std::optional<Variant> lower_scaling(const ProductStep& product, Place place) {
+    if (product.scale.op() == Op::Constant && std::isnormal(std::abs(to_complex(product.scale.attributes().literal))))
+      return std::nullopt;
+    const Buffer& result = entry_.buffers[product.result];
+    const Index index = make_index(result.shape, "i");
+    TileProgram program = tile_over(index);
+    const int element =
+        program.add({.kind = TileOp::Kind::Load, .dtype = result.dtype, .buffer = product.result, .index = index});
+    const int scale =
+        program.add({.kind = TileOp::Kind::Immediate, .dtype = product.scale.dtype(), .node = product.scale});
+    program.store(product.result, index,
+                  program.add({TileOp::Kind::Map, result.dtype, {element, scale}, Op::Multiply}));
+    return lower(entry_.function().name + "_scale", program, place, true)[0];
+  }
+
+  LoweredEntry entry_;
+  const std::string& prefix_;
+  Modules& modules_;
+};
+
+// The condition of ingot_runtime's matmul.
+Expr suits_blas(Frame& frame, const BufferView& view, const Layout& layout) {
+  const auto is_major = [&](size_t outer, size_t inner) {
+    const Expr inner_size = frame.size(view.shape[inner]);
+    return ((inner_size <= 1) | equal(frame.size(layout.strides[inner]), 1)) &
+           ((frame.size(view.shape[outer]) <= 1) | (frame.size(layout.strides[outer]) >= inner_size));
+  };
+  const size_t columns = view.shape.size() - 1;
+  return view.conjugated ? is_major(columns, columns - 1)
+                         : is_major(columns, columns - 1) | is_major(columns - 1, columns);
+}
+
+}  // namespace
+
+LoweredEntry lower_entry(const Program& program, const std::string& prefix, Modules& modules) {
+  return Lowering(program, prefix, modules).run();
+}
+
+Expr is_met(Frame& frame, const Requirements& requirements) {
+  Expr all = frame.builder().truth(true);
+  for (const Size& size : requirements.zero) all = all & equal(frame.size(size), 0);
+  for (const Size& size : requirements.nonnegative) all = all & frame.is_nonnegative(size);
+  return all;
+}
+
+Layout usable_layout(const BufferView& view, const Buffer& buffer) {
+  const std::optional<Layout> strided = layout_of(view, buffer.strides());
+  return strided ? *strided : *layout_of(view, dense_strides(buffer.shape));
+}
+
+void define_layouts(Frame& frame, const LoweredEntry& entry) {
+  for (const Buffer& buffer : entry.buffers)
+    if (buffer.storage == Buffer::Storage::Parameter) frame.define_strides(buffer);
+  for (const LoweredStep& step : entry.steps) {
+    for (const std::optional<Staging>& staging : step.stagings) {
+      if (!staging) continue;
+      const Buffer& source = entry.buffers[staging->original.buffer];
+      const bool is_product = std::holds_alternative<ProductStep>(step.step->work);
+      // A reshape may lie evenly only in a dense tensor.
+      Requirements requirements;
+      if (!is_product || !layout_of(staging->original, source.strides())) requirements.dense(source);
+      Expr is_usable = is_met(frame, requirements);
+      if (is_product)
+        is_usable = is_usable & suits_blas(frame, staging->original, usable_layout(staging->original, source));
+      frame.define(staging->is_needed, convert(~is_usable, DType::I64).named("is_staged"));
+    }
+  }
+}
+
+}  // namespace ingot::codegen::host

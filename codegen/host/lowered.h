@@ -1,0 +1,51 @@
+// An entry's steps with their kernels compiled to Scalar IR: what the host program is written from.
+#pragma once
+
+#include "codegen/host/frame.h"
+#include "codegen/options.h"
+
+namespace ingot::codegen::host {
+
+// Libraries and transfers do not take every stride that a caller may pass. Where they cannot, a kernel first copies
+// what they read to the step's scratch memory.
+struct Staging {
+  BufferView original, copy;
+  Size is_needed;  // a variable, 0 or 1
+  Variant kernel;
+};
+
+struct LoweredStep {
+  const Step* step;
+  std::vector<Variant> variants;                 // of a kernel
+  std::vector<std::optional<Staging>> stagings;  // for each operand of a product or a download
+  // A BLAS skips a product that is scaled by 0 or has no terms, and so misses the NaN of 0 * inf. Where the scale is 0
+  // or not finite, this kernel applies it instead.
+  std::optional<Variant> scaling;
+  Size staging_bytes;
+};
+
+struct LoweredEntry {
+  const Program* program;
+  std::vector<Buffer> buffers;  // the schedule's, then the stagings'
+  std::vector<LoweredStep> steps;
+
+  const Function& function() const { return program->function; }
+  // The steps' scratch memory begins where the schedule's buffers end.
+  const Size& scratch_offset(Place place) const {
+    return place == Place::Device ? program->schedule->device_workspace : program->schedule->host_workspace;
+  }
+};
+
+struct Modules {
+  scalar::Module host, device;
+};
+
+LoweredEntry lower_entry(const Program& program, const std::string& prefix, Modules& modules);
+
+// Gives the parameters' strides and the stagings' variables their values.
+void define_layouts(Frame& frame, const LoweredEntry& entry);
+Expr is_met(Frame& frame, const Requirements& requirements);
+// Of a view for which no staging is needed at this call.
+Layout usable_layout(const BufferView& view, const Buffer& buffer);
+
+}  // namespace ingot::codegen::host

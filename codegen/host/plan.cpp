@@ -1,0 +1,122 @@
+// The first half of a call: every check, then the sizes of the workspaces and the results.
+#include <ingot/module.h>
+
+#include "codegen/host/program.h"
+
+namespace ingot::codegen::host {
+namespace {
+
+class PlanWriter {
+ public:
+  PlanWriter(ModuleWriter& writer, const LoweredEntry& entry, scalar::Function& function)
+      : writer_(writer), entry_(entry), frame_(function, entry.function()) {}
+
+  void write() {
+    const Expr plan = builder_.parameter("plan", scalar::Type::pointer(DType::I64));
+    const Function& function = entry_.function();
+    for (int position = 0; position < std::ssize(function.parameters); ++position) check_shape(position);
+    for (const Check& check : function.checks) {
+      std::vector<Expr> numbers;
+      for (const Size& size : check.message.sizes) numbers.push_back(frame_.size(size));
+      require(frame_.immediate(check.condition).real(), INGOT_CHECK_FAILED, check.message.pattern, numbers,
+              check.location);
+    }
+    check_counts();
+
+    define_layouts(frame_, entry_);
+    builder_.store(plan, builder_.integer(INGOT_PLAN_DEVICE_BYTES), {workspace_bytes(Place::Device)});
+    builder_.store(plan, builder_.integer(INGOT_PLAN_HOST_BYTES), {workspace_bytes(Place::Host)});
+    int64_t position = INGOT_PLAN_RESULT_SIZES;
+    for (const Output& result : std::span(function.outputs).first(function.result_count()))
+      for (const Size& size : result.value.shape())
+        builder_.store(plan, builder_.integer(position++), {frame_.size(size)});
+    frame_.finish();
+  }
+
+ private:
+  void require(Expr holds, ingot_status status, const std::string& pattern, const std::vector<Expr>& numbers,
+               const Location& at) {
+    builder_.when(~holds, [&] {
+      const std::string file = at ? at.source->path : "";
+      const auto check = add_record(writer_.modules.host, text("{}_{}_check", writer_.prefix, entry_.function().name),
+                                    "ingot_check", {int64_t{status}, pattern, file, at.line, at.column});
+      const Expr record = builder_.symbol(check.symbol, scalar::Type::opaque("const ingot_check"));
+      builder_.leave(
+          frame_.call(INGOT_RUNTIME_MEMBER(fail),
+                      {record, frame_.words("numbers", numbers.empty() ? std::vector{builder_.integer(0)} : numbers)}));
+    });
+  }
+
+  void check_shape(int position) {
+    const Function& function = entry_.function();
+    const Parameter& parameter = function.parameters[position];
+    for (int axis = 0; axis < parameter.type.rank(); ++axis) {
+      const Size& size = parameter.type.shape[axis];
+      std::string expectation = size.constant() ? "it must have {}" : text("{} is {{}}", size);
+      if (size.is_variable()) {
+        const auto [source, source_axis] = frame_.source_of(size.atom()->name);
+        if (source == position && source_axis == axis) continue;
+        if (source_axis >= 0) expectation += text(" (from {})", function.parameters[source].name);
+      }
+      const std::vector numbers{frame_.given_size(position, axis), frame_.size(size)};
+      require(equal(numbers[0], numbers[1]), INGOT_INVALID_ARGUMENT,
+              text("{}: {} has {{}} elements along axis {}, but {}", function.name, parameter.name, axis, expectation),
+              numbers, parameter.location);
+    }
+  }
+
+  // In floating point, since the fault to find is an overflow. Nothing that is computed from these counts can then
+  // overflow either.
+  void check_counts() {
+    constexpr double most_elements = 0x1p52;
+    const Function& function = entry_.function();
+    std::set<Shape> seen;
+    for (const Parameter& parameter : function.parameters) seen.insert(parameter.type.shape);
+    for (const Value node : live_nodes(function)) {
+      if (!seen.insert(node.shape()).second) continue;
+      Expr count = builder_.constant(1.0, DType::F64);
+      for (const Size& size : node.shape()) count = count * convert(maximum(frame_.size(size), 1), DType::F64);
+      Message message = Message::plain("a tensor of the shape (");
+      std::vector<Expr> numbers;
+      for (const Size& size : node.shape()) {
+        message.pattern += numbers.empty() ? "{}" : ", {}";
+        numbers.push_back(frame_.size(size));
+      }
+      if (node.rank() > 0)
+        require(count <= most_elements, INGOT_CHECK_FAILED, message.pattern + ") is too large", numbers,
+                node->location);
+    }
+  }
+
+  Expr workspace_bytes(Place place) {
+    Expr scratch = builder_.integer(0);
+    for (const LoweredStep& step : entry_.steps) {
+      const bool is_download = std::holds_alternative<TransferStep>(step.step->work);
+      if ((is_download ? Place::Device : step.step->place) != place) continue;
+      if (step.staging_bytes != 0) scratch = maximum(scratch, frame_.size(step.staging_bytes));
+      for (const Variant& variant : step.variants) {
+        if (variant.scratch_bytes == 0) continue;
+        for (const PowerOfTwo& power : variant.powers) frame_.define(power);
+        scratch = maximum(scratch, frame_.size(variant.scratch_bytes));
+      }
+    }
+    return frame_.size(entry_.scratch_offset(place)) + scratch;
+  }
+
+  ModuleWriter& writer_;
+  const LoweredEntry& entry_;
+  Frame frame_;
+  Builder& builder_ = frame_.builder();
+};
+
+}  // namespace
+
+const scalar::Function& write_plan(ModuleWriter& writer, const LoweredEntry& entry) {
+  scalar::Function& function = writer.modules.host.add_function(
+      text("{}_{}_plan", writer.prefix, entry.function().name), scalar::Function::Kind::Internal);
+  function.comment = signature(entry.function());
+  PlanWriter(writer, entry, function).write();
+  return function;
+}
+
+}  // namespace ingot::codegen::host

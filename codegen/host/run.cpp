@@ -1,0 +1,221 @@
+// The second half of a call: the steps.
+#include <ingot/module.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "codegen/host/program.h"
+#include "ir/index_map.h"
+
+namespace ingot::codegen::host {
+namespace {
+
+class RunWriter {
+ public:
+  RunWriter(ModuleWriter& writer, const LoweredEntry& entry, scalar::Function& function)
+      : writer_(writer), entry_(entry), frame_(function, entry.function()) {}
+
+  void write() {
+    device_workspace_ = builder_.parameter("device_workspace", {DType::I64});
+    host_workspace_ = builder_.parameter("host_workspace", {DType::I64});
+    define_layouts(frame_, entry_);
+    for (const Buffer& buffer : entry_.buffers)
+      addresses_.push_back(locate(buffer).named(scalar::user_name(buffer.name)));
+    for (int64_t number = 0; number < std::ssize(entry_.steps); ++number) {
+      const LoweredStep& lowered = entry_.steps[number];
+      const Step& step = *lowered.step;
+      builder_.comment(text("{}: line {}", step.name, join(step.lines(entry_.function()))));
+      ask(INGOT_RUNTIME_MEMBER(begin_step), {builder_.integer(number), bytes_moved(step)});
+      for (const std::optional<Staging>& staging : lowered.stagings)
+        if (staging) builder_.when(is_staged(*staging), [&] { launch(staging->kernel); });
+      if (!lowered.variants.empty()) choose_and_launch(lowered.variants);
+      if (const auto* product = std::get_if<ProductStep>(&step.work)) multiply(lowered, *product);
+      if (const auto* transfer = std::get_if<TransferStep>(&step.work)) move(lowered, *transfer);
+    }
+    frame_.finish();
+  }
+
+ private:
+  void ask(const char* member, size_t offset, std::vector<Expr> arguments) {
+    frame_.return_if_failed(frame_.call(member, offset, std::move(arguments)));
+  }
+
+  // For the members that answer through their last argument.
+  Expr ask_for_address(const char* member, size_t offset, std::vector<Expr> arguments) {
+    const Expr answer = frame_.words("address", {builder_.integer(0)});
+    arguments.push_back(answer);
+    ask(member, offset, std::move(arguments));
+    return builder_.load(answer, builder_.integer(0));
+  }
+
+  Expr workspace(Place place) const { return place == Place::Device ? device_workspace_ : host_workspace_; }
+  Expr is_staged(const Staging& staging) { return not_equal(frame_.size(staging.is_needed), 0); }
+
+  Expr locate(const Buffer& buffer) {
+    switch (buffer.storage) {
+      case Buffer::Storage::Parameter: return frame_.address(buffer.position);
+      case Buffer::Storage::Result:
+        return frame_.address(static_cast<int>(entry_.function().parameters.size()) + buffer.position);
+      case Buffer::Storage::Temporary: return workspace(buffer.place) + frame_.size(buffer.offset);
+      case Buffer::Storage::Constant: break;
+    }
+    const std::vector<std::byte>& contents = buffer.array->bytes;
+    if (!writer_.constants.contains(buffer.array.get())) {
+      const scalar::Global global{.name = text("{}_{}", writer_.prefix, buffer.name),
+                                  .kind = scalar::Global::Kind::Bytes,
+                                  .bytes = {reinterpret_cast<const char*>(contents.data()), contents.size()}};
+      writer_.constants.emplace(buffer.array.get(),
+                                std::pair(std::ssize(writer_.constants), writer_.modules.host.add_global(global)));
+    }
+    const auto& [number, global] = writer_.constants.at(buffer.array.get());
+    const Expr bytes = builder_.symbol(global.symbol, scalar::Type::opaque("const void"));
+    if (buffer.place == Place::Host) return convert(bytes, scalar::Type{DType::I64});
+    return ask_for_address(INGOT_RUNTIME_MEMBER(constant),
+                           {builder_.integer(number), bytes, builder_.integer(std::ssize(contents))});
+  }
+
+  // A kernel may read only a part of a buffer, but no more of it than its loads come to.
+  Expr bytes_moved(const Step& step) {
+    const auto* kernel = std::get_if<KernelStep>(&step.work);
+    Expr bytes = builder_.integer(0);
+    for (const int number : step.reads()) {
+      const Buffer& buffer = entry_.buffers[number];
+      Expr read = frame_.size(buffer.bytes());
+      if (kernel != nullptr) {
+        const TileProgram& program = kernel->program;
+        const int64_t loads = std::ranges::count_if(
+            program.ops, [&](const TileOp& op) { return op.kind == TileOp::Kind::Load && op.buffer == number; });
+        const Size points = program.extent(TileAxis::Role::Grid) * program.extent(TileAxis::Role::Row);
+        const Size most = points * loads * byte_size(buffer.dtype);
+        if (!provably_nonnegative(most - buffer.bytes())) read = minimum(read, frame_.size(most));
+      }
+      bytes = bytes + read;
+    }
+    if (std::holds_alternative<TransferStep>(step.work)) return bytes;
+    for (const int number : step.writes()) bytes = bytes + frame_.size(entry_.buffers[number].bytes());
+    return bytes;
+  }
+
+  void choose_and_launch(std::span<const Variant> variants) {
+    const Variant& first = variants[0];
+    if (variants.size() == 1) return launch(first);
+    for (const PowerOfTwo& power : first.powers) frame_.define(power);
+    Expr addresses = builder_.integer(0);
+    for (const int buffer : first.requirements.aligned_buffers) addresses = addresses | addresses_[buffer];
+    builder_.when(
+        is_met(frame_, first.requirements) & equal(addresses & 15, 0), [&] { launch(first); },
+        [&] { choose_and_launch(variants.subspan(1)); });
+  }
+
+  std::vector<Expr> arguments_of(const Variant& variant, Place place) {
+    std::vector<Expr> words;
+    for (const Argument& argument : variant.arguments) {
+      switch (argument.kind) {
+        case Argument::Kind::Buffer: words.push_back(addresses_[argument.number]); break;
+        case Argument::Kind::Size: words.push_back(frame_.size(argument.size)); break;
+        case Argument::Kind::Immediate: words.push_back(frame_.immediate(argument.value).parts[argument.number]); break;
+        case Argument::Kind::Scratch:
+          words.push_back(workspace(place) + frame_.size(entry_.scratch_offset(place) + argument.size));
+          break;
+        case Argument::Kind::Counters: words.push_back(ask_for_address(INGOT_RUNTIME_MEMBER(counters), {})); break;
+        case Argument::Kind::Task: break;
+      }
+    }
+    return words;
+  }
+
+  void launch(const Variant& variant) {
+    for (const PowerOfTwo& power : variant.powers) frame_.define(power);
+    const scalar::Function& function = *variant.function;
+    if (function.kind == scalar::Function::Kind::CudaKernel) {
+      const auto& kernels = writer_.modules.device.functions;
+      const int64_t number = std::ranges::find(kernels, function.name, &scalar::Function::name) - kernels.begin();
+      const std::vector<Expr> arguments = arguments_of(variant, Place::Device);
+      builder_.comment(function.name);
+      return ask(INGOT_RUNTIME_MEMBER(launch),
+                 {builder_.integer(number), frame_.size(variant.blocks), frame_.size(variant.threads),
+                  frame_.words("arguments", arguments), builder_.integer(std::ssize(arguments))});
+    }
+    builder_.loop("round", builder_.integer(0), frame_.size(variant.rounds), builder_.integer(1), [&](Expr round) {
+      frame_.define(Variant::round_variable(), round);
+      const Expr task = builder_.symbol(function.name, scalar::Type::opaque("void"));
+      ask(INGOT_RUNTIME_MEMBER(run_tasks),
+          {task, frame_.size(variant.blocks), frame_.words("arguments", arguments_of(variant, Place::Host))});
+    });
+  }
+
+  // A tensor as ingot/module.h lays it out in words.
+  std::vector<Expr> tensor_words(const BufferView& view) {
+    const Buffer& buffer = entry_.buffers[view.buffer];
+    const Layout layout = usable_layout(view, buffer);
+    std::vector<Expr> words{addresses_[view.buffer] + frame_.size(layout.offset * byte_size(buffer.dtype))};
+    for (const std::vector<Size>* sizes : {&view.shape, &layout.strides})
+      for (const Size& size : *sizes) words.push_back(frame_.size(size));
+    return words;
+  }
+
+  BufferView whole(int buffer) const {
+    const Shape& shape = entry_.buffers[buffer].shape;
+    return {buffer, make_index(shape, "i"), shape};
+  }
+
+  std::vector<Expr> operand_words(const BufferView& view, const std::optional<Staging>& staging) {
+    std::vector<Expr> words = tensor_words(view);
+    if (!staging) return words;
+    const std::vector<Expr> staged = tensor_words(staging->copy);
+    for (size_t i = 0; i < words.size(); ++i) words[i] = select(is_staged(*staging), staged[i], words[i]);
+    return words;
+  }
+
+  void multiply(const LoweredStep& lowered, const ProductStep& product) {
+    const Buffer& result = entry_.buffers[product.result];
+    const Number one = make_constant(builder_, 1.0, DType::C128);
+    Number scale = product.scale ? cast(frame_.immediate(product.scale), DType::C128, Processor::Cpu) : one;
+    Expr scales_afterwards = builder_.truth(false);
+    if (lowered.scaling) {
+      const Expr magnitude = math("fabs", {scale.real()}) + math("fabs", {scale.imaginary()});
+      scales_afterwards =
+          ~((magnitude > 0) & (magnitude < std::numeric_limits<double>::infinity())).named("is_ordinary_scale");
+      scale = select(scales_afterwards, one, scale);
+    }
+    const int64_t flags = (product.left.conjugated ? INGOT_CONJUGATE_LEFT : 0) |
+                          (product.right.conjugated ? INGOT_CONJUGATE_RIGHT : 0) |
+                          (writer_.options.tf32 ? INGOT_ALLOW_TF32 : 0);
+    ask(INGOT_RUNTIME_MEMBER(matmul),
+        {builder_.integer(dtype_code(result.dtype)), builder_.integer(std::ssize(result.shape)),
+         frame_.words("left", operand_words(product.left, lowered.stagings[0])),
+         frame_.words("right", operand_words(product.right, lowered.stagings[1])),
+         frame_.words("product", tensor_words(whole(product.result))), builder_.integer(flags), scale.real(),
+         scale.imaginary()});
+    builder_.when(scales_afterwards, [&] { launch(*lowered.scaling); });
+  }
+
+  void move(const LoweredStep& lowered, const TransferStep& transfer) {
+    const bool is_upload = lowered.step->place == Place::Device;
+    const int on_host = is_upload ? transfer.from : transfer.to;
+    const Buffer& buffer = entry_.buffers[on_host];
+    const Expr on_device =
+        is_upload ? addresses_[transfer.to] : operand_words(whole(transfer.from), lowered.stagings[0])[0];
+    const std::vector arguments{builder_.integer(byte_size(buffer.dtype)), builder_.integer(std::ssize(buffer.shape)),
+                                frame_.words("host", tensor_words(whole(on_host))), on_device};
+    is_upload ? ask(INGOT_RUNTIME_MEMBER(upload), arguments) : ask(INGOT_RUNTIME_MEMBER(download), arguments);
+  }
+
+  ModuleWriter& writer_;
+  const LoweredEntry& entry_;
+  Frame frame_;
+  Builder& builder_ = frame_.builder();
+  Expr device_workspace_, host_workspace_;
+  std::vector<Expr> addresses_;  // by buffer
+};
+
+}  // namespace
+
+const scalar::Function& write_run(ModuleWriter& writer, const LoweredEntry& entry) {
+  scalar::Function& function = writer.modules.host.add_function(text("{}_{}_run", writer.prefix, entry.function().name),
+                                                                scalar::Function::Kind::Internal);
+  RunWriter(writer, entry, function).write();
+  return function;
+}
+
+}  // namespace ingot::codegen::host

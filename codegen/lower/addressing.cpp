@@ -1,0 +1,72 @@
+#include "codegen/lower/addressing.h"
+
+#include <algorithm>
+
+#include "codegen/lower/sizes.h"
+#include "ir/index_map.h"
+
+namespace ingot::codegen {
+namespace {
+
+std::vector<Size*> expressions_of(TileProgram& program) {
+  std::vector<Size*> expressions;
+  for (TileOp& op : program.ops) {
+    for (Size& index : op.index) expressions.push_back(&index);
+    if (op.guard.varies()) expressions.push_back(&op.guard);
+  }
+  for (TileStore& store : program.stores) expressions.push_back(store.index.data());
+  return expressions;
+}
+
+bool try_merge(TileProgram& program, size_t outer_position, size_t inner_position) {
+  const TileAxis outer = program.axes[outer_position];
+  TileAxis& inner = program.axes[inner_position];
+  const std::vector<Size*> expressions = expressions_of(program);
+  for (const Size* expression : expressions) {
+    const std::optional<Size> long_step = stride_along(*expression, outer.index);
+    const std::optional<Size> short_step = stride_along(*expression, inner.index);
+    if (!long_step || !short_step || *long_step != *short_step * inner.extent()) return false;
+  }
+  const Size merged = Size::index(outer.index.atom()->name + inner.index.atom()->name, outer.extent() * inner.extent());
+  for (Size* expression : expressions)
+    *expression = substitute(*expression, Index{outer.index, inner.index}, Index{0, merged});
+  inner.index = merged;
+  program.axes.erase(program.axes.begin() + static_cast<ptrdiff_t>(outer_position));
+  return true;
+}
+
+}  // namespace
+
+TileProgram addressed(TileProgram program, std::span<const Buffer> buffers, Strides strides,
+                      Requirements& requirements) {
+  const auto address = [&](int number, Index& index) {
+    const Buffer& buffer = buffers[number];
+    if (strides == Strides::Dense) requirements.dense(buffer);
+    index = {offset_of(index, strides == Strides::Dense ? dense_strides(buffer.shape) : buffer.strides())};
+  };
+  for (TileOp& op : program.ops)
+    if (op.kind == TileOp::Kind::Load) address(op.buffer, op.index);
+  for (TileStore& store : program.stores) address(store.buffer, store.index);
+
+  for (size_t outer = 0; outer < program.axes.size();) {
+    const auto rest = std::span(program.axes).subspan(outer + 1);
+    const auto inner = std::ranges::find(rest, program.axes[outer].role, &TileAxis::role);
+    if (inner == rest.end() || !try_merge(program, outer, outer + 1 + (inner - rest.begin()))) ++outer;
+  }
+  return program;
+}
+
+std::vector<Expr> coordinates_at(Expr position, std::span<const TileAxis> axes, KernelParameters& parameters) {
+  std::vector<Expr> coordinates(axes.size());
+  for (size_t axis = axes.size(); axis-- > 1;) {
+    // With an empty axis there is no point, so nothing gets here.
+    const Expr extent = parameters.size(axes[axis].extent());
+    const Expr quotient = divide_nonnegative(scalar::Code::Divide, position, extent);
+    coordinates[axis] = position - quotient * extent;
+    position = quotient;
+  }
+  if (!axes.empty()) coordinates[0] = position;
+  return coordinates;
+}
+
+}  // namespace ingot::codegen

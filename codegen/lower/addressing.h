@@ -1,0 +1,18 @@
+// From indices to offsets.
+#pragma once
+
+#include "codegen/lower/variant.h"
+
+namespace ingot::codegen {
+
+enum class Strides : uint8_t { Dense, Any };
+
+// The program with each access's index replaced by its one offset, and with neighbouring axes merged wherever all
+// accesses run through them as through one. Dense strides add their conditions to `requirements`.
+TileProgram addressed(TileProgram program, std::span<const Buffer> buffers, Strides strides,
+                      Requirements& requirements);
+
+// The coordinates of the point at this position of the axes, counted in row-major order.
+std::vector<Expr> coordinates_at(Expr position, std::span<const TileAxis> axes, KernelParameters& parameters);
+
+}  // namespace ingot::codegen

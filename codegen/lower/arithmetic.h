@@ -1,0 +1,18 @@
+// NumPy's elementwise operations in terms of C's. This is the one place that knows where the two differ.
+#pragma once
+
+#include "codegen/lower/number.h"
+
+namespace ingot::codegen {
+
+// `dtype` is the result's.
+Number lower_elementwise(Op op, DType dtype, std::span<const Number> operands, Processor processor);
+
+// The same for complex operands.
+Number lower_complex(Op op, DType dtype, std::span<const Number> operands);
+
+// Python's // and % on integers; both give 0 for a divisor of 0.
+Expr floor_quotient(Expr a, Expr b);
+Expr floor_remainder(Expr a, Expr b);
+
+}  // namespace ingot::codegen

@@ -1,0 +1,101 @@
+#include "codegen/lower/reducer.h"
+
+#include "codegen/lower/arithmetic.h"
+#include "ir/fold.h"
+
+namespace ingot::codegen {
+namespace {
+
+// The first NaN wins, and of equals the first.
+State first_extreme(Op extreme, DType dtype, const State& a, const State& b, Processor processor) {
+  const auto beats = [&](Expr x, Expr y) {
+    if (extreme == Op::Maximum) std::swap(x, y);
+    return lower_elementwise(Op::Less, DType::Bool, std::vector<Number>{{dtype, {x}}, {dtype, {y}}}, processor).real();
+  };
+  const auto is_better = [&](Expr x, Expr y) {
+    return is_float(dtype) ? beats(x, y) | (is_nan(x) & ~is_nan(y)) : beats(x, y);
+  };
+  return select(is_better(b[0], a[0]) | (~is_better(a[0], b[0]) & (b[1] < a[1])), b, a);
+}
+
+}  // namespace
+
+Reducer reducer_for(const Registers::Setting& setting, int op) {
+  const TileOp& reduction = setting.program.ops[op];
+  return {setting.parameters.builder(), reduction, setting.program.ops[reduction.operands[0]].dtype, setting.processor};
+}
+
+State select(Expr condition, State a, const State& b) {
+  for (size_t i = 0; i < a.size(); ++i) a[i] = select(condition, a[i], b[i]);
+  return a;
+}
+
+StateArray::StateArray(const Reducer& reducer, const std::function<Expr(DType)>& allocate) : like_(reducer.identity()) {
+  for (const Expr part : like_) arrays_.push_back(allocate(stored_dtype(part.dtype())));
+}
+
+StateArray StateArray::in_scratch(const Reducer& reducer, KernelParameters& parameters, const Size& count) {
+  return {reducer, [&](DType element) { return parameters.scratch(element, count); }};
+}
+
+StateArray StateArray::local(const Reducer& reducer, const std::string& name, int64_t count) {
+  return {reducer, [&](DType element) { return reducer.identity()[0].builder().array(name, element, count); }};
+}
+
+State StateArray::load(Expr index, scalar::Flags flags) const {
+  State state = like_;
+  for (size_t part = 0; part < state.size(); ++part)
+    state[part] = convert(index.builder().load(arrays_[part], index, flags), like_[part].dtype());
+  return state;
+}
+
+void StateArray::store(Expr index, const State& state) const {
+  for (size_t part = 0; part < state.size(); ++part)
+    index.builder().store(arrays_[part], index, {convert(state[part], arrays_[part].dtype())});
+}
+
+Reducer Reducer::widened() const {
+  const bool is_float_sum = op_->op == Op::Add && is_inexact(dtype_);
+  return {*builder_, *op_, is_float_sum ? python_dtype(dtype_) : dtype_, processor_};
+}
+
+State Reducer::adopt(State state) const {
+  for (int part = 0; part < part_count(dtype_); ++part) state[part] = convert(state[part], held_dtype(dtype_));
+  return state;
+}
+
+State Reducer::identity() const {
+  // A running sum starts with its first element, which may be -0.
+  const bool keeps_sign = op_->kind == TileOp::Kind::Scan && op_->op == Op::Add && is_inexact(dtype_);
+  State state =
+      make_constant(*builder_, keeps_sign ? std::complex(-0.0, -0.0) : identity_of(op_->op, dtype_), dtype_).parts;
+  if (op_->kind == TileOp::Kind::ArgReduce) state.push_back(builder_->constant(highest(DType::I64), DType::I64));
+  return state;
+}
+
+State Reducer::of(const Registers& registers, int point) const {
+  State state;
+  for (const int operand : op_->operands)
+    for (const Expr part : registers.at(operand, point).parts) state.push_back(part);
+  return select(registers.exists(point), adopt(std::move(state)), identity());
+}
+
+State Reducer::combine(const State& earlier, const State& later) const {
+  if (op_->kind == TileOp::Kind::ArgReduce) return first_extreme(op_->op, dtype_, earlier, later, processor_);
+  const bool is_by_parts = is_inexact(dtype_) && (op_->op == Op::Add || (op_->op == Op::Multiply && is_float(dtype_)));
+  if (!is_by_parts)
+    return lower_elementwise(op_->op, dtype_, std::vector<Number>{{dtype_, earlier}, {dtype_, later}}, processor_)
+        .parts;
+  State state = earlier;
+  for (size_t i = 0; i < state.size(); ++i)
+    state[i] = binary(op_->op == Op::Add ? scalar::Code::Add : scalar::Code::Multiply, earlier[i], later[i],
+                      {.any_order = op_->reduces()});
+  return state;
+}
+
+Number Reducer::result(const State& state) const {
+  if (op_->kind == TileOp::Kind::ArgReduce) return {DType::I64, {state[1]}};
+  return {op_->dtype, Reducer(*builder_, *op_, op_->dtype, processor_).adopt(state)};
+}
+
+}  // namespace ingot::codegen

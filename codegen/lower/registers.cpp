@@ -1,0 +1,157 @@
+#include "codegen/lower/registers.h"
+
+#include <algorithm>
+
+#include "codegen/lower/arithmetic.h"
+
+namespace ingot::codegen {
+
+using Kind = TileOp::Kind;
+
+bool is_packable(const TileProgram& program, const Size& offset, const Size& guard, int width) {
+  if (width == 1) return true;
+  const Size& last = program.axes.back().index;
+  if (stride_along(offset, last) != Size(1) || depends_on(guard, last)) return false;
+  // A term with no sizes in it, such as the 1 of x[1:], is off at every call.
+  return std::ranges::all_of((offset - last).terms(), [&](const Term& term) {
+    return term.coefficient % width == 0 ||
+           !std::ranges::all_of(term.factors, [](const AtomPtr& atom) { return atom->varies; });
+  });
+}
+
+Registers::Registers(const Setting& setting, std::vector<Packet> packets, int width, const Registers* per_row)
+    : setting_(setting),
+      packets_(std::move(packets)),
+      width_(width),
+      per_row_(per_row),
+      values_(setting.program.ops.size()) {}
+
+const Number& Registers::at(int op, int point) const {
+  return is_elsewhere(op) ? per_row_->at(op, point % per_row_->size()) : values_[op].at(point);
+}
+
+SizeLowering Registers::sizes_at(int point) const {
+  KernelParameters& parameters = setting_.parameters;
+  const auto coordinate = [this, point](const Atom& index) {
+    for (const auto& [axis, first] : packets_[point / width_].coordinates)
+      if (axis.atom()->name == index.name)
+        return axis == setting_.program.axes.back().index ? first + point % width_ : first;
+    bug("the index {} has no value here", index.name);
+  };
+  return {parameters.builder(), parameters.index_dtype(), coordinate,
+          [&parameters](const Size& size) { return parameters.size(size); }};
+}
+
+bool Registers::is_packed(const Size& offset, const Size& guard) const {
+  return setting_.is_aligned && is_packable(setting_.program, offset, guard, width_);
+}
+
+void Registers::evaluate(std::span<const int> ops) {
+  const std::vector<TileOp>& program = setting_.program.ops;
+  std::vector<bool> is_needed(program.size());
+  for (const int op : ops) is_needed[op] = true;
+  for (int op = static_cast<int>(program.size()) - 1; op >= 0; --op) {
+    is_needed[op] = is_needed[op] && values_[op].empty() && !is_elsewhere(op);
+    if (is_needed[op])
+      for (const int operand : program[op].operands) is_needed[operand] = true;
+  }
+  // Loads go first, so that they are all in flight before any is waited for.
+  for (const bool loading : {true, false}) {
+    for (size_t number = 0; number < program.size(); ++number) {
+      const TileOp& op = program[number];
+      if (!is_needed[number] || (op.kind == Kind::Load) != loading) continue;
+      setting_.parameters.builder().move_to(op.kind == Kind::Map && op.node ? op.node->location : Location());
+      if (loading) values_[number] = load(op);
+      for (int point = 0; point < size() && !loading; ++point) values_[number].push_back(compute(op, point));
+    }
+  }
+  setting_.parameters.builder().move_to({});
+}
+
+std::vector<Number> Registers::load(const TileOp& op) {
+  Builder& builder = setting_.parameters.builder();
+  const Expr pointer = setting_.parameters.buffer(op.buffer);
+  const int parts = part_count(op.dtype);
+  const int lanes = is_packed(op.index[0], op.guard) ? width_ * parts : 1;
+  std::vector<Expr> loaded;
+  while (std::ssize(loaded) < int64_t{size()} * parts) {
+    const int position = static_cast<int>(loaded.size());
+    const SizeLowering sizes = sizes_at(position / parts);
+    const Expr guard = exists(position / parts) & sizes.is_nonnegative(op.guard);
+    const Expr offset = sizes(op.index[0]) * parts + position % parts;
+    std::ranges::copy(builder.load_lanes(pointer, offset, lanes, guard, {.is_stable = true}),
+                      std::back_inserter(loaded));
+  }
+  std::vector<Number> values(size(), {op.dtype});
+  for (size_t i = 0; i < loaded.size(); ++i)
+    values[i / parts].parts.push_back(from_memory(loaded[i], op.dtype, setting_.processor));
+  return values;
+}
+
+Number Registers::compute(const TileOp& op, int point) {
+  switch (op.kind) {
+    case Kind::Immediate: return setting_.parameters.immediate(op.node);
+    case Kind::Position: return {op.dtype, {convert(sizes_at(point)(op.index[0]), op.dtype)}};
+    case Kind::Holds: return {op.dtype, {sizes_at(point).is_nonnegative(op.guard)}};
+    case Kind::Map: {
+      std::vector<Number> operands;
+      operands.reserve(op.operands.size());
+      for (const int operand : op.operands) operands.push_back(at(operand, point));
+      Number result = lower_elementwise(op.op, op.dtype, operands, setting_.processor);
+      if (op.node)
+        for (const Expr part : result.parts) part.named(scalar::user_name(op.node->name));
+      return result;
+    }
+    default: bug("a reduction is used before its pass");
+  }
+}
+
+void Registers::store(std::span<const TileStore> stores, Expr condition) {
+  std::vector<int> stored;
+  for (const TileStore& one : stores) stored.push_back(one.value);
+  evaluate(stored);
+  for (int first_point = 0; first_point < size() && !stores.empty(); first_point += width_) {
+    setting_.parameters.builder().when(condition & exists(first_point), [&] {
+      for (const TileStore& one : stores) store(one, first_point);
+    });
+  }
+}
+
+void Registers::store(const TileStore& store, int first_point) {
+  const DType dtype = setting_.program.ops[store.value].dtype;
+  const int parts = part_count(dtype);
+  std::vector<Expr> values;
+  for (int point = first_point; point < first_point + width_; ++point)
+    for (const Expr part : at(store.value, point).parts) values.push_back(to_memory(part, dtype, setting_.processor));
+  const int lanes = is_packed(store.index[0], 0) ? width_ * parts : 1;
+  for (int position = 0; position < std::ssize(values); position += lanes) {
+    const Expr offset = sizes_at(first_point + position / parts)(store.index[0]) * parts + position % parts;
+    setting_.parameters.builder().store(setting_.parameters.buffer(store.buffer), offset,
+                                        {values.begin() + position, values.begin() + position + lanes});
+  }
+}
+
+std::vector<RowPass> row_passes(const TileProgram& program) {
+  std::vector<RowPass> passes(program.passes_over_row());
+  for (int number = 0; number < std::ssize(program.ops); ++number) {
+    const TileOp& op = program.ops[number];
+    if (op.reduces() || op.kind == Kind::Scan) {
+      RowPass& pass = passes[op.reduces() ? op.phase - 1 : op.phase];
+      pass.accumulated.push_back(number);
+      pass.inputs.insert(pass.inputs.end(), op.operands.begin(), op.operands.end());
+    } else if (!op.varies && op.phase < std::ssize(passes)) {
+      passes[op.phase].per_row.push_back(number);
+    }
+  }
+  for (const TileStore& store : program.stores)
+    if (store.varies) passes.back().stores.push_back(store);
+  return passes;
+}
+
+std::vector<TileStore> final_stores(const TileProgram& program) {
+  std::vector<TileStore> stores = program.stores;
+  std::erase_if(stores, [](const TileStore& store) { return store.varies; });
+  return stores;
+}
+
+}  // namespace ingot::codegen

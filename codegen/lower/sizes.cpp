@@ -1,0 +1,70 @@
+#include "codegen/lower/sizes.h"
+
+#include <algorithm>
+#include <map>
+
+#include "codegen/lower/arithmetic.h"
+
+namespace ingot::codegen {
+
+Expr divide_nonnegative(scalar::Code code, Expr a, Expr b) {
+  if (b.constant() == 1) return code == scalar::Code::Divide ? a : a * 0;
+  const DType bits = *find_dtype(Category::Unsigned, byte_size(a.dtype()));
+  return convert(binary(code, convert(a, bits), convert(b, bits)), a.dtype());
+}
+
+Expr SizeLowering::operator()(const Size& size) const {
+  if (const auto known = size.constant()) return builder.integer(*known, dtype);
+  if (invariant && !size.varies()) return invariant(size);
+
+  // The size as a sum of products of atoms, each with a factor that needs no work here.
+  std::map<Size, Size> factors;
+  for (const Term& term : size.terms()) {
+    Term atoms{1};
+    Term factor{term.coefficient};
+    for (const AtomPtr& atom : term.factors) (atom->varies || !invariant ? atoms : factor).factors.push_back(atom);
+    factors[Size({atoms})] = factors[Size({atoms})] + Size({factor});
+  }
+  Expr sum = builder.integer(0, dtype);
+  for (const bool is_subtracted : {false, true}) {
+    for (const auto& [atoms, factor] : factors) {
+      if ((factor.bounds().high < 0 && factor.bounds().low != Interval().low) != is_subtracted) continue;
+      Expr product = builder.integer(1, dtype);
+      for (const AtomPtr& part : atoms.terms()[0].factors) product = product * atom(*part);
+      sum = is_subtracted ? sum - product * (*this)(-factor) : sum + product * (*this)(factor);
+    }
+  }
+  return sum;
+}
+
+Expr SizeLowering::atom(const Atom& atom) const {
+  if (atom.kind == Atom::Kind::Variable || atom.kind == Atom::Kind::Index) return leaf(atom);
+  Expr result = (*this)(atom.operands[0]);
+  if (atom.kind == Atom::Kind::Min || atom.kind == Atom::Kind::Max) {
+    for (const Size& operand : std::span(atom.operands).subspan(1))
+      result = atom.kind == Atom::Kind::Min ? minimum(result, (*this)(operand)) : maximum(result, (*this)(operand));
+    return result;
+  }
+  const bool is_quotient = atom.kind == Atom::Kind::Quotient;
+  const Size& divisor = atom.operands[1];
+  if (provably_nonnegative(atom.operands[0]) && provably_nonnegative(divisor))
+    return divide_nonnegative(is_quotient ? scalar::Code::Divide : scalar::Code::Remainder, result,
+                              (*this)(max(divisor, 1)));
+  return is_quotient ? floor_quotient(result, (*this)(divisor)) : floor_remainder(result, (*this)(divisor));
+}
+
+Expr SizeLowering::is_nonnegative(const Size& size) const {
+  if (provably_nonnegative(size)) return builder.truth(true);
+  if (size.atom() != nullptr && size.atom()->kind == Atom::Kind::Min) {
+    Expr all = builder.truth(true);
+    for (const Size& operand : size.atom()->operands) all = all & is_nonnegative(operand);
+    return all;
+  }
+  std::vector<Term> gains;
+  std::ranges::copy_if(size.terms(), std::back_inserter(gains), [](const Term& term) { return term.coefficient > 0; });
+  const Size gain(std::move(gains));
+  const Expr loss = (*this)(gain - size);
+  return loss <= (*this)(gain);
+}
+
+}  // namespace ingot::codegen

@@ -1,0 +1,26 @@
+// The size algebra in Scalar IR.
+#pragma once
+
+#include "codegen/lower/number.h"
+
+namespace ingot::codegen {
+
+struct SizeLowering {
+  Builder& builder;
+  DType dtype;
+  // The value of a variable or an index.
+  std::function<Expr(const Atom&)> leaf;
+  // If given, this supplies each largest part that depends on no index, so that a kernel leaves those to the host.
+  std::function<Expr(const Size&)> invariant;
+
+  Expr operator()(const Size& size) const;
+  Expr is_nonnegative(const Size& size) const;
+
+ private:
+  Expr atom(const Atom& atom) const;
+};
+
+// Unsigned division is the cheaper kind.
+Expr divide_nonnegative(scalar::Code code, Expr a, Expr b);
+
+}  // namespace ingot::codegen

@@ -1,0 +1,118 @@
+#include "codegen/lower/variant.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "ir/index_map.h"
+
+namespace ingot::codegen {
+
+bool Requirements::is_impossible() const {
+  return std::ranges::any_of(nonnegative, [](const Size& size) { return size.bounds().high < 0; }) ||
+         std::ranges::any_of(zero, [](const Size& size) { return size.constant().has_value(); });
+}
+
+bool Requirements::follows_from(const Requirements& others) const {
+  return std::ranges::includes(others.nonnegative, nonnegative) && std::ranges::includes(others.zero, zero) &&
+         std::ranges::includes(others.aligned_buffers, aligned_buffers);
+}
+
+void Requirements::at_most(const Size& size, const Size& limit) {
+  if (!provably_nonnegative(limit - size)) nonnegative.insert(limit - size);
+}
+
+void Requirements::equal(const Size& a, const Size& b) {
+  if (a != b) zero.insert(a - b);
+}
+
+void Requirements::dense(const Buffer& buffer) {
+  const std::vector<Size> actual = buffer.strides();
+  const std::vector<Size> wanted = dense_strides(buffer.shape);
+  for (size_t axis = 0; axis < actual.size(); ++axis)
+    if (buffer.shape[axis] != 1) equal(actual[axis], wanted[axis]);
+}
+
+PowerOfTwo Variant::power_of_two(const std::string& name, const Size& at_least) {
+  const auto rounded = [](int64_t n) {
+    return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(std::max<int64_t>(n, 1))));
+  };
+  const int64_t most = rounded(at_least.bounds().high);
+  const int64_t top_exponent = std::countr_zero(static_cast<uint64_t>(most));
+  if (rounded(at_least.bounds().low) == most) return {most, top_exponent, at_least};
+  return powers.emplace_back(Size::variable("launch." + name, {1, most}),
+                             Size::variable("launch.log2_" + name, {0, top_exponent}), at_least);
+}
+
+void Variant::adopt(scalar::Function& kernel) {
+  std::set<const scalar::Instruction*> used;
+  std::vector<const scalar::Instruction*> open(kernel.body.begin(), kernel.body.end());
+  while (!open.empty()) {
+    const scalar::Instruction* instruction = open.back();
+    open.pop_back();
+    used.insert(instruction->operands.begin(), instruction->operands.end());
+    for (const scalar::Block* block : {&instruction->body, &instruction->otherwise})
+      open.insert(open.end(), block->begin(), block->end());
+  }
+  // Buffers first, as a person would write it.
+  std::vector<std::pair<Argument, const scalar::Instruction*>> kept;
+  for (size_t i = 0; i < arguments.size(); ++i)
+    if (used.contains(kernel.parameters[i])) kept.emplace_back(arguments[i], kernel.parameters[i]);
+  std::ranges::stable_sort(kept, {}, [](const auto& pair) { return pair.first.kind; });
+  arguments.clear();
+  kernel.parameters.clear();
+  for (const auto& [argument, parameter] : kept) {
+    arguments.push_back(argument);
+    kernel.parameters.push_back(parameter);
+  }
+  function = &kernel;
+}
+
+Expr KernelParameters::parameter(const Argument& argument, const std::string& name, const scalar::Type& type) {
+  Expr& parameter = parameters_[argument.key()];
+  if (!parameter) {
+    parameter = builder_.parameter(name, type);
+    variant_.arguments.push_back(argument);
+  }
+  return parameter;
+}
+
+Expr KernelParameters::buffer(int number) {
+  const bool is_written = std::ranges::count(program_.stores, number, &TileStore::buffer) > 0;
+  return parameter({Argument::Kind::Buffer, number}, scalar::user_name(buffers_[number].name),
+                   scalar::Type::pointer(stored_dtype(buffers_[number].dtype), !is_written));
+}
+
+Expr KernelParameters::size(const Size& size, const std::string& name) {
+  if (const auto known = size.constant()) return builder_.integer(*known, index_dtype_);
+  std::string wish = name.empty() ? "size" : name;
+  if (size.is_variable() && name.empty()) {
+    wish = size.atom()->name;
+    std::erase_if(wish, [](char c) { return c == '[' || c == ']'; });
+    std::ranges::replace(wish, '.', '_');
+    wish = scalar::user_name(wish);
+  }
+  return parameter({Argument::Kind::Size, 0, size}, wish, {index_dtype_});
+}
+
+Number KernelParameters::immediate(Value value) {
+  if (value.op() == Op::Constant) return make_constant(builder_, value.attributes().literal, value.dtype());
+  Number number{value.dtype()};
+  const std::string name = value->name.empty() ? "scalar" : scalar::user_name(value->name);
+  for (int part = 0; part < part_count(value.dtype()); ++part)
+    number.parts.push_back(parameter({Argument::Kind::Immediate, part, 0, value}, name, {held_dtype(value.dtype())}));
+  return number;
+}
+
+Expr KernelParameters::scratch(DType element, const Size& count) {
+  const Argument argument{Argument::Kind::Scratch, static_cast<int>(variant_.arguments.size()), variant_.scratch_bytes};
+  // Every element gets a word, which keeps the next array aligned.
+  variant_.scratch_bytes = variant_.scratch_bytes + count * 8;
+  return parameter(argument, "partials", scalar::Type::pointer(element));
+}
+
+Expr KernelParameters::task() { return parameter({Argument::Kind::Task}, "task", {DType::I64}); }
+Expr KernelParameters::counters() {
+  return parameter({Argument::Kind::Counters}, "counters", scalar::Type::pointer(DType::U32));
+}
+
+}  // namespace ingot::codegen

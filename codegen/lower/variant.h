@@ -1,0 +1,91 @@
+// One compiled form of a kernel, and all that the host program must know to choose it and to call it.
+#pragma once
+
+#include <map>
+
+#include "codegen/lower/number.h"
+
+namespace ingot::codegen {
+
+struct Argument {
+  enum class Kind : uint8_t {
+    Buffer,  // its address
+    Size,
+    Immediate,  // one part of `value`
+    Scratch,    // the address of the step's scratch memory, plus `size` bytes
+    Counters,   // the runtime's
+    Task,       // which of a CPU kernel's tasks this is: the runtime passes it, not the host program
+  };
+  Kind kind;
+  int number = 0;  // of the buffer or the part
+  Size size;
+  Value value;
+
+  auto key() const { return std::tuple(kind, number, size, value ? value.id() : -1); }
+};
+
+// The least power of two that is at least `at_least`, as two variables that the host program gives their values.
+struct PowerOfTwo {
+  Size value = 1, exponent = 0;
+  Size at_least = 1;
+};
+
+// What must hold at a call for a variant to be chosen.
+struct Requirements {
+  std::set<Size> nonnegative, zero;
+  std::set<int> aligned_buffers;  // to 16 bytes
+
+  bool follows_from(const Requirements& others) const;
+  bool is_impossible() const;
+  void at_most(const Size& size, const Size& limit);
+  void equal(const Size& a, const Size& b);
+  void dense(const Buffer& buffer);
+};
+
+struct Variant {
+  const scalar::Function* function = nullptr;
+  std::vector<Argument> arguments;  // one for each of its parameters
+  Requirements requirements;
+  std::vector<PowerOfTwo> powers;  // each may use those before it
+  Size blocks;                     // on the CPU, tasks
+  Size threads;
+  Size scratch_bytes;
+  Size rounds = 1;  // it is run this often, with `round_variable()` counting from 0
+
+  static Size round_variable() { return Size::variable("launch.round"); }
+  PowerOfTwo power_of_two(const std::string& name, const Size& at_least);
+  // Takes the finished function, less the parameters that it turned out not to need.
+  void adopt(scalar::Function& kernel);
+};
+
+// Adds parameters to a kernel as its code asks for them.
+class KernelParameters {
+ public:
+  KernelParameters(Builder& builder, Variant& variant, std::span<const Buffer> buffers, const TileProgram& program,
+                   DType index_dtype)
+      : builder_(builder), variant_(variant), buffers_(buffers), program_(program), index_dtype_(index_dtype) {}
+
+  Builder& builder() const { return builder_; }
+  DType index_dtype() const { return index_dtype_; }
+  const Buffer& describe(int buffer) const { return buffers_[buffer]; }
+
+  Expr buffer(int number);
+  Expr size(const Size& size, const std::string& name = {});
+  Number immediate(Value value);
+  // A new array in the step's scratch memory.
+  Expr scratch(DType element, const Size& count);
+  Expr counters();
+  Expr task();
+
+ private:
+  Expr parameter(const Argument& argument, const std::string& name, const scalar::Type& type);
+
+  Builder& builder_;
+  Variant& variant_;
+  std::span<const Buffer> buffers_;
+  const TileProgram& program_;
+  DType index_dtype_;
+  std::map<decltype(Argument().key()), Expr> parameters_;
+};
+
+}  // namespace ingot::codegen

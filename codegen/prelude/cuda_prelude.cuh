@@ -1,0 +1,66 @@
+#ifdef __CUDACC_RTC__
+using int8_t = signed char;
+using int16_t = short;
+using int32_t = int;
+using int64_t = long long;
+using uint8_t = unsigned char;
+using uint16_t = unsigned short;
+using uint32_t = unsigned;
+using uint64_t = unsigned long long;
+#define INFINITY __uint_as_float(0x7F800000)
+#define NAN __uint_as_float(0x7FC00000)
+#else
+#include <math.h>
+#include <stdint.h>
+#endif
+
+// Elements that one instruction loads or stores.
+template <class T, int N>
+struct alignas(sizeof(T) * N) Pack {
+  T lane[N];
+};
+
+__device__ __forceinline__ uint32_t f32_as_u32(float x) { return __float_as_uint(x); }
+__device__ __forceinline__ float u32_as_f32(uint32_t x) { return __uint_as_float(x); }
+__device__ __forceinline__ uint64_t f64_as_u64(double x) { return __double_as_longlong(x); }
+__device__ __forceinline__ double u64_as_f64(uint64_t x) { return __longlong_as_double(x); }
+
+__device__ __forceinline__ double max_nan_f64(double a, double b) { return a > b || a != a ? a : b; }
+__device__ __forceinline__ double min_nan_f64(double a, double b) { return a < b || a != a ? a : b; }
+
+// Counts a block in. The counter wraps to zero with the last of them.
+__device__ __forceinline__ uint32_t arrives_last(uint32_t* counters, uint32_t index, uint32_t blocks) {
+  return atomicInc(counters + index, blocks - 1) == blocks - 1;
+}
+
+#ifdef __CUDACC__
+__device__ __forceinline__ float f16_to_f32(uint16_t bits) {
+  float x;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits));
+  return x;
+}
+
+__device__ __forceinline__ uint16_t f32_to_f16(float x) {
+  uint16_t bits;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x));
+  return bits;
+}
+
+__device__ __forceinline__ float max_nan(float a, float b) {
+#if __CUDA_ARCH__ >= 800
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+#else
+  return a > b || a != a ? a : b;
+#endif
+}
+
+__device__ __forceinline__ float min_nan(float a, float b) {
+#if __CUDA_ARCH__ >= 800
+  asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+#else
+  return a < b || a != a ? a : b;
+#endif
+}
+#endif

@@ -1,0 +1,111 @@
+// Runs a graph file at compile time. What it does to tensors ends up in the tracer's graph.
+#pragma once
+
+#include <deque>
+
+#include "compiler/frontend/files.h"
+#include "compiler/frontend/tracer.h"
+
+namespace ingot::frontend {
+
+class Interpreter {
+ public:
+  Interpreter(Files& files, DType default_float);
+
+  Tracer& tracer() { return tracer_; }
+  Files& files() { return files_; }
+
+  // Executes a file's top level and returns its names.
+  Scope& run_file(const syntax::File& file);
+  Object evaluate_in(Scope& scope, const syntax::Expression& expression);
+  Object call(const Object& callee, const Arguments& arguments);
+  // Runs the body of a function whose parameters `locals` already holds.
+  Object run_body(const Closure& closure, std::map<std::string, Object, std::less<>> locals);
+  Object attribute(const Object& object, const std::string& name);
+  // A scope that lives as long as the interpreter.
+  Scope& new_scope(Scope* parent = nullptr);
+  std::optional<Object> find_name(const Scope& scope, std::string_view name);
+
+  // New nodes and errors belong to this construct until the next call.
+  void move_to(const Location& location);
+  // Puts an error at the innermost construct of the user's that was running when it was thrown, with callers as notes.
+  Error locate(Error error) const;
+
+ private:
+  enum class Flow : uint8_t { Next, Break, Continue, Return };
+
+  // Frames are not popped while an error unwinds, so that `locate` can read them.
+  struct Frame {
+    Scope* scope;
+    Location at;
+    Object result;
+  };
+
+  Frame& frame() { return frames_.back(); }
+  Scope& scope() { return *frame().scope; }
+  void push_frame(Scope& scope, const Location& at);
+  void pop_frame();
+  void spend_work();
+
+  // modules.cpp
+  std::optional<Namespace> find_module(const std::string& dotted_name);
+  Namespace import_module(const std::string& dotted_name);
+  Object module_attribute(const Namespace& space, const std::string& name);
+  Flow execute(const syntax::Import& import);
+  Flow execute(const syntax::ImportFrom& import);
+
+  // calls.cpp
+  Object define(const syntax::Function& function);
+  Object call_closure(const Closure& closure, const Arguments& arguments);
+  Object evaluate(const syntax::Call& call, const Location& at);
+
+  // statements.cpp
+  Flow execute(const syntax::Block& block);
+  Flow execute(const syntax::Evaluate& statement);
+  Flow execute(const syntax::Assign& statement);
+  Flow execute(const syntax::AugmentedAssign& statement);
+  Flow execute(const syntax::Return& statement);
+  Flow execute(const syntax::If& statement);
+  Flow execute(const syntax::For& statement);
+  Flow execute(const syntax::While& statement);
+  Flow execute(const syntax::Assert& statement);
+  Flow execute(const syntax::Define& statement);
+  static Flow execute(const syntax::Break&) { return Flow::Break; }
+  static Flow execute(const syntax::Continue&) { return Flow::Continue; }
+  static Flow execute(const syntax::Pass&) { return Flow::Next; }
+  void assign(const syntax::Expression& target, const Object& value);
+  void unpack(const syntax::Expressions& targets, const Object& value);
+  Object update_in_place(syntax::Operator op, const Object& target, const Object& operand);
+  bool decide(const syntax::Expression& condition);
+
+  // expressions.cpp
+  Object evaluate(const syntax::Expression& expression);
+  Objects evaluate(const syntax::Expressions& expressions);
+  Object evaluate(const syntax::Name& name, const Location& at);
+  Object evaluate(const syntax::FormattedString& string, const Location& at);
+  Object evaluate(const syntax::Unary& operation, const Location& at);
+  Object evaluate(const syntax::Binary& operation, const Location& at);
+  Object evaluate(const syntax::Comparison& comparison, const Location& at);
+  Object evaluate(const syntax::Conditional& conditional, const Location& at);
+  Object evaluate(const syntax::Attribute& access, const Location& at);
+  Object evaluate(const syntax::Subscript& access, const Location& at);
+  Object evaluate(const syntax::Slice& slice, const Location& at);
+  Object evaluate(const syntax::Comprehension& comprehension, const Location& at);
+  Object evaluate_atom(const syntax::Expression& expression);
+  Object operate(syntax::Operator op, const Object& left, const Object& right);
+  Object compare_from(const syntax::Comparison& comparison, size_t link, const Object& left, const Location& at);
+  Object choose(const Object& condition, const Location& at, const std::function<Object()>& if_true,
+                const std::function<Object()>& if_false);
+  void comprehend(const syntax::Comprehension& comprehension, size_t clause, Objects& items);
+
+  Files& files_;
+  Tracer tracer_;
+  std::deque<Frame> frames_;
+  std::vector<std::unique_ptr<Scope>> scopes_;
+  Scope* builtins_ = nullptr;
+  std::map<std::string, Scope*> modules_;
+  int depth_ = 0;
+  int64_t work_ = 0;
+};
+
+}  // namespace ingot::frontend

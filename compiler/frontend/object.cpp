@@ -1,0 +1,99 @@
+#include "compiler/frontend/object.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "compiler/syntax/tree.h"
+
+namespace ingot::frontend {
+namespace {
+
+size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    size_t diagonal = row[0]++;
+    for (size_t j = 1; j < row.size(); ++j) {
+      const size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
+      diagonal = row[j];
+      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+Size Range::length() const {
+  const Size sign = 1 - 2 * is_negative(step);
+  const Size stride = max(step, -step);
+  return ceil_divide(max(sign * (stop - start), 0), stride);
+}
+
+Objects Arguments::bind(std::string_view function, std::initializer_list<std::string_view> names,
+                        size_t required) const {
+  if (positional.size() > names.size())
+    throw Error("{}() takes at most {} arguments, but got {}", function, names.size(), positional.size());
+  Objects bound = positional;
+  bound.resize(names.size());
+  std::vector<bool> given(positional.size(), true);
+  given.resize(names.size());
+  for (const auto& [name, value] : keywords) {
+    const size_t position = std::ranges::find(names, name) - names.begin();
+    if (position == names.size()) throw Error("{}() has no parameter '{}'", function, name);
+    if (given[position]) throw Error("{}() got two values for '{}'", function, name);
+    bound[position] = value;
+    given[position] = true;
+  }
+  for (size_t i = 0; i < required; ++i)
+    if (!given[i]) throw Error("{}() needs a value for '{}'", function, std::data(names)[i]);
+  return bound;
+}
+
+Object make_tuple(Objects items) { return Sequence{std::make_shared<Objects>(std::move(items))}; }
+Object make_list(Objects items) { return Sequence{std::make_shared<Objects>(std::move(items)), true}; }
+
+Object make_result(Value value) {
+  if (value.type().origin == Origin::Weak) return Number{value, true};
+  return Tensor::computed(value);
+}
+
+std::string describe(const Object& object) {
+  if (const auto* tensor = object.get<Tensor>()) return to_string(tensor->type());
+  if (const auto* number = object.get<Number>()) {
+    const std::string type = to_string(number->value.type());
+    return (type == "int" ? "an " : "a ") + type;
+  }
+  if (const auto* sequence = object.get<Sequence>()) return sequence->is_list ? "a list" : "a tuple";
+  if (const auto* type = object.get<TypeName>())
+    return "the type " + (type->is_weak ? to_string(Type{type->dtype, {}, Origin::Weak}) : text("{}", type->dtype));
+  if (const auto* builtin = object.get<Builtin>()) return "the function " + builtin->name;
+  if (const auto* closure = object.get<Closure>()) return "the function " + closure->function->name;
+  if (const auto* space = object.get<Namespace>()) return space->name;
+  if (object.is<Message>()) return "a string";
+  if (object.is<Slice>()) return "a slice";
+  if (object.is<Range>()) return "a range";
+  return object.is<None>() ? "None" : "...";
+}
+
+std::string to_text(const Object& object) {
+  if (!object.is<Message>()) throw Error("a string is needed here, not {}", describe(object));
+  return to_string(*object.get<Message>());
+}
+
+std::string suggest(std::string_view misspelt, const std::vector<std::string>& names) {
+  constexpr size_t longest_compared = 64;
+  if (misspelt.size() > longest_compared) return {};
+  size_t least = std::min<size_t>(misspelt.size() / 3, 2) + 1;
+  std::string hint;
+  for (const std::string& name : names) {
+    if (name.size() > longest_compared || (name.starts_with('_') && !misspelt.starts_with('_'))) continue;
+    const size_t distance = edit_distance(misspelt, name);
+    if (distance >= least) continue;
+    least = distance;
+    hint = text("did you mean '{}'?", name);
+  }
+  return hint;
+}
+
+}  // namespace ingot::frontend

@@ -1,0 +1,211 @@
+#include "compiler/frontend/operators.h"
+
+#include "compiler/frontend/arithmetic.h"
+#include "compiler/frontend/subscript.h"
+#include "ir/build.h"
+
+namespace ingot::frontend {
+namespace {
+
+using syntax::Operator;
+
+constexpr int64_t longest_sequence = 1 << 18;
+constexpr int deepest_comparison = 100;
+
+// `a > b` is `b < a`.
+Op primitive(Operator op) {
+  switch (op) {
+    case Operator::Add: return Op::Add;
+    case Operator::Subtract: return Op::Subtract;
+    case Operator::Multiply: return Op::Multiply;
+    case Operator::Divide: return Op::Divide;
+    case Operator::FloorDivide: return Op::FloorDivide;
+    case Operator::Modulo: return Op::Remainder;
+    case Operator::Power: return Op::Power;
+    case Operator::ShiftLeft: return Op::ShiftLeft;
+    case Operator::ShiftRight: return Op::ShiftRight;
+    case Operator::BitAnd: return Op::BitAnd;
+    case Operator::BitOr: return Op::BitOr;
+    case Operator::BitXor: return Op::BitXor;
+    case Operator::Negate: return Op::Negative;
+    case Operator::Invert: return Op::Invert;
+    case Operator::Less:
+    case Operator::Greater: return Op::Less;
+    case Operator::LessEqual:
+    case Operator::GreaterEqual: return Op::LessEqual;
+    case Operator::Equal: return Op::Equal;
+    case Operator::NotEqual: return Op::NotEqual;
+    default: bug("the operator {} is no primitive", op);
+  }
+}
+
+bool is_python_number(const Object& object) { return object.is<Number>() && !object.get<Number>()->from_numpy; }
+
+// Python's bool is an int, except that & | ^ of two stay bool.
+Value counted(Tracer& tracer, Value x) {
+  return x.dtype() == DType::Bool ? tracer.convert(x, DType::I64, Origin::Weak) : x;
+}
+
+Object on_python_numbers(Tracer& tracer, Op op, Value a, Value b) {
+  if (op != Op::BitAnd && op != Op::BitOr && op != Op::BitXor) {
+    a = counted(tracer, a);
+    b = counted(tracer, b);
+  }
+  const bool divides = op == Op::Divide || op == Op::FloorDivide || op == Op::Remainder;
+  if (divides && tracer.is_immediate(b)) tracer.check(tracer.condition(Number{b}), Message::plain("division by zero"));
+  if ((op == Op::ShiftLeft || op == Op::ShiftRight) && is_integer(b.dtype()) && tracer.is_immediate(b))
+    tracer.check(tracer.holds(tracer.size(Number{b})), Message::plain("negative shift count"));
+  if (const auto exponent = size_of(b); op == Op::Power && exponent && exponent->bounds().high < 0)
+    b = tracer.convert(b, DType::F64, Origin::Weak);
+  return Number{apply(tracer, op, {a, b})};
+}
+
+Value both(Tracer& tracer, Op op, Value a, Value b) {
+  const bool decisive = op == Op::BitOr;
+  if (known_truth(a)) return known_truth(a) == decisive ? a : b;
+  if (known_truth(b)) return known_truth(b) == decisive ? b : a;
+  return apply(tracer, op, {a, b});
+}
+
+bool is_same_object(const Object& a, const Object& b) {
+  if (a.index() != b.index()) return false;
+  if (a.is<Number>()) return a.get<Number>()->value == b.get<Number>()->value;
+  if (a.is<Tensor>()) return a.get<Tensor>()->is_same_array(*b.get<Tensor>());
+  if (a.is<Message>()) return *a.get<Message>() == *b.get<Message>();
+  if (a.is<Sequence>()) return a.get<Sequence>()->items == b.get<Sequence>()->items;
+  if (a.is<TypeName>()) return describe(a) == describe(b);
+  if (a.is<Builtin>()) return a.get<Builtin>()->name == b.get<Builtin>()->name;
+  if (a.is<Closure>()) return a.get<Closure>()->defaults == b.get<Closure>()->defaults;
+  if (a.is<Namespace>()) return a.get<Namespace>()->scope == b.get<Namespace>()->scope;
+  return a.is<None>() || a.is<Ellipsis>();
+}
+
+// Python's == as a truth value.
+Value equal(Tracer& tracer, const Object& a, const Object& b, int depth = 0) {
+  if (a.is_numeric() && b.is_numeric()) return tracer.condition(binary(tracer, Operator::Equal, a, b));
+  if (a.is<TypeName>() && b.is<TypeName>()) return tracer.truth(tracer.dtype(a) == tracer.dtype(b)).value;
+  if (a.is<TypeName>() && b.is<Message>()) return tracer.truth(numpy_name(tracer.dtype(a)) == to_text(b)).value;
+  const auto* left = a.get<Sequence>();
+  const auto* right = b.get<Sequence>();
+  if (left == nullptr || right == nullptr) return tracer.truth(is_same_object(a, b)).value;
+  if (depth > deepest_comparison) throw Error("these sequences are nested too deeply to compare");
+  Value all = tracer.truth(left->is_list == right->is_list && left->items->size() == right->items->size()).value;
+  for (size_t i = 0; i < left->items->size() && known_truth(all) != false; ++i)
+    all = both(tracer, Op::BitAnd, all, equal(tracer, (*left->items)[i], (*right->items)[i], depth + 1));
+  return all;
+}
+
+Value contains(Tracer& tracer, const Object& container, const Object& item) {
+  if (container.is<Message>()) return tracer.truth(to_text(container).find(to_text(item)) != std::string::npos).value;
+  Value any = tracer.truth(false).value;
+  for (const Object& candidate : items_of(tracer, container))
+    any = both(tracer, Op::BitOr, any, equal(tracer, item, candidate));
+  return any;
+}
+
+Object repeated(const Sequence& sequence, int64_t times) {
+  check_sequence_length(times);
+  check_sequence_length(times * std::ssize(*sequence.items));
+  auto items = std::make_shared<Objects>();
+  for (int64_t i = 0; i < times; ++i) items->insert(items->end(), sequence.items->begin(), sequence.items->end());
+  return Sequence{items, sequence.is_list};
+}
+
+std::optional<Object> on_containers(Tracer& tracer, Operator op, const Object& left, const Object& right) {
+  const auto* first = left.get<Sequence>();
+  const auto* second = right.get<Sequence>();
+  if (op == Operator::Equal) return Number{equal(tracer, left, right)};
+  if (op == Operator::NotEqual) return unary(tracer, Operator::Not, Number{equal(tracer, left, right)});
+  if (op == Operator::Multiply && first != nullptr) return repeated(*first, tracer.integer(right));
+  if (op == Operator::Multiply && second != nullptr) return repeated(*second, tracer.integer(left));
+  if (op == Operator::Add && left.is<Message>() && right.is<Message>()) {
+    check_sequence_length(std::ssize(left.get<Message>()->pattern) + std::ssize(right.get<Message>()->pattern));
+    return *left.get<Message>() + *right.get<Message>();
+  }
+  if (op != Operator::Add || first == nullptr || second == nullptr || first->is_list != second->is_list) return {};
+  check_sequence_length(std::ssize(*first->items) + std::ssize(*second->items));
+  auto items = std::make_shared<Objects>(*first->items);
+  items->insert(items->end(), second->items->begin(), second->items->end());
+  return Sequence{items, first->is_list};
+}
+
+}  // namespace
+
+void check_sequence_length(int64_t length) {
+  if (length > longest_sequence)
+    throw Error("a sequence or an unrolled loop can have {} items, but this has {}", longest_sequence, length);
+}
+
+Object unary(Tracer& tracer, Operator op, const Object& operand) {
+  if (op == Operator::Not) return Number{apply(tracer, Op::Invert, {tracer.condition(operand)})};
+  if (!operand.is_numeric()) throw Error("unary {} is not defined for {}", op, describe(operand));
+  Value x = tracer.value(operand);
+  if (is_python_number(operand)) x = counted(tracer, x);
+  if (op != Operator::Plus) x = apply(tracer, primitive(op), {x});
+  return is_python_number(operand) ? Number{x} : make_result(x);
+}
+
+Object binary(Tracer& tracer, Operator op, const Object& left, const Object& right) {
+  if (op == Operator::Is || op == Operator::IsNot)
+    return tracer.truth(is_same_object(left, right) == (op == Operator::Is));
+  if (op == Operator::In) return Number{contains(tracer, right, left)};
+  if (op == Operator::NotIn) return unary(tracer, Operator::Not, Number{contains(tracer, right, left)});
+
+  const auto is_operand = [](const Object& x, const Object& other) {
+    return x.is_numeric() || (other.is<Tensor>() && (x.is<Sequence>() || x.is<Range>()));
+  };
+  if (!is_operand(left, right) || !is_operand(right, left)) {
+    if (auto result = on_containers(tracer, op, left, right)) return *result;
+    throw Error("{} is not defined for {} and {}", op, describe(left), describe(right));
+  }
+  Value a = tracer.value(left);
+  Value b = tracer.value(right);
+  if (op == Operator::Greater || op == Operator::GreaterEqual) std::swap(a, b);
+  if (is_python_number(left) && is_python_number(right)) return on_python_numbers(tracer, primitive(op), a, b);
+  // NumPy's operator, unlike its function, takes this power as a root, which differs at -0 and -inf.
+  if (op == Operator::Power && b == tracer.number(Literal(0.5)).value && is_inexact(a.dtype()))
+    return make_result(apply(tracer, Op::Sqrt, {a}));
+  return make_result(apply(tracer, primitive(op), {a, b}));
+}
+
+Object select(Tracer& tracer, Value condition, const Object& a, const Object& b) {
+  if (is_same_object(a, b)) return a;
+  if (a.is<Sequence>() && b.is<Sequence>() && a.get<Sequence>()->items->size() == b.get<Sequence>()->items->size()) {
+    Objects items = *a.get<Sequence>()->items;
+    for (size_t i = 0; i < items.size(); ++i)
+      items[i] = select(tracer, condition, items[i], (*b.get<Sequence>()->items)[i]);
+    return Sequence{std::make_shared<Objects>(std::move(items)), a.get<Sequence>()->is_list};
+  }
+  const Message message = Message::plain(
+      text("the condition is known only at the call, so both choices need one type, but they are {} and {}",
+           describe(a), describe(b)));
+  if (!a.is_numeric() || !b.is_numeric()) throw Error("{}", message);
+  const Value x = tracer.value(a);
+  const Value y = tracer.value(b);
+  if (x.rank() != y.rank() || (a.is<Tensor>() && b.is<Tensor>() && x.dtype() != y.dtype())) throw Error("{}", message);
+  for (int axis = 0; axis < x.rank(); ++axis) tracer.agree(x.shape()[axis], y.shape()[axis], message);
+  const Value chosen = apply(tracer, Op::Where, {condition, x, y});
+  if (a.is<Number>() && b.is<Number>()) return Number{chosen, !is_python_number(a) || !is_python_number(b)};
+  return Tensor::either(chosen, a.get<Tensor>(), b.get<Tensor>());
+}
+
+Objects items_of(Tracer& tracer, const Object& iterable) {
+  if (const auto* sequence = iterable.get<Sequence>()) return *sequence->items;
+  const auto* range = iterable.get<Range>();
+  const auto* tensor = iterable.get<Tensor>();
+  if (range == nullptr && (tensor == nullptr || tensor->type().rank() == 0))
+    throw Error("{} has no items to go through", describe(iterable));
+  const Size length = range != nullptr ? range->length() : tensor->type().shape[0];
+  if (!length.constant())
+    throw Error("this version of Ingot goes through items only if their number is known at compile time, but it is {}",
+                length)
+        .hint("--bind NAME=VALUE fixes a size");
+  check_sequence_length(*length.constant());
+  Objects items;
+  for (int64_t i = 0; i < *length.constant(); ++i)
+    items.push_back(range != nullptr ? tracer.number(range->start + range->step * i)
+                                     : get_item(tracer, iterable, tracer.number(Size(i))));
+  return items;
+}
+
+}  // namespace ingot::frontend

@@ -1,0 +1,177 @@
+// Statements. Control flow is decided now, so loops unroll and only one branch is traced.
+#include <algorithm>
+
+#include "compiler/frontend/interpreter.h"
+#include "compiler/frontend/operators.h"
+#include "compiler/frontend/subscript.h"
+
+namespace ingot::frontend {
+
+Interpreter::Flow Interpreter::execute(const syntax::Block& block) {
+  for (const syntax::Statement& statement : block) {
+    move_to(statement.location);
+    spend_work();
+    const Flow flow = std::visit([&](const auto& node) { return this->execute(node); }, statement.node);
+    if (flow != Flow::Next) return flow;
+  }
+  return Flow::Next;
+}
+
+Interpreter::Flow Interpreter::execute(const syntax::Evaluate& statement) {
+  evaluate(*statement.value);
+  return Flow::Next;
+}
+
+Interpreter::Flow Interpreter::execute(const syntax::Define& statement) {
+  scope().names[statement.function->name] = define(*statement.function);
+  return Flow::Next;
+}
+
+Interpreter::Flow Interpreter::execute(const syntax::Return& statement) {
+  frame().result = statement.value ? evaluate(*statement.value) : None();
+  return Flow::Return;
+}
+
+Interpreter::Flow Interpreter::execute(const syntax::Assign& statement) {
+  const Object value = evaluate(*statement.value);
+  for (const syntax::ExpressionPtr& target : statement.targets) assign(*target, value);
+  return Flow::Next;
+}
+
+void Interpreter::assign(const syntax::Expression& target, const Object& value) {
+  move_to(target.location);
+  if (const auto* name = std::get_if<syntax::Name>(&target.node)) {
+    if (value.is_numeric() && !target.location.source->is_library)
+      tracer_.graph().suggest_name(tracer_.value(value), name->id);
+    scope().names[name->id] = value;
+  } else if (const auto* tuple = std::get_if<syntax::Tuple>(&target.node)) {
+    unpack(tuple->items, value);
+  } else if (const auto* list = std::get_if<syntax::List>(&target.node)) {
+    unpack(list->items, value);
+  } else if (const auto* subscript = std::get_if<syntax::Subscript>(&target.node)) {
+    const Object container = evaluate(*subscript->object);
+    const Object index = evaluate(*subscript->index);
+    move_to(target.location);
+    set_item(tracer_, container, index, value);
+  } else {
+    const auto& access = std::get<syntax::Attribute>(target.node);
+    if (access.name != "real" && access.name != "imag")
+      throw Error("the attribute '{}' cannot be assigned", access.name);
+    set_item(tracer_, evaluate(target), Ellipsis(), value);
+  }
+}
+
+void Interpreter::unpack(const syntax::Expressions& targets, const Object& value) {
+  const Objects items = items_of(tracer_, value);
+  const auto starred = [](const syntax::ExpressionPtr& target) { return std::get_if<syntax::Starred>(&target->node); };
+  const bool has_rest = std::ranges::any_of(targets, starred);
+  const int64_t named = std::ssize(targets) - (has_rest ? 1 : 0);
+  const int64_t spare = std::ssize(items) - named;
+  if (spare < 0 || (spare > 0 && !has_rest)) throw Error("cannot unpack {} values into {} names", items.size(), named);
+  auto next = items.begin();
+  for (const syntax::ExpressionPtr& target : targets) {
+    if (const syntax::Starred* rest = starred(target)) {
+      assign(*rest->value, make_list(Objects(next, next + spare)));
+      next += spare;
+    } else {
+      assign(*target, *next++);
+    }
+  }
+}
+
+Object Interpreter::update_in_place(syntax::Operator op, const Object& target, const Object& operand) {
+  if (const auto* list = target.get<Sequence>(); list != nullptr && list->is_list) {
+    tracer_.require_unguarded();
+    const Object grown =
+        operate(op, target, op == syntax::Operator::Add ? make_list(items_of(tracer_, operand)) : operand);
+    *list->items = items_of(tracer_, grown);
+    return target;
+  }
+  Object result = operate(op, target, operand);
+  const auto* tensor = target.get<Tensor>();
+  if (tensor == nullptr || tensor->is_scalar()) return result;
+  const Type type = tracer_.value(result).type();
+  const bool loses_sign = is_signed(type.dtype) && is_unsigned(tensor->type().dtype);
+  if (kind_rank(type.dtype) > kind_rank(tensor->type().dtype) || loses_sign || type.rank() > tensor->type().rank())
+    throw Error("{}= gives {}, which cannot be stored in {}", op, type, tensor->type());
+  write_tensor(tracer_, *tensor, result);
+  return target;
+}
+
+Interpreter::Flow Interpreter::execute(const syntax::AugmentedAssign& statement) {
+  const syntax::Expression& target = *statement.target;
+  const auto updated = [&](const Object& old) {
+    const Object operand = evaluate(*statement.value);
+    move_to(target.location);
+    return update_in_place(statement.op, old, operand);
+  };
+  const auto* subscript = std::get_if<syntax::Subscript>(&target.node);
+  if (subscript == nullptr) {
+    assign(target, updated(evaluate(target)));
+    return Flow::Next;
+  }
+  const Object container = evaluate(*subscript->object);
+  const Object index = evaluate(*subscript->index);
+  move_to(target.location);
+  const Object item = updated(get_item(tracer_, container, index));
+  // A view has already been written through.
+  const bool is_view = container.is<Tensor>() && !item.get<Tensor>()->is_scalar();
+  if (!is_view) set_item(tracer_, container, index, item);
+  return Flow::Next;
+}
+
+bool Interpreter::decide(const syntax::Expression& condition) {
+  const Object value = evaluate(condition);
+  move_to(condition.location);
+  if (const std::optional<bool> known = known_truth(tracer_.condition(value))) return *known;
+  throw Error("this version of Ingot branches only on conditions that are known at compile time")
+      .hint("use np.where or `a if condition else b`, or fix a size or a scalar with --bind");
+}
+
+Interpreter::Flow Interpreter::execute(const syntax::If& statement) {
+  return execute(decide(*statement.condition) ? statement.body : statement.otherwise);
+}
+
+Interpreter::Flow Interpreter::execute(const syntax::For& statement) {
+  const Object iterable = evaluate(*statement.iterable);
+  move_to(statement.iterable->location);
+  // As in Python, a list may grow and a tensor's elements may change on the way.
+  const auto* sequence = iterable.get<Sequence>();
+  const auto items = sequence != nullptr ? sequence->items : std::make_shared<Objects>(items_of(tracer_, iterable));
+  for (int64_t i = 0; i < std::ssize(*items); ++i) {
+    assign(*statement.target,
+           iterable.is<Tensor>() ? get_item(tracer_, iterable, tracer_.number(Size(i))) : Object((*items)[i]));
+    const Flow flow = execute(statement.body);
+    if (flow == Flow::Return) return flow;
+    if (flow == Flow::Break) return Flow::Next;
+  }
+  return execute(statement.otherwise);
+}
+
+Interpreter::Flow Interpreter::execute(const syntax::While& statement) {
+  for (int64_t trips = 1; decide(*statement.condition); ++trips) {
+    check_sequence_length(trips);
+    const Flow flow = execute(statement.body);
+    if (flow == Flow::Return) return flow;
+    if (flow == Flow::Break) return Flow::Next;
+  }
+  return execute(statement.otherwise);
+}
+
+Interpreter::Flow Interpreter::execute(const syntax::Assert& statement) {
+  const Location at = frame().at;
+  const Object value = evaluate(*statement.condition);
+  move_to(at);
+  const Value condition = tracer_.condition(value);
+  if (known_truth(condition) == true) return Flow::Next;
+  Message message = Message::plain("assertion failed");
+  if (statement.message) {
+    const Message given = spell_object(evaluate(*statement.message));
+    message = at.source->is_library ? given : message + ": " + given;
+  }
+  move_to(at);
+  tracer_.check(condition, message);
+  return Flow::Next;
+}
+
+}  // namespace ingot::frontend

@@ -1,0 +1,73 @@
+// The entry being built: its graph, its checks, and the way from objects to values and sizes.
+#pragma once
+
+#include "compiler/frontend/object.h"
+
+namespace ingot::frontend {
+
+class Tracer {
+ public:
+  explicit Tracer(DType default_float);
+
+  Function& function() { return function_; }
+  Graph& graph() const { return *function_.graph; }
+
+  Number number(const Literal& value) const;
+  Number number(const Size& size) const;
+  Number truth(bool holds) const;
+  Object shape_tuple(const Shape& shape) const;
+
+  // Nested lists become arrays, as in NumPy.
+  Value value(const Object& object);
+  // The same, but a Python number too becomes a tensor. An existing tensor is not copied.
+  Tensor tensor(const Object& object);
+  Size size(const Object& object);
+  // An integer that is known now, such as an axis.
+  int64_t integer(const Object& object);
+  // Python's int, float and complex stand for i64, the default float and the default complex.
+  DType dtype(const Object& object) const;
+  // Python's bool(object), as a rank-0 value.
+  Value condition(const Object& object);
+
+  // Whether the host program can compute it from sizes and scalars.
+  bool is_immediate(Value value);
+  // Whether the size is not negative, as a weak bool.
+  Value holds(const Size& nonnegative) const;
+  Value equals(const Size& a, const Size& b) const;
+
+  // Fails now if the condition is known to be false, and otherwise at a call where it is.
+  void check(Value condition, const Message& message);
+  // The size to use for both. In `message`, the sizes are the user's to read.
+  Size agree(const Size& a, const Size& b, const Message& message);
+  Shape broadcast_shapes(std::span<const Shape> shapes, const Message& message);
+  Value broadcast_to(Value x, const Shape& shape, const Message& message);
+  // A cast, with the check that a Python integer fits.
+  Value convert(Value x, DType dtype, Origin origin = Origin::Data);
+  void check_fits(Value x, DType dtype);
+
+  // Runs `body` for a part of an expression that Python would evaluate only if `condition` held.
+  Object guarded(Value condition, const std::function<Object()>& body);
+  void require_unguarded() const;
+
+ private:
+  Value from_sequence(const Objects& items);
+
+  Function function_;
+  std::vector<bool> immediate_;  // by node id, as far as anyone has asked
+  Value guard_;
+};
+
+// The value of a rank-0 constant.
+const Literal* literal_of(Value value);
+std::optional<bool> known_truth(Value condition);
+// The size that a value is, if it is one in the algebra.
+std::optional<Size> size_of(Value value);
+// As Python prints a shape.
+Message spell_shape(const Shape& shape);
+// What an f-string makes of an object. A value that is not known by the call shows its type.
+Message spell_object(const Object& object);
+
+inline Message operator+(const char* words, const Message& more) { return Message::plain(words) + more; }
+inline Message operator+(const Message& message, const char* words) { return message + Message::plain(words); }
+
+}  // namespace ingot::frontend

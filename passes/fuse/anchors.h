@@ -1,0 +1,17 @@
+// Fusion's first decision. An *anchor* is a node that is computed once, in one step; that step stores it if another
+// reads it. Every other node is computed again wherever it is needed.
+#pragma once
+
+#include "passes/pipeline.h"
+
+namespace ingot {
+
+NodeMap<bool> choose_anchors(const Function& function, const PassOptions& options);
+
+// Whether the node works along a row of its kernel. A reduction of a few elements is written out instead.
+bool needs_row(Value node);
+
+// The node whose buffer can serve as this output's: a reshape of a dense tensor moves nothing.
+Value beneath_reshapes(Value output);
+
+}  // namespace ingot

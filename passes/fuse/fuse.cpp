@@ -1,0 +1,157 @@
+// Assembles the schedule from fusion's decisions.
+#include <algorithm>
+#include <map>
+
+#include "ir/index_map.h"
+#include "passes/fuse/anchors.h"
+#include "passes/fuse/groups.h"
+#include "passes/fuse/products.h"
+#include "passes/fuse/tile_builder.h"
+#include "passes/passes.h"
+
+namespace ingot {
+namespace {
+
+using Storage = Buffer::Storage;
+
+class Scheduler {
+ public:
+  Scheduler(const Function& function, const PassOptions& options)
+      : function_(function), options_(options), is_anchor_(choose_anchors(function, options)) {}
+
+  Schedule run() {
+    declare_parameters();
+    std::vector<Task> tasks;
+    for (const Value node : live_nodes(function_)) {
+      if (node.op() == Op::Parameter && is_anchor_[node])
+        buffers_[node] = parameter_buffers_.at(node.attributes().parameter);
+      if (node.op() == Op::Array)
+        buffers_[node] = add_buffer(
+            {"constant", node.dtype(), node.shape(), node.place(), Storage::Constant, 0, node.attributes().array},
+            node);
+      if (is_anchor_[node] && node.op() != Op::Parameter && node.op() != Op::Array) tasks.push_back({node});
+    }
+    std::vector<int> output_buffers;
+    for (size_t position = 0; position < function_.outputs.size(); ++position)
+      output_buffers.push_back(declare_output(static_cast<int>(position), tasks));
+
+    const std::vector<Group> groups = form_groups(tasks, is_anchor_, options_);
+    for (const Group& group : groups)
+      for (const Value input : group.inputs)
+        if (!buffers_.contains(input)) buffers_[input] = add_temporary(input);
+    for (const Group& group : groups) add_step(group);
+    for (size_t position = 0; position < function_.outputs.size(); ++position)
+      if (const std::optional<int> parameter = function_.outputs[position].parameter)
+        add_copy(output_buffers[position], parameter_buffers_.at(*parameter));
+    return std::move(schedule_);
+  }
+
+ private:
+  Place physical(Place place) const { return options_.target == Target::Cpu ? Place::Host : place; }
+
+  int add_buffer(Buffer buffer, Value holds = {}) {
+    const std::string stem = holds && !holds->name.empty() ? holds->name : buffer.name;
+    for (buffer.name = stem; !names_.insert(buffer.name).second;)
+      buffer.name = text("{}_{}", stem, ++name_counts_[stem]);
+    schedule_.buffers.push_back(std::move(buffer));
+    return static_cast<int>(schedule_.buffers.size()) - 1;
+  }
+
+  int add_temporary(Value node) {
+    return add_buffer({"t", node.dtype(), node.shape(), node.place()},
+                      node.op() == Op::Transfer && node->name.empty() ? node[0] : node);
+  }
+
+  void declare_parameters() {
+    for (int position = 0; position < std::ssize(function_.parameters); ++position) {
+      const Parameter& parameter = function_.parameters[position];
+      if (parameter.is_scalar()) continue;
+      parameter_buffers_[position] = add_buffer({parameter.name, parameter.type.dtype, parameter.type.shape,
+                                                 physical(parameter.place), Storage::Parameter, position});
+    }
+  }
+
+  // An anchor is stored straight into the first output that it is. An `inout` parameter's new value goes to a
+  // temporary, since its old one may still be needed.
+  int declare_output(int position, std::vector<Task>& tasks) {
+    const Output& output = function_.outputs[position];
+    const Value source = output.parameter ? output.value : beneath_reshapes(output.value);
+    const bool is_stored_here = is_anchor_[source] && !buffers_.contains(source);
+    const Value value = is_stored_here ? source : output.value;
+    Buffer buffer{text("out{}", position), value.dtype(),   value.shape(),
+                  physical(output.place),  Storage::Result, position};
+    if (output.parameter) {
+      buffer.name = "new_" + function_.parameters[*output.parameter].name;
+      buffer.storage = Storage::Temporary;
+    }
+    const int number = add_buffer(std::move(buffer));
+    if (is_stored_here)
+      buffers_[source] = number;
+    else
+      tasks.push_back({value, number});
+    return number;
+  }
+
+  void add_step(const Group& group) {
+    const Task& first = group.members[0].task;
+    const Value node = first.node;
+    if (!is_call(first)) return add_kernel(group);
+    if (node.op() == Op::Matmul) return add_product(node);
+    const TransferStep transfer{buffers_.at(node[0]), buffers_.at(node)};
+    schedule_.steps.push_back({node.place() == Place::Device ? "upload" : "download", node.place(), transfer, {node}});
+  }
+
+  void add_product(Value product) {
+    std::set<Value> nodes{product};
+    const auto view_of = [&](Value operand) {
+      ProductOperand analysed = analyse_operand(operand);
+      analysed.view.buffer = buffers_.at(analysed.base);
+      nodes.insert(analysed.between.begin(), analysed.between.end());
+      return analysed.view;
+    };
+    const ProductStep step{view_of(product[0]), view_of(product[1]), buffers_.at(product),
+                           product->operands.size() > 2 ? product[2] : Value()};
+    schedule_.steps.push_back({routine_name(product), product.place(), step, {nodes.begin(), nodes.end()}});
+  }
+
+  void add_kernel(const Group& group) {
+    TileBuilder builder(group.axes, is_anchor_, [&](Value anchor) { return buffers_.at(anchor); });
+    for (const auto& [task, index, reduced] : group.members) {
+      const int value = task.copy_to ? builder.read(task.node, index) : builder.define(task.node, index, reduced);
+      if (task.copy_to || buffers_.contains(task.node))
+        builder.program().store(task.copy_to ? *task.copy_to : buffers_.at(task.node), index, value);
+    }
+    // An anchor has no reader where every index into it turned out to be overwritten.
+    if (!builder.program().stores.empty()) add_kernel_step(std::move(builder.program()), builder.nodes(), group.reason);
+  }
+
+  void add_copy(int from, int to) {
+    const Buffer& source = schedule_.buffers[from];
+    add_kernel_step(copy_program(from, make_index(source.shape, "i"), to, source.shape, source.dtype), {},
+                    "the parameter cannot be updated in place");
+  }
+
+  void add_kernel_step(TileProgram program, std::vector<Value> nodes, std::string reason) {
+    const Place place = schedule_.buffers[program.stores[0].buffer].place;
+    schedule_.steps.push_back({text("{}_{}", function_.name, schedule_.steps.size()), place,
+                               KernelStep{std::move(program)}, std::move(nodes), std::move(reason)});
+  }
+
+  const Function& function_;
+  const PassOptions& options_;
+  NodeMap<bool> is_anchor_;
+  Schedule schedule_;
+  std::map<Value, int> buffers_;
+  std::map<int, int> parameter_buffers_;
+  std::set<std::string> names_;
+  std::map<std::string, int> name_counts_;
+};
+
+}  // namespace
+
+void fuse(Program& program, const PassOptions& options) {
+  program.function = prepare_products(program.function, options);
+  program.schedule = Scheduler(program.function, options).run();
+}
+
+}  // namespace ingot

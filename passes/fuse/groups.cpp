@@ -1,0 +1,274 @@
+#include "passes/fuse/groups.h"
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+
+#include "ir/index_map.h"
+#include "passes/fuse/anchors.h"
+#include "passes/fuse/products.h"
+#include "passes/fuse/tile_builder.h"
+
+namespace ingot {
+namespace {
+
+using Role = TileAxis::Role;
+
+// Beyond these, registers and compile time cost more than the saved traffic.
+constexpr size_t most_ops = 1000;
+constexpr size_t most_buffers = 24;
+constexpr size_t most_siblings_tried = 4;
+// A row that is read twice stays with one block, so there must be many of them, or they must be short.
+constexpr int64_t many_rows = 64;
+constexpr int64_t short_row = 4096;
+
+struct Read {
+  Value anchor;
+  Index index;
+};
+
+// A task as a kernel of its own.
+struct Trace {
+  Task task;
+  Index index, reduced;
+  std::vector<TileAxis> axes;
+  std::vector<Read> reads;
+  size_t op_count = 0;
+
+  bool is_scan() const { return !task.copy_to && task.node.op() == Op::Scan && needs_row(task.node); }
+};
+
+// Puts the axes in the order in which a load that spans them all goes through memory.
+void follow_memory(std::vector<TileAxis>& axes, const std::vector<Read>& reads) {
+  for (const Read& read : reads) {
+    const auto last_dimension = [&](const TileAxis& axis) {
+      const auto found = std::ranges::find_if(read.index | std::views::reverse,
+                                              [&](const Size& i) { return depends_on(i, axis.index); });
+      return read.index.rend() - found;
+    };
+    if (std::ranges::any_of(axes, [&](const TileAxis& axis) { return last_dimension(axis) == 0; })) continue;
+    std::ranges::stable_sort(axes, {}, last_dimension);
+    return;
+  }
+}
+
+Trace trace_alone(const Task& task, const NodeMap<bool>& is_anchor) {
+  Trace trace{task, make_index(task.node.shape(), "i")};
+  const bool reduces = !task.copy_to && kind(task.node.op()) == OpKind::Reduction && needs_row(task.node);
+  if (reduces) trace.reduced = make_index(reduced_shape(task.node), "j");
+  trace.axes = tile_over(reduces ? operand_index(task.node, trace.index, trace.reduced) : trace.index).axes;
+  const Index row = trace.is_scan() ? Index{trace.index[task.node.attributes().axes[0]]} : trace.reduced;
+  for (TileAxis& axis : trace.axes)
+    if (std::ranges::count(row, axis.index) > 0) axis.role = Role::Row;
+
+  TileBuilder builder(trace.axes, is_anchor, [](Value) { return 0; });
+  task.copy_to ? builder.read(task.node, trace.index) : builder.define(task.node, trace.index, trace.reduced);
+  for (const TileOp& op : builder.program().ops)
+    if (op.kind == TileOp::Kind::Load) trace.reads.push_back({op.node, op.index});
+  trace.op_count = builder.program().ops.size();
+  if (reduces) follow_memory(trace.axes, trace.reads);
+  return trace;
+}
+
+// A task's axes as those of a group.
+struct AxisMap {
+  Index from, to;
+
+  bool has(const Size& axis) const { return std::ranges::count(from, axis) > 0; }
+  bool takes(const Size& axis) const { return std::ranges::count(to, axis) > 0; }
+  Index operator()(Index index) const {
+    for (Size& position : index) position = substitute(position, from, to);
+    return index;
+  }
+};
+
+// A group that can still grow.
+struct Candidate : Group {
+  bool is_closed = false;
+  size_t op_count = 0;
+  std::set<int> dependencies;
+  std::map<Value, Index> touched;  // where it computes or first reads each anchor
+  std::map<Value, int> phases;     // of its own anchors, as TileOp::phase
+
+  bool has_row() const { return std::ranges::count(axes, Role::Row, &TileAxis::role) > 0; }
+};
+
+// Pairs the axes that index one anchor alike, then the rest by their extents. A reduction may bring new axes.
+std::optional<AxisMap> match_axes(const Trace& trace, const Candidate& group, const Read& shared) {
+  AxisMap map;
+  const auto pair = [&](const TileAxis& own, const TileAxis& theirs) {
+    if (map.has(own.index) || map.takes(theirs.index) || own.extent() != theirs.extent()) return;
+    map.from.push_back(own.index);
+    map.to.push_back(theirs.index);
+  };
+  const Index& their_index = group.touched.at(shared.anchor);
+  for (size_t dimension = 0; dimension < their_index.size(); ++dimension) {
+    const auto own = std::ranges::find(trace.axes, shared.index[dimension], &TileAxis::index);
+    const auto theirs = std::ranges::find(group.axes, their_index[dimension], &TileAxis::index);
+    if (own != trace.axes.end() && theirs != group.axes.end()) pair(*own, *theirs);
+  }
+  for (const TileAxis& own : trace.axes) {
+    for (const TileAxis& theirs : group.axes)
+      if (theirs.role == own.role) pair(own, theirs);
+    for (const TileAxis& theirs : group.axes) pair(own, theirs);
+    if (own.role == Role::Row && !group.has_row()) pair(own, {Size::index(text("k{}", map.to.size()), own.extent())});
+    if (!map.has(own.index)) return std::nullopt;
+  }
+  return map;
+}
+
+// The group's axes once the task has joined, if every member then spans the grid, with or without the row.
+std::optional<std::vector<TileAxis>> joint_axes(const Trace& trace, const Candidate& group, const AxisMap& map) {
+  std::vector<TileAxis> own = trace.axes;
+  for (TileAxis& axis : own) axis.index = map({axis.index})[0];
+  const auto indices = [](const std::vector<TileAxis>& axes, std::optional<Role> role = {}) {
+    std::set<Size> chosen;
+    for (const TileAxis& axis : axes)
+      if (!role || axis.role == role) chosen.insert(axis.index);
+    return chosen;
+  };
+  const bool spans_all = indices(own) == indices(group.axes);
+  const bool shares_grid = indices(own, Role::Grid) == indices(group.axes, Role::Grid);
+  if (trace.reduced.empty()) return spans_all || shares_grid ? std::optional(group.axes) : std::nullopt;
+  if (group.has_row()) return spans_all && shares_grid ? std::optional(group.axes) : std::nullopt;
+  return spans_all || shares_grid ? std::optional(own) : std::nullopt;
+}
+
+bool can_read_rows_twice(const std::vector<TileAxis>& axes) {
+  const TileProgram shape{.axes = axes};
+  const std::optional<int64_t> rows = shape.extent(Role::Grid).constant();
+  const std::optional<int64_t> length = shape.extent(Role::Row).constant();
+  return (length && *length <= short_row) || (axes.back().role == Role::Row && (!rows || *rows >= many_rows));
+}
+
+class Grouping {
+ public:
+  Grouping(const NodeMap<bool>& is_anchor, const PassOptions& options) : is_anchor_(is_anchor), options_(options) {}
+
+  void add(const Task& task) {
+    if (is_call(task)) return add_call(task);
+    const Trace trace = trace_alone(task, is_anchor_);
+    std::string reason;
+    for (const auto& [number, shared] : candidates(trace)) {
+      const std::optional<std::string> refusal = try_join(number, trace, *shared);
+      if (!refusal) return;
+      if (reason.empty() && groups_[number].phases.contains(shared->anchor)) reason = *refusal;
+    }
+    Candidate& group = groups_.emplace_back(Group{.axes = trace.axes, .reason = reason}, trace.is_scan());
+    join(group, trace, {}, 0);
+  }
+
+  std::vector<Group> in_order() {
+    std::vector<Group> ordered;
+    std::vector<bool> is_done(groups_.size());
+    for (size_t number = 0; number < groups_.size(); ++number) emit(static_cast<int>(number), is_done, ordered);
+    return ordered;
+  }
+
+ private:
+  void add_call(const Task& task) {
+    Trace trace{task};
+    const Value node = task.node;
+    if (node.op() == Op::Transfer) trace.reads = {{node[0]}};
+    if (node.op() == Op::Matmul) trace.reads = {{analyse_operand(node[0]).base}, {analyse_operand(node[1]).base}};
+    join(groups_.emplace_back(Group(), true), trace, {}, 0);
+  }
+
+  // The latest producers first, then kernels that read the same data.
+  std::vector<std::pair<int, const Read*>> candidates(const Trace& trace) {
+    std::vector<std::pair<int, const Read*>> found;
+    const auto consider = [&](int number, const Read& read) {
+      const bool is_new = std::ranges::count(std::views::keys(found), number) == 0;
+      if (is_new && !is_call(groups_[number].members[0].task)) found.emplace_back(number, &read);
+    };
+    for (const Read& read : trace.reads)
+      if (producers_.contains(read.anchor)) consider(producers_.at(read.anchor), read);
+    std::ranges::sort(found, std::greater(), &std::pair<int, const Read*>::first);
+    for (const Read& read : trace.reads)
+      for (const int number : readers_[read.anchor] | std::views::reverse | std::views::take(most_siblings_tried))
+        consider(number, read);
+    return found;
+  }
+
+  // Gives the reason if it cannot.
+  std::optional<std::string> try_join(int number, const Trace& trace, const Read& shared) {
+    Candidate& group = groups_[number];
+    if (!options_.optimize) return "-O0 turns fusion off";
+    if (group.is_closed || trace.is_scan()) return "a running reduction is a kernel of its own";
+    const std::optional<AxisMap> map = match_axes(trace, group, shared);
+    const std::optional<std::vector<TileAxis>> axes = map ? joint_axes(trace, group, *map) : std::nullopt;
+    if (!axes) return "their axes do not agree";
+
+    int phase = 0;
+    size_t buffers = group.inputs.size() + 1;
+    for (const Read& read : trace.reads) {
+      if (const auto own = group.phases.find(read.anchor); own != group.phases.end()) {
+        if ((*map)(read.index) != group.touched.at(read.anchor))
+          return "it reads elements that are computed at other points";
+        phase = std::max(phase, own->second);
+      } else if (producers_.contains(read.anchor) && waits_for(producers_.at(read.anchor), number)) {
+        return "another step must run between them";
+      }
+      buffers += group.touched.contains(read.anchor) ? 0 : 1;
+    }
+    const bool spans_row = std::ranges::any_of(
+        *axes, [&](const TileAxis& axis) { return axis.role == Role::Row && map->takes(axis.index); });
+    if (phase > 0 && spans_row && !can_read_rows_twice(*axes))
+      return "it needs a reduction that is split over the whole grid";
+    if (group.op_count + trace.op_count > most_ops || buffers > most_buffers) return "the kernel would grow too large";
+    group.axes = *axes;
+    join(group, trace, *map, phase);
+    return std::nullopt;
+  }
+
+  void join(Candidate& group, const Trace& trace, const AxisMap& map, int phase) {
+    const int number = static_cast<int>(&group - groups_.data());
+    for (const Read& read : trace.reads) {
+      if (!group.touched.emplace(read.anchor, map(read.index)).second) continue;
+      group.inputs.insert(read.anchor);
+      readers_[read.anchor].push_back(number);
+      if (producers_.contains(read.anchor)) group.dependencies.insert(producers_.at(read.anchor));
+    }
+    group.members.push_back({trace.task, map(trace.index), map(trace.reduced)});
+    group.op_count += trace.op_count;
+    if (trace.task.copy_to) return;
+    producers_[trace.task.node] = number;
+    group.touched[trace.task.node] = group.members.back().index;
+    group.phases[trace.task.node] = phase + (trace.reduced.empty() ? 0 : 1);
+  }
+
+  bool waits_for(int later, int earlier) const {
+    std::set<int> seen{later};
+    for (std::vector<int> open{later}; !open.empty();) {
+      const int number = open.back();
+      open.pop_back();
+      for (const int dependency : groups_[number].dependencies)
+        if (seen.insert(dependency).second) open.push_back(dependency);
+    }
+    return seen.contains(earlier);
+  }
+
+  void emit(int number, std::vector<bool>& is_done, std::vector<Group>& ordered) {
+    if (is_done[number]) return;
+    is_done[number] = true;
+    for (const int dependency : groups_[number].dependencies) emit(dependency, is_done, ordered);
+    ordered.push_back(static_cast<const Group&>(groups_[number]));
+  }
+
+  const NodeMap<bool>& is_anchor_;
+  const PassOptions& options_;
+  std::vector<Candidate> groups_;
+  std::map<Value, int> producers_;
+  std::map<Value, std::vector<int>> readers_;
+};
+
+}  // namespace
+
+std::vector<Group> form_groups(std::span<const Task> tasks, const NodeMap<bool>& is_anchor,
+                               const PassOptions& options) {
+  Grouping grouping(is_anchor, options);
+  for (const Task& task : tasks) grouping.add(task);
+  return grouping.in_order();
+}
+
+}  // namespace ingot

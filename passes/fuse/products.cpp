@@ -1,0 +1,170 @@
+#include "passes/fuse/products.h"
+
+#include <algorithm>
+
+#include "ir/build.h"
+#include "ir/index_map.h"
+
+namespace ingot {
+namespace {
+
+// The builders leave new nodes without a place.
+Value settle(Value value, Place place) {
+  if (value.place() != Place::Open) return value;
+  Node node = *value;
+  for (Value& operand : node.operands) operand = settle(operand, place);
+  const bool is_immediate = kind(node.op) != OpKind::View &&
+                            std::ranges::all_of(node.operands, [](Value x) { return x.place() == Place::Immediate; });
+  node.place = is_immediate ? Place::Immediate : place;
+  return value.graph().add(std::move(node));
+}
+
+// A product with a vector is bound by memory, where generated code does as well and fuses with its neighbours.
+bool suits_library(Value product) {
+  const Shape& shape = product.shape();
+  return is_inexact(product.dtype()) && shape.back() != 1 && shape[shape.size() - 2] != 1;
+}
+
+Value as_sum(Value a, Value b) {
+  const auto with_unit_axis = [](Value x, int axis) {
+    Shape shape = x.shape();
+    shape.insert(shape.begin() + axis, 1);
+    return reshape(x, std::move(shape));
+  };
+  Shape all = a.shape();
+  all.push_back(b.shape().back());
+  const Value terms = broadcast(with_unit_axis(a, a.rank()), all) * broadcast(with_unit_axis(b, b.rank() - 2), all);
+  return reduce(Op::Reduce, Op::Add, terms, {a.rank() - 1});
+}
+
+Value without_library(Value product, Value a, Value b) {
+  if (!suits_library(product)) return as_sum(a, b);
+  // A CPU's BLAS has no two-byte floats.
+  return cast(matmul(cast(a, DType::F32), cast(b, DType::F32)), product.dtype());
+}
+
+// What multiplies a tensor by an immediate scalar, or divides it by one.
+std::optional<size_t> scaled_operand(Value node) {
+  if (node.op() == Op::Negative && is_float(node.dtype())) return 0;
+  if (node.op() != Op::Multiply && node.op() != Op::Divide) return std::nullopt;
+  if (node[1].place() == Place::Immediate) return 0;
+  return node.op() == Op::Multiply && node[0].place() == Place::Immediate ? std::optional(1) : std::nullopt;
+}
+
+class Folding {
+ public:
+  explicit Folding(const Function& function) : uses_(count_uses(function)), is_product_(*function.graph) {}
+
+  Value visit(Graph& graph, Value old, std::vector<Value> operands) {
+    const Value node = rebuild(graph, old, std::move(operands));
+    if (old.op() == Op::Matmul) {
+      is_product_[old] = true;
+      Value scale;
+      const Value a = strip_scalings(node[0], scale);
+      const Value b = strip_scalings(node[1], scale);
+      return with_scale(a, b, scale, old.place());
+    }
+    const std::optional<size_t> inner = kind(old.op()) == OpKind::View ? 0 : scaled_operand(old);
+    if (!inner || !is_product_[old[*inner]] || uses_[old[*inner]] > 1) return node;
+    if (old.op() == Op::Broadcast || old.op() == Op::Slice) return node;
+    is_product_[old] = true;
+    if (kind(old.op()) != OpKind::View) return scale_result(node[*inner], node);
+    if (node[0].op() != Op::Matmul || old.op() != Op::Transpose ||
+        old.attributes().axes != swap_last_axes(node[0]).attributes().axes)
+      return node;
+    const Value product = node[0];
+    return with_scale(transposed(product[1]), transposed(product[0]), scale_of(product), old.place());
+  }
+
+ private:
+  static Value scale_of(Value product) { return product->operands.size() > 2 ? product[2] : Value(); }
+  static Value transposed(Value x) { return settle(swap_last_axes(x), x.place()); }
+
+  static Value with_scale(Value a, Value b, Value scale, Place place) {
+    Node product = *matmul(a, b);
+    product.place = place;
+    if (scale) product.operands.push_back(settle(scale, place));
+    return a.graph().add(std::move(product));
+  }
+
+  // `scale`, or 1 if that is null, with what `scaling` does to its tensor done to it. A BLAS takes f32 for halves.
+  static Value scaled(Value scale, Value scaling) {
+    const DType dtype = is_half(scaling.dtype()) ? DType::F32 : scaling.dtype();
+    const Value before = scale ? scale : constant(scaling.graph(), 1.0, dtype);
+    if (scaling.op() == Op::Negative) return -before;
+    const Value factor = cast(scaling[1 - *scaled_operand(scaling)], dtype);
+    if (scaling.op() == Op::Divide) return before / factor;
+    return scale ? scale * factor : factor;
+  }
+
+  static Value strip_scalings(Value operand, Value& scale) {
+    if (operand.place() == Place::Immediate) return operand;
+    if (kind(operand.op()) == OpKind::View)
+      return rebuild(operand.graph(), operand, {strip_scalings(operand[0], scale)});
+    const std::optional<size_t> inner = scaled_operand(operand);
+    if (!inner) return operand;
+    scale = scaled(scale, operand);
+    return strip_scalings(operand[*inner], scale);
+  }
+
+  static Value scale_result(Value result, Value scaling) {
+    if (result.op() != Op::Matmul) return rebuild(result.graph(), result, {scale_result(result[0], scaling)});
+    return with_scale(result[0], result[1], scaled(scale_of(result), scaling), result.place());
+  }
+
+  NodeMap<int> uses_;
+  NodeMap<bool> is_product_;  // its image is a product, perhaps reshaped or transposed
+};
+
+bool suits_blas(const BufferView& view, const Shape& base) {
+  const std::optional<Layout> layout = layout_of(view, dense_strides(base));
+  if (!layout) return false;
+  const auto is_major = [&](size_t outer, size_t inner) {
+    return (view.shape[inner] == 1 || layout->strides[inner] == 1) &&
+           (view.shape[outer] == 1 || provably_nonnegative(layout->strides[outer] - view.shape[inner]));
+  };
+  const size_t columns = view.shape.size() - 1;
+  return is_major(columns, columns - 1) || (!view.conjugated && is_major(columns - 1, columns));
+}
+
+}  // namespace
+
+Function prepare_products(const Function& function, const PassOptions& options) {
+  Function prepared = rewrite(function, [&](Graph& graph, Value old, std::vector<Value> operands) {
+    const bool lacks_routine = old.place() == Place::Host && is_half(old.dtype());
+    if (old.op() != Op::Matmul || (suits_library(old) && !lacks_routine))
+      return rebuild(graph, old, std::move(operands));
+    return settle(without_library(old, operands[0], operands[1]), old.place());
+  });
+  if (!options.optimize) return prepared;
+  Folding folding(prepared);
+  return rewrite(prepared, [&](Graph& graph, Value old, std::vector<Value> operands) {
+    return folding.visit(graph, old, std::move(operands));
+  });
+}
+
+ProductOperand analyse_operand(Value operand) {
+  ProductOperand current{operand, {.index = make_index(operand.shape(), "i"), .shape = operand.shape()}};
+  ProductOperand best = current;
+  while ((kind(current.base.op()) == OpKind::View || current.base.op() == Op::Conjugate) &&
+         current.base[0].rank() > 0) {
+    if (current.base.op() == Op::Conjugate)
+      current.view.conjugated ^= is_complex(operand.dtype());
+    else
+      current.view.index = source_index(current.base, current.view.index);
+    current.between.push_back(current.base);
+    current.base = current.base[0];
+    if (suits_blas(current.view, current.base.shape())) best = current;
+  }
+  return best;
+}
+
+std::string routine_name(Value product) {
+  const DType dtype = product.dtype();
+  const size_t letter = (is_complex(dtype) ? 2 : 0) + (real_dtype(dtype) == DType::F64 ? 1 : 0);
+  if (product.place() == Place::Host) return text("cblas_{}gemm", "sdcz"[letter]);
+  const char* batched = product.rank() > 2 ? "StridedBatched" : "";
+  return is_half(dtype) ? text("cublasGemm{}Ex", batched) : text("cublas{}gemm{}", "SDCZ"[letter], batched);
+}
+
+}  // namespace ingot

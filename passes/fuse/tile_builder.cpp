@@ -1,0 +1,125 @@
+#include "passes/fuse/tile_builder.h"
+
+#include <algorithm>
+
+#include "ir/fold.h"
+#include "ir/index_map.h"
+#include "passes/fuse/anchors.h"
+
+namespace ingot {
+
+using Kind = TileOp::Kind;
+
+TileBuilder::TileBuilder(std::vector<TileAxis> axes, const NodeMap<bool>& is_anchor,
+                         std::function<int(Value)> buffer_of)
+    : program_{.axes = std::move(axes)}, is_anchor_(is_anchor), buffer_of_(std::move(buffer_of)) {}
+
+int TileBuilder::define(Value anchor, const Index& index, const Index& reduced) {
+  int op = 0;
+  if (needs_row(anchor)) {
+    const bool is_scan = anchor.op() == Op::Scan;
+    TileOp along_row{is_scan ? Kind::Scan : Kind::Reduce,
+                     anchor.dtype(),
+                     {read(anchor[0], is_scan ? index : operand_index(anchor, index, reduced))}};
+    if (anchor.op() == Op::ArgReduce) {
+      along_row.kind = Kind::ArgReduce;
+      along_row.operands.push_back(program_.add({.kind = Kind::Position,
+                                                 .dtype = DType::I64,
+                                                 .index = {flatten(reduced, reduced_shape(anchor))},
+                                                 .node = anchor}));
+    }
+    along_row.op = anchor.attributes().combiner;
+    along_row.node = anchor;
+    nodes_.insert(anchor);
+    op = program_.add(std::move(along_row));
+  } else {
+    op = compute(anchor, index, 0);
+  }
+  defined_.insert(anchor);
+  return elements_[{anchor.id(), index, 0}] = op;
+}
+
+int TileBuilder::read(Value node, const Index& index, const Size& guard) {
+  // What is on chip or has no axes can be read whatever the guard says.
+  const std::tuple key{node.id(), index, defined_.contains(node) || node.rank() == 0 ? Size(0) : guard};
+  if (const auto known = elements_.find(key); known != elements_.end()) return known->second;
+  if (defined_.contains(node)) bug("a kernel reads another element of a node than it computes");
+  const int op = is_anchor_[node] ? load(node, index, std::get<Size>(key)) : compute(node, index, guard);
+  return elements_[key] = op;
+}
+
+int TileBuilder::load(Value anchor, const Index& index, const Size& guard) {
+  const auto is_inside = [](const Size& position, const Size& extent) {
+    return provably_nonnegative(position) && provably_nonnegative(extent - 1 - position);
+  };
+  if (guard != 0 && std::ranges::equal(index, anchor.shape(), is_inside)) return read(anchor, index);
+  return program_.add({.kind = Kind::Load,
+                       .dtype = anchor.dtype(),
+                       .buffer = buffer_of_(anchor),
+                       .index = index,
+                       .guard = guard,
+                       .node = anchor});
+}
+
+int TileBuilder::compute(Value node, const Index& index, const Size& guard) {
+  if (node.place() == Place::Immediate)
+    return program_.add({.kind = Kind::Immediate, .dtype = node.dtype(), .node = node});
+  nodes_.insert(node);
+  if (node.op() == Op::Reshape) program_.index_limits.push_back(node.type().count());
+  switch (kind(node.op())) {
+    case OpKind::View: return read(node[0], source_index(node, index), guard);
+    case OpKind::Update: return compute_update(node, index, guard);
+    case OpKind::Reduction: return unroll_reduction(node, index, guard);
+    case OpKind::Scan: return read(node[0], index, guard);
+    case OpKind::Leaf:
+      program_.index_limits.push_back(node.shape()[0]);
+      return program_.add({.kind = Kind::Position, .dtype = DType::I64, .index = index, .node = node});
+    case OpKind::Elementwise: {
+      std::vector<int> operands;
+      for (const Value operand : node->operands)
+        operands.push_back(read(operand, operand.rank() == 0 ? Index() : index, guard));
+      return program_.add(
+          {.kind = Kind::Map, .dtype = node.dtype(), .operands = std::move(operands), .op = node.op(), .node = node});
+    }
+    default: bug("'{}' cannot be part of a kernel", node.op());
+  }
+}
+
+int TileBuilder::compute_update(Value update, const Index& index, const Size& guard) {
+  const auto [part_index, is_inside] = updated_part(update, index);
+  program_.index_limits.insert(program_.index_limits.end(), update.shape().begin(), update.shape().end());
+  if (provably_nonnegative(is_inside)) return read(update[1], part_index, guard);
+  const int old = read(update[0], index, guard);
+  if (provably_nonnegative(-is_inside - 1)) return old;
+  const int written = read(update[1], part_index, min(guard, is_inside));
+  const int holds = program_.add({.kind = Kind::Holds, .dtype = DType::Bool, .guard = is_inside, .node = update});
+  return program_.add(
+      {.kind = Kind::Map, .dtype = update.dtype(), .operands = {holds, written, old}, .op = Op::Where, .node = update});
+}
+
+int TileBuilder::unroll_reduction(Value reduction, const Index& index, const Size& guard) {
+  if (reduction.op() == Op::ArgReduce) return add_literal(reduction, Integer{0});
+  const Op combiner = reduction.attributes().combiner;
+  const Shape shape = reduced_shape(reduction);
+  const int64_t count = *product(shape).constant();
+  // NumPy's sum of -0 is 0.
+  std::optional<int> total;
+  if (count == 0 || combiner == Op::Add) total = add_literal(reduction, identity_of(combiner, reduction.dtype()));
+  for (int64_t position = 0; position < count; ++position) {
+    const int term = read(reduction[0], operand_index(reduction, index, unflatten(position, shape)), guard);
+    total = !total ? term
+                   : program_.add({.kind = Kind::Map,
+                                   .dtype = reduction.dtype(),
+                                   .operands = {*total, term},
+                                   .op = combiner,
+                                   .node = reduction});
+  }
+  return *total;
+}
+
+int TileBuilder::add_literal(Value node, const Literal& value) {
+  const Value literal = node.graph().add({Op::Constant, {}, {node.dtype()}, {.literal = value}, Place::Immediate});
+  return program_.add({.kind = Kind::Immediate, .dtype = node.dtype(), .node = literal});
+}
+
+}  // namespace ingot

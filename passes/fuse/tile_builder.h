@@ -1,0 +1,40 @@
+// Traces graph nodes into a Tile program.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "ir/tile.h"
+
+namespace ingot {
+
+class TileBuilder {
+ public:
+  // Anchors that are not computed here are loaded from the buffers that `buffer_of` names.
+  TileBuilder(std::vector<TileAxis> axes, const NodeMap<bool>& is_anchor, std::function<int(Value)> buffer_of);
+
+  // Computes an anchor, which later nodes then read on chip. `reduced` runs over the axes that it reduces.
+  int define(Value anchor, const Index& index, const Index& reduced);
+  // An element of any node.
+  int read(Value node, const Index& index, const Size& guard = 0);
+
+  TileProgram& program() { return program_; }
+  // All that it has computed so far, each after its operands.
+  std::vector<Value> nodes() const { return {nodes_.begin(), nodes_.end()}; }
+
+ private:
+  int compute(Value node, const Index& index, const Size& guard);
+  int load(Value anchor, const Index& index, const Size& guard);
+  int compute_update(Value update, const Index& index, const Size& guard);
+  int unroll_reduction(Value reduction, const Index& index, const Size& guard);
+  int add_literal(Value node, const Literal& value);
+
+  TileProgram program_;
+  const NodeMap<bool>& is_anchor_;
+  std::function<int(Value)> buffer_of_;
+  std::map<std::tuple<int, Index, Size>, int> elements_;  // by node id, index and guard
+  std::set<Value> defined_;
+  std::set<Value> nodes_;
+};
+
+}  // namespace ingot

@@ -1,0 +1,78 @@
+#include "ir/build.h"
+#include "passes/passes.h"
+
+namespace ingot {
+namespace {
+
+Value cast_once(Value x, DType dtype) {
+  return x.op() == Op::Constant ? constant(x.graph(), x.attributes().literal, dtype) : cast(x, dtype);
+}
+
+// An integer constant as it was written, which may be beyond its own type.
+std::optional<Integer> written_integer(Value old) {
+  if (old.op() != Op::Constant || !is_integer(old.dtype())) return std::nullopt;
+  return std::get<Integer>(old.attributes().literal);
+}
+
+// No type holds both u64 and the negative numbers, but a negative number is less than every u64.
+Value compare_across_signs(Op op, Value a, Value b) {
+  const Value signed_one = is_signed(a.dtype()) ? a : b;
+  const bool if_negative = op == Op::NotEqual || (op != Op::Equal && signed_one == a);
+  return where(elementwise(Op::Less, {signed_one, constant_like(signed_one, Integer{0})}),
+               constant(a.graph(), Integer{if_negative}, DType::Bool),
+               elementwise(op, {cast_once(a, DType::U64), cast_once(b, DType::U64)}));
+}
+
+// Exact, whatever the two types are.
+Value compare_integers(Value old, std::vector<Value> operands) {
+  for (const int side : {0, 1}) {
+    const std::optional<Integer> number = written_integer(old[side]);
+    const DType other = operands[1 - side].dtype();
+    if (!number) continue;
+    if (fits(*number, other)) {
+      operands[side] = cast_once(operands[side], other);
+      continue;
+    }
+    const bool is_left_less = (*number < 0) == (side == 0);
+    const bool outcome = old.op() == Op::NotEqual || (old.op() != Op::Equal && is_left_less);
+    return broadcast(constant(operands[0].graph(), Integer{outcome}, DType::Bool), old.shape());
+  }
+  const DType common = promote(operands[0].dtype(), operands[1].dtype(), DType::F64);
+  if (is_float(common)) return compare_across_signs(old.op(), operands[0], operands[1]);
+  return elementwise(old.op(), {cast_once(operands[0], common), cast_once(operands[1], common)});
+}
+
+DType operand_dtype(Value old) {
+  const Type working = working_type(old.op(), types_of(old->operands), old.graph().default_float());
+  // A Python float is compared with integers in its own precision, not in the default float's.
+  const auto is_float_data = [](Value x) { return is_inexact(x.dtype()) && x.type().origin == Origin::Data; };
+  if (is_comparison(old.op()) && !is_float_data(old[0]) && !is_float_data(old[1])) return python_dtype(working.dtype);
+  return working.evaluated_dtype();
+}
+
+Value with_casts(Graph& graph, Value old, std::vector<Value> operands) {
+  const DType dtype = old.type().evaluated_dtype();
+  if (old.op() == Op::Cast)
+    return cast_once(old[0].op() == Op::Constant ? rebuild(graph, old[0], {}) : operands[0], dtype);
+  if (is_comparison(old.op()) && !is_inexact(old[0].dtype()) && !is_inexact(old[1].dtype()))
+    return compare_integers(old, std::move(operands));
+  if (info(old.op()).type_rule.result != TypeRule::Result::Given) {
+    const DType working = operand_dtype(old);
+    for (size_t i = 0; i < operands.size(); ++i) {
+      const DType wanted = old.op() == Op::Where && i == 0 ? DType::Bool : working;
+      // From the old constant: the new one has wrapped if it was beyond 64 bits.
+      operands[i] = old[i].op() == Op::Constant ? constant(graph, old[i].attributes().literal, wanted)
+                                                : cast(operands[i], wanted);
+    }
+  }
+  if (old.op() == Op::Constant) return constant(graph, old.attributes().literal, dtype);
+  return graph.add({old.op(), std::move(operands), {dtype, old.shape()}, old.attributes(), old.place()});
+}
+
+}  // namespace
+
+void insert_casts(Program& program, const PassOptions& /*options*/) {
+  program.function = rewrite(program.function, with_casts);
+}
+
+}  // namespace ingot
