@@ -9,18 +9,11 @@ endfunction()
 
 file(GLOB unit_tests CONFIGURE_DEPENDS
      ir/*.cpp syntax/*.cpp files/*.cpp frontend/*.cpp passes/*.cpp codegen/*.cpp support/*.cpp)
-if(TARGET ingot_compiler AND unit_tests)
-  add_executable(ingot-unit-tests ${unit_tests})
-  target_link_libraries(ingot-unit-tests PRIVATE ingot_compiler Catch2::Catch2WithMain)
-  target_compile_options(ingot-unit-tests PRIVATE $<$<CONFIG:Release>:-O1>)  # quicker to build
-  ingot_register_tests(ingot-unit-tests)
-endif()
+add_executable(ingot-unit-tests ${unit_tests})
+target_link_libraries(ingot-unit-tests PRIVATE ingot_compiler Catch2::Catch2WithMain)
+target_compile_options(ingot-unit-tests PRIVATE $<$<CONFIG:Release>:-O1>)  # quicker to build
+ingot_register_tests(ingot-unit-tests)
 
-foreach(folder emulator runtime)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
-endforeach()
-if(TARGET ingot-runtime-tests)
-  ingot_register_tests(ingot-runtime-tests)
-endif()
+add_subdirectory(emulator)
+add_subdirectory(runtime)
+ingot_register_tests(ingot-runtime-tests)

@@ -16,7 +16,7 @@ target_link_libraries(ingot_emulated_cuda PRIVATE Threads::Threads ${CMAKE_DL_LI
 
 add_stand_in(cublas 13 cublas.cpp)
 target_include_directories(ingot_emulated_cublas SYSTEM PRIVATE ${OPENBLAS_INCLUDE_DIR})
-target_link_libraries(ingot_emulated_cublas PRIVATE ingot_emulated_cuda ${INGOT_OPENBLAS_LIBRARY})
+target_link_libraries(ingot_emulated_cublas PRIVATE ingot_emulated_cuda ${OPENBLAS_LIBRARY})
 
 add_stand_in(nvrtc 13 host_compiler.cpp nvrtc.cpp)
 target_compile_definitions(ingot_emulated_nvrtc PRIVATE INGOT_EMULATOR_CXX="${CMAKE_CXX_COMPILER}"

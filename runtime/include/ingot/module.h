@@ -41,7 +41,8 @@ typedef void (*ingot_task)(const int64_t* arguments, int64_t task, int64_t task_
 
 enum { INGOT_CONJUGATE_LEFT = 1, INGOT_CONJUGATE_RIGHT = 2, INGOT_ALLOW_TF32 = 4 };
 
-/* All that a module can ask of the runtime. */
+/* All that a module can ask of the runtime. A context begins with a pointer to this table, so a module links to
+ * nothing. */
 typedef struct ingot_runtime {
   int64_t struct_size;
 
@@ -78,13 +79,24 @@ typedef struct ingot_runtime {
 
   /* The device address of INGOT_COUNTER_COUNT 32-bit zeros. A kernel that uses them leaves them zero. */
   ingot_status (*counters)(ingot_context* context, int64_t* address);
+
+  /* The functions of ingot/runtime.h, for a module's typed ones. */
+  ingot_status (*call)(ingot_context* context, const ingot_entry* entry, const ingot_value* values, size_t count);
+  ingot_status (*prepare)(ingot_context* context, const ingot_entry* entry, const ingot_value* parameters,
+                          size_t count);
+  ingot_status (*workspace_size)(ingot_context* context, const ingot_entry* entry, const ingot_value* parameters,
+                                 size_t count, size_t* bytes);
+  ingot_status (*result_shapes)(ingot_context* context, const ingot_entry* entry, const ingot_value* parameters,
+                                size_t count, int64_t* sizes);
 } ingot_runtime;
 
 enum {
   INGOT_ARGUMENT_SCALAR = 1, /* passed by value */
   INGOT_ARGUMENT_HOST = 2,   /* in host memory, whatever the target */
   INGOT_ARGUMENT_INOUT = 4,
-  INGOT_ARGUMENT_DONATED = 8
+  INGOT_ARGUMENT_DONATED = 8,
+  INGOT_ARGUMENT_HAS_DEFAULT = 16,
+  INGOT_ARGUMENT_KEYWORD_ONLY = 32
 };
 
 typedef struct ingot_argument {
@@ -93,12 +105,12 @@ typedef struct ingot_argument {
   int64_t dtype;
   int64_t rank;
   int64_t flags;
+  const char* const* sizes; /* one for each axis, as a graph file would spell it: "n", "3", "n // 2 + 1" */
+  int64_t default_words[2];
 } ingot_argument;
 
 /* Where `plan` writes. */
 enum { INGOT_PLAN_DEVICE_BYTES = 0, INGOT_PLAN_HOST_BYTES = 1, INGOT_PLAN_RESULT_SIZES = 2 };
-
-typedef struct ingot_module ingot_module;
 
 struct ingot_entry {
   int64_t struct_size;
@@ -116,6 +128,11 @@ struct ingot_entry {
   /* Issues the steps, for a frame that `plan` accepted. The workspaces are addresses. */
   ingot_status (*run)(const ingot_runtime* runtime, ingot_context* context, const int64_t* frame,
                       int64_t device_workspace, int64_t host_workspace);
+
+  /* How the parameters and the result nest, with "." for each argument in turn: "(.(..))" takes a value and a pair. A
+   * function without a result has "", and a None among its results is "-". */
+  const char* parameter_nesting;
+  const char* result_nesting;
 };
 
 typedef struct ingot_image {
@@ -140,7 +157,12 @@ struct ingot_module {
   const ingot_image* const* images;
   /* Where nvcc built the kernels there are no images, and this gives a kernel's CUkernel, or NULL on failure. */
   void* (*find_kernel)(int64_t kernel);
+  const char* docstring;
 };
+
+/* A shared library from `ingot compile` exports this function under this name too, for loaders that know no other. */
+#define INGOT_MODULE_SYMBOL "ingot_library_module"
+typedef const ingot_module* (*ingot_module_function)(void);
 
 #ifdef __cplusplus
 }

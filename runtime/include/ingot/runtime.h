@@ -38,24 +38,43 @@ typedef struct ingot_error {
  * time. */
 typedef struct ingot_context ingot_context;
 
+/* Where a context gets memory on its device: workspaces, constants, and what ingot_allocate hands out. Both functions
+ * are called on the thread that uses the context, and get its stream. Work that uses freed memory may still be queued
+ * on that stream. */
+typedef struct ingot_allocator {
+  void* (*allocate)(void* state, size_t bytes, void* stream); /* aligned to 256 bytes; NULL if there is none */
+  void (*free)(void* state, void* memory, size_t bytes, void* stream);
+  void* state;
+} ingot_allocator;
+
 typedef struct ingot_context_options {
   size_t struct_size;
-  DLDevice device; /* kDLCPU or kDLCUDA */
-  void* stream;    /* a cudaStream_t; NULL is the default stream */
-  int64_t threads; /* for generated CPU kernels; 0 takes every core that the process may use */
+  DLDevice device;           /* kDLCPU or kDLCUDA */
+  void* stream;              /* a cudaStream_t; NULL is the default stream */
+  int64_t threads;           /* for generated CPU kernels; 0 takes every core that the process may use */
+  ingot_allocator allocator; /* all zeros for the driver's, or the C library's */
 } ingot_context_options;
 
 INGOT_API ingot_status ingot_context_create(const ingot_context_options* options, ingot_context** context);
 INGOT_API void ingot_context_destroy(ingot_context* context);
 /* Waits for all work that the context has queued. */
 INGOT_API ingot_status ingot_context_sync(ingot_context* context);
+/* Later work goes to this stream, and follows what is queued on the old one. */
+INGOT_API ingot_status ingot_context_set_stream(ingot_context* context, void* stream);
+/* Waits, then gives back workspaces, graphs, kernels and handles, except what a caller's captured graph still uses. */
+INGOT_API ingot_status ingot_context_release_caches(ingot_context* context);
 /* The last failure, valid until the next call on the context. Given NULL, this thread's last failure that had no
  * context. */
 INGOT_API const ingot_error* ingot_context_error(const ingot_context* context);
 
 /* Calls */
 
-typedef struct ingot_entry ingot_entry; /* see ingot/module.h */
+/* See ingot/module.h. */
+typedef struct ingot_module ingot_module;
+typedef struct ingot_entry ingot_entry;
+
+/* NULL if the module has none of this name. */
+INGOT_API const ingot_entry* ingot_find_entry(const ingot_module* module, const char* name);
 
 typedef enum ingot_value_kind {
   INGOT_VALUE_TENSOR = 0,
@@ -81,6 +100,15 @@ typedef struct ingot_value {
  * owns and which are dense and row-major; tuples are flattened depth first. Nothing is written if a check fails. */
 INGOT_API ingot_status ingot_call(ingot_context* context, const ingot_entry* entry, const ingot_value* values,
                                   size_t count);
+
+/* Takes the parameters alone, and looks at no tensor's data or device. Afterwards a call with the same sizes, strides
+ * and integers allocates nothing, creates no handle, and can be captured by the caller. */
+INGOT_API ingot_status ingot_prepare(ingot_context* context, const ingot_entry* entry, const ingot_value* parameters,
+                                     size_t count);
+
+/* The bytes of workspace on the context's device that a call with these parameters takes. */
+INGOT_API ingot_status ingot_workspace_size(ingot_context* context, const ingot_entry* entry,
+                                            const ingot_value* parameters, size_t count, size_t* bytes);
 
 /* Writes the sizes of all results, one result after another. No tensor's data or device is looked at. */
 INGOT_API ingot_status ingot_result_shapes(ingot_context* context, const ingot_entry* entry,
