@@ -9,6 +9,8 @@ dependencies:
   - cmake=4.4.4
   - ninja=1.13.2
   - ccache=4.14
+  - pip=26.2.1
+  - scikit-build-core=1.1.1
   # Libraries
   - llvmdev=21.1.8
   - cli11=2.7.2
@@ -25,6 +27,8 @@ dependencies:
   # Tests
   - catch2=3.16.0
   - python=3.12.15
+  - dask-core=2026.8.0
+  - distributed=2026.8.0
   - jax=0.10.2
   - numpy=2.5.4
   - scipy=1.18.1
