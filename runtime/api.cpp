@@ -65,8 +65,13 @@ ingot_status ingot_context_create(const ingot_context_options* options, ingot_co
   return errors_without_context.guard([&] {
     require(context, "context");
     *context = nullptr;
-    require_struct(options, sizeof *options, "options");
-    *context = new ingot_context(*options);
+    require_struct(options, offsetof(ingot_context_options, allocator), "options");
+    ingot_context_options known{};
+    std::memcpy(&known, options,
+                options->struct_size < sizeof known ? offsetof(ingot_context_options, allocator) : sizeof known);
+    if (!known.allocator.allocate != !known.allocator.free)
+      throw Failure(INGOT_INVALID_ARGUMENT, "an allocator needs both of its functions");
+    *context = new ingot_context(known);
   });
 }
 
@@ -76,12 +81,40 @@ ingot_status ingot_context_sync(ingot_context* context) {
   return with_device(context, [&] { context->device().synchronize(); });
 }
 
+ingot_status ingot_context_set_stream(ingot_context* context, void* stream) {
+  return with_context(context, [&] { context->device().set_stream(stream); });
+}
+
+ingot_status ingot_context_release_caches(ingot_context* context) {
+  return with_device(context, [&] { context->release_caches(); });
+}
+
 const ingot_error* ingot_context_error(const ingot_context* context) {
   return &(context ? context->errors() : errors_without_context).error();
 }
 
+const ingot_entry* ingot_find_entry(const ingot_module* module, const char* name) {
+  if (!module || !name) return nullptr;
+  for (const ingot_entry* entry : std::span(module->entries, module->entry_count))
+    if (std::strcmp(entry->name, name) == 0) return entry;
+  return nullptr;
+}
+
 ingot_status ingot_call(ingot_context* context, const ingot_entry* entry, const ingot_value* values, size_t count) {
   return with_device(context, [&] { context->call(checked(entry), checked(values, count)); });
+}
+
+ingot_status ingot_prepare(ingot_context* context, const ingot_entry* entry, const ingot_value* parameters,
+                           size_t count) {
+  return with_device(context, [&] { context->prepare(checked(entry), checked(parameters, count)); });
+}
+
+ingot_status ingot_workspace_size(ingot_context* context, const ingot_entry* entry, const ingot_value* parameters,
+                                  size_t count, size_t* bytes) {
+  return with_context(context, [&] {
+    require(bytes, "bytes");
+    *bytes = context->workspace_size(checked(entry), checked(parameters, count));
+  });
 }
 
 ingot_status ingot_result_shapes(ingot_context* context, const ingot_entry* entry, const ingot_value* parameters,
@@ -97,13 +130,13 @@ ingot_status ingot_allocate(ingot_context* context, size_t bytes, void** memory)
   return with_device(context, [&] {
     require(memory, "memory");
     *memory = nullptr;
-    if (bytes > 0) *memory = to_pointer(context->device().allocate(bytes));
+    if (bytes > 0) *memory = to_pointer(context->allocate(bytes));
   });
 }
 
 ingot_status ingot_free(ingot_context* context, void* memory) {
   return with_device(context, [&] {
-    if (memory) context->device().free(to_address(memory));
+    if (memory) context->free(to_address(memory));
   });
 }
 

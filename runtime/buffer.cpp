@@ -25,8 +25,7 @@ int64_t Buffer::reserve(size_t bytes) {
 }
 
 void Buffer::release() {
-  capacity_ = 0;
-  if (address_) device_.free(std::exchange(address_, 0));
+  if (address_) device_.free(std::exchange(address_, 0), std::exchange(capacity_, 0));
 }
 
 }  // namespace ingot::runtime

@@ -15,10 +15,9 @@ class Buffer {
   // The address of at least `bytes`, aligned as a workspace. Growing loses the contents.
   int64_t reserve(size_t bytes);
   int64_t address() const { return address_; }
-
- private:
   void release();
 
+ private:
   Device& device_;
   int64_t address_ = 0;
   size_t capacity_ = 0;

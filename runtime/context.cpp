@@ -9,8 +9,8 @@ namespace {
 
 std::unique_ptr<Device> make_device(const ingot_context_options& options) {
   switch (options.device.device_type) {
-    case kDLCPU: return make_cpu_device();
-    case kDLCUDA: return make_cuda_device(options.device.device_id, options.stream);
+    case kDLCPU: return make_cpu_device(options.allocator);
+    case kDLCUDA: return make_cuda_device(options.device.device_id, options.stream, options.allocator);
     default:
       throw Failure(INGOT_INVALID_ARGUMENT, "a context's device must be kDLCPU or kDLCUDA, but has DLPack type ",
                     static_cast<int>(options.device.device_type));
@@ -38,7 +38,8 @@ void check(ingot_status status) {
 }  // namespace
 
 Context::Context(const ingot_context_options& options)
-    : host_(make_cpu_device()),
+    : table_(&services),
+      host_(make_cpu_device()),
       device_(make_device(options)),
       threads_(options.threads),
       device_workspace_(*device_),
@@ -55,12 +56,16 @@ void Context::plan(const ingot_entry& entry) {
   check(entry.plan(&services, handle(), frame_.words(), plan_.data()));
 }
 
-void Context::prepare(const ingot_entry& entry, std::span<const ingot_value> values) {
+void Context::accept(const ingot_entry& entry, std::span<const ingot_value> values) {
   check_version(*entry.module);
   check_target(*entry.module, device_->id());
   frame_.bind_call(entry, values, device_->id());
   plan(entry);
   frame_.check_result_sizes(plan_.data() + INGOT_PLAN_RESULT_SIZES);
+  reserve(entry);
+}
+
+void Context::reserve(const ingot_entry& entry) {
   module_ = entry.module;
   device_->select(*module_);
   device_workspace_.reserve(plan_[INGOT_PLAN_DEVICE_BYTES]);
@@ -72,13 +77,47 @@ void Context::run(const ingot_entry& entry) {
 }
 
 void Context::call(const ingot_entry& entry, std::span<const ingot_value> values) {
-  prepare(entry, values);
+  accept(entry, values);
   run(entry);
+}
+
+void Context::prepare(const ingot_entry& entry, std::span<const ingot_value> parameters) {
+  check_target(*entry.module, device_->id());
+  frame_.add_results(result_sizes(entry, parameters).data());
+  reserve(entry);
+  is_rehearsing_ = true;
+  const ingot_status status = errors_.guard([&] { run(entry); });
+  is_rehearsing_ = false;
+  check(status);
+}
+
+size_t Context::workspace_size(const ingot_entry& entry, std::span<const ingot_value> parameters) {
+  result_sizes(entry, parameters);
+  return plan_[INGOT_PLAN_DEVICE_BYTES];
+}
+
+void Context::release_caches() {
+  device_->synchronize();
+  constants_.clear();
+  for (Buffer* buffer : {&device_workspace_, &host_workspace_, &staging_, &counters_}) buffer->release();
+  device_->release_caches();
+}
+
+int64_t Context::allocate(size_t bytes) {
+  const int64_t address = device_->allocate(bytes);
+  lent_[address] = bytes;
+  return address;
+}
+
+void Context::free(int64_t address) {
+  const auto lent = lent_.extract(address);
+  if (!lent) throw Failure(INGOT_INVALID_ARGUMENT, "this memory did not come from ingot_allocate on this context");
+  device_->free(address, lent.mapped());
 }
 
 void Context::profile(const ingot_entry& entry, std::span<const ingot_value> values, int64_t repeats,
                       ingot_step_profile* steps) {
-  prepare(entry, values);
+  accept(entry, values);
   Profiler profiler(*device_, entry.step_count, repeats);
   profiler_ = &profiler;
   const ingot_status status = errors_.guard([&] { profiler.measure([&] { run(entry); }, steps); });

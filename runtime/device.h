@@ -35,10 +35,12 @@ class Device {
 
   virtual DLDevice id() const = 0;
   virtual void synchronize() = 0;
+  virtual void set_stream(void*) {}
+  virtual void release_caches() {}
 
   virtual int64_t allocate(size_t bytes) = 0;
   // Waits for work that may still use the memory.
-  virtual void free(int64_t address) = 0;
+  virtual void free(int64_t address, size_t bytes) = 0;
   // These two return once the copy is done.
   virtual void upload(int64_t address, const void* host, size_t bytes) = 0;
   virtual void download(void* host, int64_t address, size_t bytes) = 0;
@@ -47,6 +49,9 @@ class Device {
 
   // Readies a module for `launch`, which then refers to its kernels.
   virtual void select(const ingot_module& module) = 0;
+  // Load what `launch` and `gemm` would on their first use.
+  virtual void prepare_kernel(int64_t) {}
+  virtual void prepare_gemm() = 0;
   virtual void launch(int64_t kernel, int64_t blocks, int64_t threads, std::span<const int64_t> arguments) = 0;
   virtual void gemm(const Gemm& gemm) = 0;
 

@@ -95,6 +95,18 @@ void Frame::bind_shapes(const ingot_entry& entry, std::span<const ingot_value> v
   bind(entry, values, entry.parameter_count, std::nullopt);
 }
 
+void Frame::add_results(const int64_t* sizes) {
+  for (int64_t index = entry_->parameter_count; index < entry_->parameter_count + entry_->result_count; ++index) {
+    const ingot_argument& result = argument(index);
+    starts_.push_back(words_.size());
+    words_.push_back(0);
+    add_layout(index, {.ndim = static_cast<int>(result.rank),
+                       .dtype = {.bits = static_cast<uint8_t>(bit_size(DType{result.dtype}))},
+                       .shape = const_cast<int64_t*>(sizes)});
+    sizes += result.rank;
+  }
+}
+
 void Frame::bind(const ingot_entry& entry, std::span<const ingot_value> values, int64_t expected_count,
                  std::optional<DLDevice> device) {
   if (std::ssize(values) != expected_count) {

@@ -18,6 +18,9 @@ class Frame {
   // Takes parameters alone, and ignores their memory.
   void bind_shapes(const ingot_entry& entry, std::span<const ingot_value> values);
 
+  // Completes bind_shapes with dense results of the sizes that the entry planned.
+  void add_results(const int64_t* sizes);
+
   // Compares the results with the sizes that the entry planned.
   void check_result_sizes(const int64_t* sizes) const;
 

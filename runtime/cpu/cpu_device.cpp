@@ -5,6 +5,7 @@
 #include <cstring>
 #include <vector>
 
+#include "runtime/allocator.h"
 #include "runtime/cpu/openblas.h"
 
 namespace ingot::runtime {
@@ -25,16 +26,23 @@ class SteadyStopwatch final : public Stopwatch {
 
 class CpuDevice final : public Device {
  public:
+  explicit CpuDevice(const ingot_allocator& allocator) : allocator_(allocator) {}
+
   DLDevice id() const override { return {kDLCPU, 0}; }
   void synchronize() override {}
 
   int64_t allocate(size_t bytes) override {
+    if (allocator_.allocate) return allocate_from(allocator_, bytes, nullptr);
     void* memory = nullptr;
     if (posix_memalign(&memory, INGOT_WORKSPACE_ALIGNMENT, bytes) != 0)
       throw Failure(INGOT_OUT_OF_MEMORY, "could not allocate ", bytes, " bytes on the host");
     return to_address(memory);
   }
-  void free(int64_t address) override { std::free(to_pointer(address)); }
+
+  void free(int64_t address, size_t bytes) override {
+    allocator_.free ? allocator_.free(allocator_.state, to_pointer(address), bytes, nullptr)
+                    : std::free(to_pointer(address));
+  }
 
   void upload(int64_t address, const void* host, size_t bytes) override { copy(address, to_address(host), bytes); }
   void download(void* host, int64_t address, size_t bytes) override { copy(to_address(host), address, bytes); }
@@ -45,15 +53,21 @@ class CpuDevice final : public Device {
   void launch(int64_t, int64_t, int64_t, std::span<const int64_t>) override {
     throw Failure(INGOT_INTERNAL_ERROR, "a CPU module tried to launch a GPU kernel");
   }
+  void prepare_gemm() override { describe_openblas(); }
   void gemm(const Gemm& gemm) override { openblas_gemm(gemm); }
 
   std::unique_ptr<Stopwatch> make_stopwatch(size_t expected_marks) override {
     return std::make_unique<SteadyStopwatch>(expected_marks);
   }
+
+ private:
+  ingot_allocator allocator_;
 };
 
 }  // namespace
 
-std::unique_ptr<Device> make_cpu_device() { return std::make_unique<CpuDevice>(); }
+std::unique_ptr<Device> make_cpu_device(const ingot_allocator& allocator) {
+  return std::make_unique<CpuDevice>(allocator);
+}
 
 }  // namespace ingot::runtime

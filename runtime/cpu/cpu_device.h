@@ -5,6 +5,6 @@
 
 namespace ingot::runtime {
 
-std::unique_ptr<Device> make_cpu_device();
+std::unique_ptr<Device> make_cpu_device(const ingot_allocator& allocator = {});
 
 }  // namespace ingot::runtime

@@ -5,6 +5,7 @@
 #include <optional>
 #include <tuple>
 
+#include "runtime/allocator.h"
 #include "runtime/cuda/cublas.h"
 #include "runtime/cuda/kernels.h"
 
@@ -43,8 +44,13 @@ class EventStopwatch final : public Stopwatch {
 
 class CudaDevice final : public Device {
  public:
-  CudaDevice(int index, CUstream stream)
-      : driver_(driver()), index_(index), gpu_(index), architecture_(gpu_.architecture()), stream_(stream) {
+  CudaDevice(int index, CUstream stream, const ingot_allocator& allocator)
+      : driver_(driver()),
+        index_(index),
+        gpu_(index),
+        architecture_(gpu_.architecture()),
+        stream_(stream),
+        allocator_(allocator) {
     check(driver_.cuDevicePrimaryCtxRetain(&context_, gpu_.handle()), "start GPU ", index);
   }
 
@@ -64,13 +70,25 @@ class CudaDevice final : public Device {
   DLDevice id() const override { return {kDLCUDA, index_}; }
   void synchronize() override { check(driver_.cuStreamSynchronize(stream_), "finish the GPU's work"); }
 
+  void set_stream(void* stream) override {
+    if (stream == stream_) return;
+    Scope scope(*this);
+    synchronize();
+    loaded_->cublas.reset();
+    stream_ = static_cast<CUstream>(stream);
+  }
+
+  void release_caches() override { loaded_ = std::make_unique<Loaded>(); }
+
   int64_t allocate(size_t bytes) override {
+    if (allocator_.allocate) return allocate_from(allocator_, bytes, stream_);
     CUdeviceptr address = 0;
     check(driver_.cuMemAlloc(&address, bytes), "allocate ", bytes, " bytes on GPU ", index_);
     return static_cast<int64_t>(address);
   }
 
-  void free(int64_t address) override {
+  void free(int64_t address, size_t bytes) override {
+    if (allocator_.free) return allocator_.free(allocator_.state, to_pointer(address), bytes, stream_);
     synchronize();
     check(driver_.cuMemFree(address), "free GPU memory");
   }
@@ -109,8 +127,14 @@ class CudaDevice final : public Device {
           "launch kernel ", name);
   }
 
-  void gemm(const Gemm& gemm) override {
+  void prepare_kernel(int64_t kernel) override { kernels_->find(*module_, kernel); }
+
+  void prepare_gemm() override {
     if (!loaded_->cublas) loaded_->cublas.emplace(*this, stream_, architecture_);
+  }
+
+  void gemm(const Gemm& gemm) override {
+    prepare_gemm();
     loaded_->cublas->gemm(gemm);
   }
 
@@ -137,6 +161,7 @@ class CudaDevice final : public Device {
   Gpu gpu_;
   int64_t architecture_;
   CUstream stream_;
+  ingot_allocator allocator_;
   CUcontext context_ = nullptr;
   std::unique_ptr<Loaded> loaded_ = std::make_unique<Loaded>();
 
@@ -147,8 +172,8 @@ class CudaDevice final : public Device {
 
 }  // namespace
 
-std::unique_ptr<Device> make_cuda_device(int index, void* stream) {
-  return std::make_unique<CudaDevice>(index, static_cast<CUstream>(stream));
+std::unique_ptr<Device> make_cuda_device(int index, void* stream, const ingot_allocator& allocator) {
+  return std::make_unique<CudaDevice>(index, static_cast<CUstream>(stream), allocator);
 }
 
 }  // namespace ingot::runtime

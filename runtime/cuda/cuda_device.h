@@ -5,6 +5,6 @@
 
 namespace ingot::runtime {
 
-std::unique_ptr<Device> make_cuda_device(int index, void* stream);
+std::unique_ptr<Device> make_cuda_device(int index, void* stream, const ingot_allocator& allocator);
 
 }  // namespace ingot::runtime
