@@ -1,7 +1,7 @@
 add_library(ingot_runtime_headers INTERFACE)
 target_include_directories(ingot_runtime_headers INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
                                                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(ingot_runtime_headers INTERFACE dlpack::dlpack)
+target_link_libraries(ingot_runtime_headers INTERFACE $<BUILD_INTERFACE:dlpack::dlpack>)
 
 # CUDA and OpenBLAS lend only their headers: both are loaded on first use.
 find_path(OPENBLAS_INCLUDE_DIR openblas_config.h PATH_SUFFIXES openblas REQUIRED)
@@ -25,7 +25,14 @@ set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(ingot_runtime PRIVATE -static-libstdc++ LINKER:--version-script=${exports},--gc-sections)
 set_target_properties(ingot_runtime PROPERTIES LINK_DEPENDS ${exports})
 
-install(TARGETS ingot_runtime ingot_runtime_static)
+# The interface only ever grows, so the soname never changes.
+set_target_properties(ingot_runtime PROPERTIES EXPORT_NAME runtime SOVERSION 1)
+set_target_properties(ingot_runtime_static PROPERTIES EXPORT_NAME runtime_static OUTPUT_NAME ingot_runtime)
+set_target_properties(ingot_runtime_headers PROPERTIES EXPORT_NAME headers)
+# A project that has not enabled C++ does not know that language's libraries.
+target_link_libraries(ingot_runtime_static INTERFACE $<$<LINK_LANGUAGE:C>:stdc++> $<$<LINK_LANGUAGE:C>:m>)
+
+install(TARGETS ingot_runtime ingot_runtime_static ingot_runtime_headers EXPORT IngotTargets)
 install(DIRECTORY include/ingot TYPE INCLUDE)
 # The headers include DLPack's.
 find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
