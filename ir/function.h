@@ -19,6 +19,7 @@ struct Parameter {
   Place place = Place::Device;  // Immediate for a scalar passed by value
   Access access = Access::Read;
   std::optional<Literal> default_value;
+  bool is_keyword_only = false;
 
   bool is_scalar() const { return place == Place::Immediate; }
   bool is_size() const { return type.origin == Origin::Weak && type.dtype == DType::I64; }
@@ -66,6 +67,8 @@ struct Function {
   std::vector<Output> outputs;  // the results come first
   std::vector<Check> checks;
   std::vector<DerivedSize> derived_sizes;
+  // The tuples that were flattened, with a "." for each parameter or result and a "-" for None: "(.(..))".
+  std::string parameter_nesting, result_nesting;
 
   int result_count() const;
 };

@@ -52,7 +52,7 @@ DType operand_dtype(Value old) {
 
 Value with_casts(Graph& graph, Value old, std::vector<Value> operands) {
   const DType dtype = old.type().evaluated_dtype();
-  if (old.op() == Op::Cast)
+  if (old.op() == Op::Cast && old[0].type() != old.type())
     return cast_once(old[0].op() == Op::Constant ? rebuild(graph, old[0], {}) : operands[0], dtype);
   if (is_comparison(old.op()) && !is_inexact(old[0].dtype()) && !is_inexact(old[1].dtype()))
     return compare_integers(old, std::move(operands));

@@ -38,6 +38,8 @@ std::string print_source(const scalar::Module& module, const std::string& headin
   w.line("");
   w.verbatim(prelude("c_prelude.h"));
   w.line("");
+  // The descriptors are lists of words, whatever arrays their fields form.
+  w.line("#pragma GCC diagnostic ignored \"-Wmissing-braces\"");
   w.line("void* {}(int64_t kernel);", finder);
 
   // Data that refers to nothing later goes before the functions; the rest is declared there and defined after them.

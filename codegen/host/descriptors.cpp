@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "codegen/host/program.h"
 
@@ -14,7 +15,34 @@ using Address = Global::Address;
 
 constexpr size_t word_bytes = 8;
 
-std::string descriptor_name(const std::string& prefix) { return prefix + "_descriptor"; }
+// As in a frame.
+std::array<int64_t, 2> words_of(const Literal& value) {
+  if (const auto* whole = std::get_if<Integer>(&value)) return {static_cast<int64_t>(*whole), 0};
+  return {std::bit_cast<int64_t>(to_complex(value).real()), std::bit_cast<int64_t>(to_complex(value).imag())};
+}
+
+// What a context may cache for a module depends on all of it.
+int64_t fingerprint(const scalar::Module& host, const std::string& cuda_source, const CodegenOptions& options) {
+  size_t hash = options.fast_math ? 1 : 0;
+  const auto add = [&]<class T>(const T& part) { hash = combine_hashes(hash, std::hash<T>()(part)); };
+  add(cuda_source);
+  for (const Global& global : host.globals) {
+    add(global.bytes);
+    for (const Global::Field& field : global.fields) {
+      if (const auto* number = std::get_if<int64_t>(&field)) add(*number);
+      if (const auto* string = std::get_if<std::string>(&field)) add(*string);
+    }
+  }
+  for (const scalar::Function& function : host.functions) {
+    for (const scalar::Instruction& instruction : function.instructions) {
+      add(instruction.code);
+      add(instruction.text);
+      std::ranges::for_each(words_of(instruction.literal), add);
+      for (const scalar::Instruction* operand : instruction.operands) add(operand->id);
+    }
+  }
+  return static_cast<int64_t>(hash);
+}
 
 template <class Item>
 Address add_list(scalar::Module& module, const std::string& name, const char* c_type, const std::vector<Item>& items) {
@@ -26,11 +54,17 @@ Address describe_argument(scalar::Module& module, const std::string& owner, cons
   const int64_t flags = (argument.is_scalar() ? INGOT_ARGUMENT_SCALAR : 0) |
                         (argument.place == Place::Host ? INGOT_ARGUMENT_HOST : 0) |
                         (argument.access == Access::InOut ? INGOT_ARGUMENT_INOUT : 0) |
-                        (argument.access == Access::Donated ? INGOT_ARGUMENT_DONATED : 0);
+                        (argument.access == Access::Donated ? INGOT_ARGUMENT_DONATED : 0) |
+                        (argument.default_value ? INGOT_ARGUMENT_HAS_DEFAULT : 0) |
+                        (argument.is_keyword_only ? INGOT_ARGUMENT_KEYWORD_ONLY : 0);
   std::string name = text("{}_{}", owner, argument.name);
   std::ranges::replace(name, '.', '_');
+  std::vector<std::string> sizes;
+  for (const Size& size : argument.type.shape) sizes.push_back(to_string(size));
+  const std::array<int64_t, 2> default_words = words_of(argument.default_value.value_or(Integer{0}));
   return add_record(module, name, "ingot_argument",
-                    {argument.name, dtype_code(argument.type.dtype), argument.type.rank(), flags});
+                    {argument.name, dtype_code(argument.type.dtype), argument.type.rank(), flags,
+                     add_list(module, name + "_sizes", "char", sizes), default_words[0], default_words[1]});
 }
 
 }  // namespace
@@ -63,33 +97,31 @@ Address describe_entry(ModuleWriter& writer, const LoweredEntry& entry) {
         module, name, {.name = text("out{}", position), .type = result.value.type(), .place = result.place}));
   }
   const Address list = add_list(module, name + "_arguments", "ingot_argument", arguments);
-  return add_record(
-      module, name + "_descriptor", "ingot_entry",
-      {Address{descriptor_name(writer.prefix)}, function.name, signature(function), function.docstring,
-       std::ssize(function.parameters), function.result_count(), list, std::ssize(entry.steps), plan, run});
+  return add_record(module, name + "_descriptor", "ingot_entry",
+                    {Address{writer.descriptor}, function.name, signature(function), function.docstring,
+                     std::ssize(function.parameters), function.result_count(), list, std::ssize(entry.steps), plan, run,
+                     function.parameter_nesting, function.result_nesting});
 }
 
-void describe_module(ModuleWriter& writer, const std::string& name, const std::vector<Address>& entries,
-                     int64_t fingerprint) {
+void describe_module(ModuleWriter& writer, const std::string& name, const std::string& docstring,
+                     const std::vector<Address>& entries, const std::string& cuda_source) {
   scalar::Module& module = writer.modules.host;
   const std::string& prefix = writer.prefix;
   std::vector<std::string> kernels;
   for (const scalar::Function& kernel : writer.modules.device.functions) kernels.push_back(kernel.name);
   const Address entry_list = add_list(module, prefix + "_entries", "ingot_entry", entries);
   const Address kernel_list = add_list(module, prefix + "_kernels", "char", kernels);
-  const Address finder{kernels.empty() ? "" : kernel_finder(prefix)};
+  const Address finder{kernels.empty() ? "" : writer.kernel_finder};
   const int64_t device = writer.options.target == Target::Cuda ? kDLCUDA : kDLCPU;
-  const Address descriptor = add_record(module, descriptor_name(prefix), "ingot_module",
-                                        {int64_t{sizeof(ingot_runtime)}, name, fingerprint, device, std::ssize(entries),
-                                         entry_list, std::ssize(kernels), kernel_list, 0, Address(), finder});
-
-  scalar::Function& function = module.add_function(accessor(prefix), scalar::Function::Kind::Exported);
-  function.result = scalar::Type::opaque("const ingot_module");
-  Builder builder(function);
-  builder.leave(builder.symbol(descriptor.symbol, *function.result));
+  module.symbols.erase(writer.descriptor);
+  add_record(module, writer.descriptor, "ingot_module",
+             {int64_t{sizeof(ingot_runtime)}, name, fingerprint(module, cuda_source, writer.options), device,
+              std::ssize(entries), entry_list, std::ssize(kernels), kernel_list, 0, Address(), finder, docstring});
 }
 
-void attach_images(scalar::Module& host, const std::string& prefix, const std::vector<cuda::Image>& images) {
+void attach_images(ModuleWriter& writer, const std::vector<cuda::Image>& images) {
+  scalar::Module& host = writer.modules.host;
+  const std::string& prefix = writer.prefix;
   std::vector<Address> records;
   for (const cuda::Image& image : images) {
     const std::string name = text("{}_{}_{}", prefix, image.is_ptx ? "compute" : "sm", image.architecture);
@@ -98,7 +130,7 @@ void attach_images(scalar::Module& host, const std::string& prefix, const std::v
                                  {image.architecture, image.is_ptx ? 1 : 0, bytes, std::ssize(image.bytes)}));
   }
   const Address list = add_list(host, prefix + "_images", "ingot_image", records);
-  std::vector<Global::Field>& fields = std::ranges::find(host.globals, descriptor_name(prefix), &Global::name)->fields;
+  std::vector<Global::Field>& fields = std::ranges::find(host.globals, writer.descriptor, &Global::name)->fields;
   fields[offsetof(ingot_module, image_count) / word_bytes] = std::ssize(records);
   fields[offsetof(ingot_module, images) / word_bytes] = list;
   fields[offsetof(ingot_module, find_kernel) / word_bytes] = Address();

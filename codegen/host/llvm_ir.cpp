@@ -112,6 +112,7 @@ class FunctionEmitter {
     if (is_float(from) && !x->getType()->isPointerTy() && is_integer(to.element))
       return ir_.CreateIntrinsic(
           type(to), is_signed(to.element) ? llvm::Intrinsic::fptosi_sat : llvm::Intrinsic::fptoui_sat, {x});
+    if (x->getType()->isPointerTy() && to.is_pointer) return x;
     return ir_.CreateCast(llvm::CastInst::getCastOpcode(x, is_signed(from), type(to), is_signed(to.element)), x,
                           type(to));
   }

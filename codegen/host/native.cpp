@@ -5,12 +5,15 @@
 #include <llvm/Config/llvm-config.h>
 #include <llvm/ExecutionEngine/Orc/ExecutionUtils.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
+#include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/MC/TargetRegistry.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/StringSaver.h>
 #include <llvm/Support/TargetSelect.h>
 
+#include <algorithm>
 #include <array>
 
 #include "codegen/host/llvm_ir.h"
@@ -46,9 +49,17 @@ struct VectorUnit {
 constexpr auto vector_units =
     std::to_array<VectorUnit>({{"+sse2", 'b', 128}, {"+avx2", 'd', 256}, {"+avx512f", 'e', 512}});
 
-std::vector<llvm::VecDesc> vector_functions(const llvm::TargetMachine& machine, llvm::StringSaver& strings) {
+// Code that may run elsewhere keeps to those that glibc has had since 2.22.
+bool has_vector_form(Op op, const std::string& symbol, bool runs_here) {
+  constexpr auto oldest = std::to_array<std::string_view>({"cos", "exp", "log", "pow", "sin"});
+  if (!runs_here) return std::ranges::count(oldest, info(op).libm) > 0;
+  return vector_math_library() != nullptr && dlsym(vector_math_library(), symbol.c_str()) != nullptr;
+}
+
+std::vector<llvm::VecDesc> vector_functions(const llvm::TargetMachine& machine, bool runs_here,
+                                            llvm::StringSaver& strings) {
   std::vector<llvm::VecDesc> found;
-  if (vector_math_library() == nullptr || machine.getTargetTriple().getArch() != llvm::Triple::x86_64) return found;
+  if (machine.getTargetTriple().getArch() != llvm::Triple::x86_64) return found;
   for (const VectorUnit& unit : vector_units) {
     if (!machine.getMCSubtargetInfo()->checkFeatures(unit.feature)) continue;
     for (const Op op : all_ops()) {
@@ -57,7 +68,7 @@ std::vector<llvm::VecDesc> vector_functions(const llvm::TargetMachine& machine, 
         const std::string name = text("{}{}", info(op).libm, bits == 32 ? "f" : "");
         const std::string shape = text("N{}{}", lanes, std::string(info(op).arity, 'v'));
         const std::string vector_name = text("_ZGV{}{}_{}", unit.letter, shape, name);
-        if (info(op).libm.empty() || dlsym(vector_math_library(), vector_name.c_str()) == nullptr) continue;
+        if (!has_vector_form(op, vector_name, runs_here)) continue;
         // LLVM turns some calls into intrinsics before it vectorises.
         for (const std::string& scalar_name : {name, text("llvm.{}.f{}", info(op).libm, bits)})
           found.emplace_back(strings.save(scalar_name), strings.save(vector_name), llvm::ElementCount::getFixed(lanes),
@@ -68,7 +79,7 @@ std::vector<llvm::VecDesc> vector_functions(const llvm::TargetMachine& machine, 
   return found;
 }
 
-void optimise(llvm::Module& module, llvm::TargetMachine& machine) {
+void optimise(llvm::Module& module, llvm::TargetMachine& machine, bool runs_here) {
   module.setDataLayout(machine.createDataLayout());
   module.setTargetTriple(machine.getTargetTriple());
   std::string complaint;
@@ -78,7 +89,7 @@ void optimise(llvm::Module& module, llvm::TargetMachine& machine) {
   llvm::BumpPtrAllocator arena;
   llvm::StringSaver strings(arena);
   llvm::TargetLibraryInfoImpl libraries(machine.getTargetTriple());
-  libraries.addVectorizableFunctions(vector_functions(machine, strings));
+  libraries.addVectorizableFunctions(vector_functions(machine, runs_here, strings));
 
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
@@ -97,21 +108,56 @@ void optimise(llvm::Module& module, llvm::TargetMachine& machine) {
   passes.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O2).run(module, modules);
 }
 
-void initialise_llvm() {
+constexpr std::string_view this_processor = "native";
+
+llvm::orc::JITTargetMachineBuilder describe_target(std::string_view processor) {
   [[maybe_unused]] static const bool failed =
       llvm::InitializeNativeTarget() || llvm::InitializeNativeTargetAsmPrinter();
+  llvm::orc::JITTargetMachineBuilder target = checked(llvm::orc::JITTargetMachineBuilder::detectHost());
+  // Multiply-adds are contracted only where the IR says that they may be.
+  target.getOptions().AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  if (processor == this_processor) return target;
+
+  const llvm::Triple& triple = target.getTargetTriple();
+  const bool is_x86 = triple.getArch() == llvm::Triple::x86_64;
+  const std::string name(!processor.empty() ? processor : is_x86 ? "x86-64-v2" : "generic");
+  std::string ignored;
+  const auto features_of = [&](const std::string& cpu) {
+    return std::unique_ptr<llvm::MCSubtargetInfo>(
+        llvm::TargetRegistry::lookupTarget(triple, ignored)->createMCSubtargetInfo(triple.str(), cpu, ""));
+  };
+  if (!features_of("")->isCPUStringValid(name) || (is_x86 && !features_of(name)->checkFeatures("+64bit")))
+    throw Error("'{}' is no {} processor that LLVM knows", name, triple.getArchName().str())
+        .hint(is_x86 ? "try native, x86-64-v3 or x86-64-v4" : "try native")
+        .blame(Fault::Usage);
+  target.setCPU(name).setFeatures("");
+  return target;
 }
 
 }  // namespace
 
+std::string compile_object(const scalar::Module& module, const std::string& processor) {
+  const auto machine = checked(describe_target(processor)
+                                   .setRelocationModel(llvm::Reloc::PIC_)
+                                   .setCodeModel(llvm::CodeModel::Small)
+                                   .createTargetMachine());
+  llvm::LLVMContext context;
+  const std::unique_ptr<llvm::Module> code = to_llvm(module, context);
+  optimise(*code, *machine, processor == this_processor);
+  llvm::SmallString<0> object;
+  llvm::raw_svector_ostream stream(object);
+  llvm::legacy::PassManager emission;
+  if (machine->addPassesToEmitFile(emission, stream, nullptr, llvm::CodeGenFileType::ObjectFile))
+    bug("LLVM cannot write object files");
+  emission.run(*code);
+  return object.str().str();
+}
+
 std::shared_ptr<const void> load(const scalar::Module& module, const std::string& accessor) {
-  initialise_llvm();
-  llvm::orc::JITTargetMachineBuilder target = checked(llvm::orc::JITTargetMachineBuilder::detectHost());
-  // Multiply-adds are contracted only where the IR says that they may be.
-  target.getOptions().AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  llvm::orc::JITTargetMachineBuilder target = describe_target(this_processor);
   auto context = std::make_unique<llvm::LLVMContext>();
   std::unique_ptr<llvm::Module> code = to_llvm(module, *context);
-  optimise(*code, *checked(target.createTargetMachine()));
+  optimise(*code, *checked(target.createTargetMachine()), true);
 
   const std::shared_ptr<llvm::orc::LLJIT> jit =
       checked(llvm::orc::LLJITBuilder().setJITTargetMachineBuilder(target).create());

@@ -11,6 +11,9 @@ namespace ingot::codegen::host {
 // The code lives as long as that pointer.
 std::shared_ptr<const void> load(const scalar::Module& module, const std::string& accessor);
 
+// Position-independent code. See CodegenOptions::processor.
+std::string compile_object(const scalar::Module& module, const std::string& processor);
+
 std::string llvm_version();
 
 }  // namespace ingot::codegen::host

@@ -1,6 +1,8 @@
 // The first half of a call: every check, then the sizes of the workspaces and the results.
 #include <ingot/module.h>
 
+#include <filesystem>
+
 #include "codegen/host/program.h"
 
 namespace ingot::codegen::host {
@@ -37,7 +39,8 @@ class PlanWriter {
   void require(Expr holds, ingot_status status, const std::string& pattern, const std::vector<Expr>& numbers,
                const Location& at) {
     builder_.when(~holds, [&] {
-      const std::string file = at ? at.source->path : "";
+      const std::filesystem::path path = at ? at.source->path : "";
+      const std::string file = writer_.hides_folders ? path.filename() : path;
       const auto check = add_record(writer_.modules.host, text("{}_{}_check", writer_.prefix, entry_.function().name),
                                     "ingot_check", {int64_t{status}, pattern, file, at.line, at.column});
       const Expr record = builder_.symbol(check.symbol, scalar::Type::opaque("const ingot_check"));

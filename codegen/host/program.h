@@ -11,6 +11,9 @@ struct ModuleWriter {
   Modules modules;
   std::string prefix;  // of every symbol
   const CodegenOptions& options;
+  bool hides_folders;  // of graph files, in messages
+  // Symbols that are used before they are defined.
+  std::string descriptor, kernel_finder;
   std::map<const Array*, std::pair<int64_t, scalar::Global::Address>> constants;
 };
 
@@ -23,13 +26,9 @@ int64_t dtype_code(DType dtype);
 scalar::Global::Address add_record(scalar::Module& module, const std::string& name, const char* c_type,
                                    std::vector<scalar::Global::Field> fields);
 scalar::Global::Address describe_entry(ModuleWriter& writer, const LoweredEntry& entry);
-// Adds the descriptor, which finds its kernels through `kernel_finder(prefix)`, and the function `accessor(prefix)`.
-void describe_module(ModuleWriter& writer, const std::string& name, const std::vector<scalar::Global::Address>& entries,
-                     int64_t fingerprint);
-// Makes the descriptor hold its kernels instead.
-void attach_images(scalar::Module& host, const std::string& prefix, const std::vector<cuda::Image>& images);
-
-inline std::string accessor(const std::string& prefix) { return prefix + "_module"; }
-inline std::string kernel_finder(const std::string& prefix) { return prefix + "_find_kernel"; }
+// The descriptor finds its kernels through the writer's `kernel_finder`, until `attach_images` makes it hold them.
+void describe_module(ModuleWriter& writer, const std::string& name, const std::string& docstring,
+                     const std::vector<scalar::Global::Address>& entries, const std::string& cuda_source);
+void attach_images(ModuleWriter& writer, const std::vector<cuda::Image>& images);
 
 }  // namespace ingot::codegen::host

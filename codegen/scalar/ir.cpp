@@ -55,9 +55,9 @@ std::string identifier(std::string_view name) {
 }
 
 std::string Module::new_symbol(const std::string& wish) {
-  std::string symbol = identifier(wish);
-  while (!symbols.insert(symbol).second) symbol = text("{}_{}", identifier(wish), symbols.size() + symbol.size());
-  return symbol;
+  const std::string symbol = identifier(wish);
+  const int count = ++symbols[symbol];
+  return count == 1 ? symbol : new_symbol(text("{}_{}", symbol, count));
 }
 
 Function& Module::add_function(const std::string& wish, Function::Kind kind) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <optional>
 #include <set>
 #include <variant>
@@ -136,9 +137,9 @@ struct Global {
 struct Module {
   std::deque<Function> functions;  // each after those that it calls
   std::deque<Global> globals;
-  std::set<std::string> symbols;
+  std::map<std::string, int> symbols;  // and how often each was wished for
 
-  // A C identifier like `wish` that nothing in the module has.
+  // `wish` as a C identifier, with _2, _3 and so on if the module has that.
   std::string new_symbol(const std::string& wish);
   Function& add_function(const std::string& wish, Function::Kind kind);
   Global::Address add_global(Global global);

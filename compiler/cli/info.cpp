@@ -28,7 +28,7 @@ void info_command(const Invocation& /*invocation*/) {
   std::string report = text("ingot {}\n", ingot_version());
   report += describe_gpus();
   report += describe_libraries();
-  for (const auto& [name, version] : toolchain_versions()) report += text("{}: {}\n", name, version);
+  for (const auto& [name, version] : codegen::backend_versions()) report += text("{}: {}\n", name, version);
   write_output(report);
 }
 

@@ -90,6 +90,12 @@ class CommandLine {
     CLI::App& compile = add_compilation("compile", compile_command, "Write the libraries, header and sources to embed",
                                         "--arch sm_80,sm_90 -o out");
     add_text(compile, "-o,--output", invocation_.output, "DIR", "The folder to write into")->required();
+    add_text(compile, "--name", invocation_.module_name, "NAME",
+             "For the files and the C symbols; by default the graph file's");
+    add_text(compile, "--cpu", invocation_.processor, "native|x86-64-v3|...",
+             "The processor to compile host code for; by default x86-64-v2");
+    add_text(compile, "--depfile", invocation_.depfile, "PATH",
+             "Write a Make rule with the files that the header depends on");
 
     CLI::App& print = add_compilation("print", print_command, "Show the optimized graph", "--after all --format tree");
     add_choice(print, "--after", invocation_.after, pass_choices(), "Show the graph as this pass leaves it");
@@ -220,7 +226,10 @@ class CommandLine {
 }  // namespace
 
 CompileOptions Invocation::compile_options() const {
-  CodegenOptions codegen{.target = target.value_or(Target::Cuda), .fast_math = fast_math, .tf32 = tf32};
+  CodegenOptions codegen{.target = target.value_or(Target::Cuda),
+                         .processor = processor.value_or(""),
+                         .fast_math = fast_math,
+                         .tf32 = tf32};
   if (!architectures.empty()) codegen.architectures = architectures;
   return {frontend, codegen, optimize};
 }

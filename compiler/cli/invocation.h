@@ -21,12 +21,15 @@ struct Invocation {
   std::optional<Target> target;    // none is `auto`
   std::vector<int> architectures;  // ascending; empty unless given
   int device = 0;
+  std::optional<std::string> processor;
   bool fast_math = false;
   bool tf32 = false;
   bool optimize = true;
 
   std::optional<std::string> input;
   std::optional<std::string> output;
+  std::optional<std::string> module_name;
+  std::optional<std::string> depfile;
   bool random = false;
   std::optional<std::string> after;
   Format format = Format::List;

@@ -9,6 +9,19 @@
 
 namespace ingot::cli {
 
+namespace {
+
+std::string spell_for_make(const std::string& path) {
+  std::string spelt;
+  for (const char c : std::filesystem::absolute(path).string()) {
+    if (c == ' ' || c == '#') spelt += '\\';
+    spelt.append(c == '$' ? 2 : 1, c);
+  }
+  return spelt;
+}
+
+}  // namespace
+
 Module read_module(const Invocation& invocation) {
   Module module = elaborate(read_source(invocation.file), invocation.frontend);
   for (const std::string& warning : module.warnings) write_diagnostic(warning);
@@ -44,15 +57,24 @@ void print_command(const Invocation& invocation) {
 }
 
 void compile_command(const Invocation& invocation) {
-  const Module module = read_module(invocation);
-  const CompileOptions options = invocation.compile_options();
-  auto files = build_artifact(module, schedule(module, options), options);
+  Module module = read_module(invocation);
+  module.name = invocation.module_name.value_or(module.name);
+  if (module.name.empty() || module.name.find('/') != std::string::npos)
+    throw Error("'{}' cannot be part of a file's name", module.name).blame(Fault::Usage);
+  auto [files, warnings] = build_artifact(module, invocation.compile_options());
+  std::ranges::for_each(warnings, write_diagnostic);
 
   const std::filesystem::path folder = invocation.output.value();
   std::error_code failure;
   std::filesystem::create_directories(folder, failure);
   if (failure) throw Error("can't make the folder '{}': {}", folder.string(), failure.message());
   for (auto& [name, contents] : files) name = (folder / name).string();
+  if (invocation.depfile) {
+    module.dependencies.insert(module.dependencies.begin(), invocation.file);
+    const std::string rule =
+        text("{}: {}\n", spell_for_make(files[0].first), join(module.dependencies, spell_for_make, " "));
+    files.emplace_back(*invocation.depfile, rule);
+  }
   write_files(files);
 }
 

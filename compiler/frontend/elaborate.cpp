@@ -109,14 +109,21 @@ class Elaboration {
   Function& function() { return interpreter_.tracer().function(); }
 
   void add_results(const Object& result, size_t depth) {
-    if (result.is<None>()) return;
-    if (function().outputs.size() + depth >= most_results) throw Error("an entry can have {} results", most_results);
+    std::string& nesting = function().result_nesting;
+    if (result.is<None>()) {
+      if (depth > 0) nesting += "-";
+      return;
+    }
+    if (nesting.size() >= most_results) throw Error("an entry can have {} results", most_results);
     if (const auto* sequence = result.get<Sequence>()) {
+      nesting += "(";
       for (const Object& item : *sequence->items) add_results(item, depth + 1);
+      nesting += ")";
       return;
     }
     if (!result.is_numeric())
       throw Error("an entry returns tensors, numbers and tuples of them, not {}", describe(result));
+    nesting += ".";
     Tracer& tracer = interpreter_.tracer();
     Value x = tracer.value(result);
     if (x.rank() > INGOT_MAX_RANK) throw Error("a result can have {} axes, but this has {}", +INGOT_MAX_RANK, x.rank());
@@ -125,8 +132,8 @@ class Elaboration {
     while (x.op() == Op::Transfer && x.place() == Place::Host) x = x[0];
     const DType dtype =
         x.type().origin == Origin::Weak ? default_dtype(x.dtype(), x.graph().default_float()) : x.dtype();
-    function().outputs.push_back(
-        {tracer.convert(x, dtype), is_wrapped || options_.host_io ? Place::Host : Place::Device});
+    if (x.type().origin != Origin::Data) x = tracer.convert(x, dtype);
+    function().outputs.push_back({x, is_wrapped || options_.host_io ? Place::Host : Place::Device});
   }
 
   const FrontendOptions& options_;

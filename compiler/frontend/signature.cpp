@@ -62,10 +62,13 @@ class Declaration {
     for (const Annotation& annotation : annotations) declare_size_names(annotation);
     for (const std::string& name : int_parameters_) declare_size(name, Interval());
     signature_.locals = sizes_.names;
+    nesting_ = "(";
     for (size_t i = 0; i < parameters.size(); ++i) {
       interpreter_.move_to(parameters[i].location);
+      is_keyword_only_ = parameters[i].kind == syntax::Parameter::Kind::KeywordOnly;
       signature_.locals[parameters[i].name] = declare(parameters[i].name, annotations[i], parameters[i].location);
     }
+    nesting_ += ")";
     return std::move(signature_);
   }
 
@@ -114,8 +117,10 @@ class Declaration {
     if (entry_.defaults->contains(name)) throw Error(at, "only a scalar parameter of an entry can have a default");
     if (annotation.kind == Kind::Tensor) return declare_tensor(name, annotation, at);
     Objects members;
+    nesting_ += "(";
     for (const Annotation& member : annotation.members)
       members.push_back(declare(text("{}.{}", name, members.size()), member, at));
+    nesting_ += ")";
     return make_tuple(std::move(members));
   }
 
@@ -124,7 +129,9 @@ class Declaration {
     const Value value = tracer_.graph().add(
         {Op::Parameter, {}, parameter.type, {.parameter = static_cast<int>(parameters.size())}, parameter.place});
     tracer_.graph().suggest_name(value, parameter.name);
+    parameter.is_keyword_only = is_keyword_only_;
     parameters.push_back(std::move(parameter));
+    nesting_ += ".";
     return value;
   }
 
@@ -168,6 +175,8 @@ class Declaration {
   const Closure& entry_;
   const FrontendOptions& options_;
   Scope& sizes_;
+  std::string& nesting_ = tracer_.function().parameter_nesting;
+  bool is_keyword_only_ = false;  // of the parameter being declared
   std::vector<std::string> int_parameters_;
   Signature signature_;
 };

@@ -206,6 +206,10 @@ Value Tracer::convert(Value x, DType dtype, Origin origin) {
   check_fits(x, dtype);
   if (const Literal* literal = literal_of(x)) return constant(graph(), *literal, dtype, origin);
   if (x.op() == Op::SizeValue && dtype == DType::I64) return size_value(graph(), x.attributes().size, origin);
+  // Arithmetic on f16 and bf16 stays in f32 until it is cast or written, even to the type that it has.
+  const bool is_unrounded = x.op() != Op::Cast && x.op() != Op::Matmul && kind(x.op()) != OpKind::Leaf;
+  if (is_half(dtype) && is_unrounded && x.type() == Type{dtype, x.shape(), origin})
+    return graph().add({Op::Cast, {x}, x.type()});
   return cast(x, dtype, origin);
 }
 
