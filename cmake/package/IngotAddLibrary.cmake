@@ -60,7 +60,7 @@ function(ingot_add_library name file)
     set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)
   endif()
   set_target_properties(${name} PROPERTIES PUBLIC_HEADER "${header}")
-  target_include_directories(${name} INTERFACE "$<BUILD_INTERFACE:${folder}>")
+  target_include_directories(${name} SYSTEM INTERFACE "$<BUILD_INTERFACE:${folder}>")
 
   # Only the application calls the runtime: the module reaches it through the context.
   if(arg_STATIC_RUNTIME)
