@@ -1,5 +1,6 @@
 # What an installation offers to other builds: a CMake package and a pkg-config file. Both still work after a move.
 include(CMakePackageConfigHelpers)
+include(${CMAKE_CURRENT_LIST_DIR}/StaticRuntime.cmake)
 
 set(templates ${CMAKE_CURRENT_LIST_DIR}/package)
 set(generated ${PROJECT_BINARY_DIR}/package)
@@ -23,7 +24,7 @@ install(FILES ${generated}/ingot.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfi
 # The same names serve within this build, and in a project that adds it as a subdirectory.
 add_executable(Ingot::ingot ALIAS ingot)
 add_library(Ingot::runtime ALIAS ingot_runtime)
-add_library(Ingot::runtime_static ALIAS ingot_runtime_static)
+add_library(Ingot::runtime_static ALIAS ingot_runtime_archive)
 include(${templates}/IngotAddLibrary.cmake)
 
 if(BUILD_TESTING)

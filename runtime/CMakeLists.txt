@@ -27,12 +27,9 @@ set_target_properties(ingot_runtime PROPERTIES LINK_DEPENDS ${exports})
 
 # The interface only ever grows, so the soname never changes.
 set_target_properties(ingot_runtime PROPERTIES EXPORT_NAME runtime SOVERSION 1)
-set_target_properties(ingot_runtime_static PROPERTIES EXPORT_NAME runtime_static OUTPUT_NAME ingot_runtime)
 set_target_properties(ingot_runtime_headers PROPERTIES EXPORT_NAME headers)
-# A project that has not enabled C++ does not know that language's libraries.
-target_link_libraries(ingot_runtime_static INTERFACE $<$<LINK_LANGUAGE:C>:stdc++> $<$<LINK_LANGUAGE:C>:m>)
 
-install(TARGETS ingot_runtime ingot_runtime_static ingot_runtime_headers EXPORT IngotTargets)
+install(TARGETS ingot_runtime ingot_runtime_headers EXPORT IngotTargets)
 install(DIRECTORY include/ingot TYPE INCLUDE)
 # The headers include DLPack's.
 find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)

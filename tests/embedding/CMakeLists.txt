@@ -1,4 +1,4 @@
-ingot_add_library(operations operations.ingot TARGET cpu)
+ingot_add_library(operations operations.ingot TARGET cpu STATIC_RUNTIME)
 add_executable(ingot-wrapper-tests wrapper_test.cpp)
 target_link_libraries(ingot-wrapper-tests PRIVATE operations Catch2::Catch2WithMain)
 target_compile_options(ingot-wrapper-tests PRIVATE -pedantic -Wconversion -Wshadow $<$<CONFIG:Release>:-O0>)

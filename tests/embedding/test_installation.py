@@ -41,7 +41,7 @@ def test_the_c_example_builds_through_pkg_config(installation, tmp_path):
     flags[flags.index("-lingot_runtime")] = "-l:libingot_runtime.a"
     c_compiler()("main.c", "-Iout", "out/librows.a", *flags, "-o", "alone", cwd=folder)
     Tool((str(folder / "alone"),))()
-    assert "libingot" not in needed_libraries(folder / "alone")
+    assert not re.search(r"libingot|stdc\+\+", needed_libraries(folder / "alone"))
 
 
 def needed_libraries(path):
@@ -129,9 +129,10 @@ def test_the_package_names_no_other_place_or_package(installation):
 def test_the_runtime_is_small_and_exports_only_its_interface(installation, tmp_path):
     program("strip")(installation.runtime, "-o", tmp_path / "stripped")
     assert (tmp_path / "stripped").stat().st_size <= 1_000_000
-    exported = program("nm")("--dynamic", "--defined-only", "--format=just-symbols", installation.runtime).stdout
     declared = re.findall(
         r"INGOT_API [^(]*\b(ingot_\w+)\(", (installation.prefix / "include/ingot/runtime.h").read_text()
     )
-    assert sorted(exported.split()) == sorted(declared)
+    for library, table in (installation.runtime, "--dynamic"), (installation.runtime.with_suffix(".a"), "-g"):
+        exported = program("nm")(table, "--defined-only", "--format=just-symbols", library).stdout
+        assert sorted(exported.split()) == sorted(declared)
     assert not re.search(r"llvm|nvrtc|python|stdc\+\+|cuda|blas", needed_libraries(installation.runtime))
