@@ -22,9 +22,11 @@ elf_files() {
 
 cmake --install "$build" --prefix "$stage" >/dev/null
 cmake --install "$build" --prefix "$stage" --component tests >/dev/null
+cmake --install "$build" --prefix "$stage" --component python >/dev/null
+ln -s ../../bin "$stage/python/ingot/bin"
 mkdir -p "$stage/lib" "$stage/tests"
 cp -r "$root"/{examples,LICENSE,pyproject.toml,cmake/run-tests} "$stage"
-cp -r "$root"/tests/{*.py,harness,cases} "$stage/tests"
+cp -r "$root"/tests/{*.py,harness,cases,python} "$stage/tests"
 find "$stage" -name __pycache__ -prune -exec rm -r {} +
 
 mapfile -t binaries < <(elf_files)
@@ -36,6 +38,7 @@ LD_LIBRARY_PATH=$stage/lib:$libraries ldd "${binaries[@]}" | sed -n 's/.* => \(.
 mapfile -t binaries < <(elf_files)
 x86_64-conda-linux-gnu-strip --strip-unneeded "${binaries[@]}"
 patchelf --set-rpath '$ORIGIN/../lib:/usr/local/cuda/lib64' "${binaries[@]}"
+patchelf --set-rpath '$ORIGIN/../../lib:/usr/local/cuda/lib64' "$stage"/python/ingot/*.so
 
 # Several programs hold a copy of LLVM. A dictionary that spans one gains more than a higher level, and sooner.
 tar -C "$scratch" --owner=0 --group=0 --sort=name -c ingot |

@@ -1,0 +1,71 @@
+"""Compiled libraries on disk.
+
+What a graph file imports is known only once it is compiled, so a look-up takes two steps. A key, which stands for the
+source, the options and the tool, finds the names of the other inputs; the key and their contents find the library.
+Files appear by renaming and begin with a checksum, so that racing processes need no lock and damage is just a miss.
+"""
+
+import hashlib
+import json
+import os
+import tempfile
+import warnings
+from contextlib import suppress
+from pathlib import Path
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get("INGOT_CACHE_DIR"):
+        return Path(chosen)
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "ingot")
+
+
+def digest(*facts: object) -> str:
+    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def checksum(name: str, contents: bytes) -> bytes:
+    return hashlib.sha256(name.encode() + contents).digest()
+
+
+def read(name: str) -> bytes:
+    stored = (cache_folder() / name).read_bytes()
+    size = hashlib.sha256().digest_size
+    if stored[:size] != checksum(name, stored[size:]):
+        raise OSError(f"{name} is damaged")
+    return stored[size:]
+
+
+def write(name: str, contents: bytes) -> None:
+    folder = cache_folder()
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=folder, suffix=".partial", delete_on_close=False) as file:
+        file.write(checksum(name, contents) + contents)
+        file.close()
+        os.replace(file.name, folder / name)
+
+
+def library_name(key: str, folder: Path, inputs: list[str]) -> str:
+    return digest(key, {name: file_digest(folder / name) for name in inputs}) + ".module"
+
+
+def find(key: str, folder: Path) -> bytes | None:
+    with suppress(OSError):
+        return read(library_name(key, folder, json.loads(read(f"{key}.inputs"))))
+    return None
+
+
+def store(key: str, folder: Path, inputs: list[str], image: bytes, started_ns: int) -> None:
+    """`inputs` are relative to `folder`. If one has changed since the compiler started, it may have seen either."""
+    try:
+        name = library_name(key, folder, inputs)
+        if all((folder / each).stat().st_ctime_ns < started_ns for each in inputs):
+            write(name, image)
+            write(f"{key}.inputs", json.dumps(inputs).encode())
+    except OSError as error:
+        warnings.warn(f"the compiled module was not cached: {error}", RuntimeWarning, stacklevel=4)

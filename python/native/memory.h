@@ -1,0 +1,38 @@
+// What an ingot.Array's elements live in.
+#pragma once
+
+#include "python/native/gpu.h"
+
+namespace ingot::python {
+
+class Memory {
+ public:
+  // On the host if the stream has no GPU. Device memory comes from a cache, and is ready for work on that stream.
+  Memory(size_t bytes, Stream stream);
+  // Another framework's.
+  Memory(nb::object owner, Stream stream) : stream_(std::move(stream)), owner_(std::move(owner)) {}
+  Memory(const Memory&) = delete;
+  ~Memory();
+
+  void* data() const { return data_; }
+  bool is_borrowed() const { return owner_.is_valid(); }
+
+  // Every use that Ingot knows of is ordered before what is queued on this stream next.
+  const Stream& stream() const { return stream_; }
+  void move_to(const Stream& stream);
+
+  // A captured graph or another framework's stream may use the memory, at times that only the whole GPU can tell.
+  bool has_unseen_users() const { return has_unseen_users_; }
+  void note_unseen_user() { has_unseen_users_ = true; }
+
+ private:
+  void* data_ = nullptr;
+  size_t bytes_ = 0;
+  Stream stream_;
+  nb::object owner_;
+  bool has_unseen_users_ = false;
+};
+
+void release_cached_memory(Gpu& gpu);
+
+}  // namespace ingot::python

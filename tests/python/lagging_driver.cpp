@@ -1,0 +1,54 @@
+// A libcuda.so.1 in front of the emulator's. The emulator's work is done once it is queued; through this one a test
+// can make it seem unfinished, and count what the package asks for.
+#include <cudaTypedefs.h>
+#include <dlfcn.h>
+
+#include <cstdlib>
+#include <string_view>
+
+extern "C" {
+int is_busy = 0, allocations = 0, stream_waits = 0;
+}
+
+namespace {
+
+PFN_cuMemAlloc_v3020 emulated_allocate;
+PFN_cuStreamWaitEvent_v3020 emulated_wait;
+
+CUresult query(void*) { return is_busy ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS; }
+
+CUresult synchronize() {
+  is_busy = 0;
+  return CUDA_SUCCESS;
+}
+
+CUresult allocate(CUdeviceptr* address, size_t bytes) {
+  ++allocations;
+  return emulated_allocate(address, bytes);
+}
+
+CUresult wait_for_event(CUstream stream, CUevent event, unsigned flags) {
+  ++stream_waits;
+  return emulated_wait(stream, event, flags);
+}
+
+template <class Function>
+void intercept(void** found, Function& emulated, Function replacement) {
+  emulated = reinterpret_cast<Function>(*found);
+  *found = reinterpret_cast<void*>(replacement);
+}
+
+}  // namespace
+
+CUresult cuGetProcAddress(const char* name, void** function, int version, cuuint64_t flags,
+                          CUdriverProcAddressQueryResult* found) {
+  static void* emulator = dlopen(std::getenv("INGOT_EMULATED_DRIVER"), RTLD_NOW);
+  const auto forward = reinterpret_cast<PFN_cuGetProcAddress_v12000>(dlsym(emulator, "cuGetProcAddress_v2"));
+  const CUresult result = forward(name, function, version, flags, found);
+  const std::string_view wanted = name;
+  if (wanted == "cuEventQuery" || wanted == "cuStreamQuery") *function = reinterpret_cast<void*>(query);
+  if (wanted == "cuCtxSynchronize") *function = reinterpret_cast<void*>(synchronize);
+  if (wanted == "cuMemAlloc") intercept(function, emulated_allocate, allocate);
+  if (wanted == "cuStreamWaitEvent") intercept(function, emulated_wait, wait_for_event);
+  return result;
+}
