@@ -99,10 +99,6 @@ Artifact build_artifact(const ModuleSource& source, const CodegenOptions& option
   return artifact;
 }
 
-std::string cuda_source(const ModuleSource& source, const CodegenOptions& options) {
-  return Generation(source, options, true).cuda_source();
-}
-
 std::vector<std::pair<std::string, std::string>> backend_versions() {
   return {{"LLVM", host::llvm_version()}, {"NVRTC", cuda::nvrtc_version()}};
 }

@@ -24,9 +24,6 @@ std::shared_ptr<const ingot_module> load(const ModuleSource& source, const Codeg
 // The header, the sources and the libraries. They depend on no path, time or machine, but for a processor "native".
 Artifact build_artifact(const ModuleSource& source, const CodegenOptions& options);
 
-// The kernels alone, for reading.
-std::string cuda_source(const ModuleSource& source, const CodegenOptions& options);
-
 // {"LLVM", "21.1.8"}, {"NVRTC", "not found"}
 std::vector<std::pair<std::string, std::string>> backend_versions();
 

@@ -107,7 +107,7 @@ class KernelWriter {
     };
     on_chip ? visit(*on_chip) : for_each_row_chunk(per_row, visit);
 
-    for (size_t i = 0; i < reducers.size(); ++i) totals[i].set(lanes_.reduce(reducers[i], totals[i].get()));
+    for (size_t i = 0; i < reducers.size(); ++i) lanes_.reduce(reducers[i], totals[i]);
     builder_.when(splits_ > 1, [&] { join_splits(reducers, totals); }, {}, uniform);
     for (size_t i = 0; i < reducers.size(); ++i) {
       std::vector<Number> results;
@@ -144,7 +144,7 @@ class KernelWriter {
         totals[i].add(reducers[i],
                       [&](size_t row) { return partials[i].load(place(split, row), {.is_volatile = true}); });
       });
-      totals[i].set(lanes_.reduce(reducers[i], totals[i].get()));
+      lanes_.reduce(reducers[i], totals[i]);
     }
   }
 

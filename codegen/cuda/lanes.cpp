@@ -94,8 +94,7 @@ Lanes::Lanes(KernelParameters& parameters, const KernelLayout& layout)
   row_lane_.named("row_lane");
 }
 
-std::vector<State> Lanes::reduce(const Reducer& reducer, std::vector<State> states) {
-  const Accumulators totals(builder_, states);
+void Lanes::reduce(const Reducer& reducer, const Accumulators& totals) {
   const Size log2_span = log2_step_ + layout_.row.log2_lanes;
 
   // Within a warp, a butterfly.
@@ -112,8 +111,9 @@ std::vector<State> Lanes::reduce(const Reducer& reducer, std::vector<State> stat
   builder_.when(
       index(log2_span - log2_distance, "block_levels") > 0,
       [&] {
+        std::vector<State> states = totals.get();
         const Board board(*this, states);
-        board.post(totals.get());
+        board.post(states);
         const Expr distance = 1 << index(log2_distance);
         const Expr span = 1 << index(log2_span);
         const Expr first = thread_ & ~(span - distance);
@@ -124,7 +124,6 @@ std::vector<State> Lanes::reduce(const Reducer& reducer, std::vector<State> stat
             [&](Expr other) { totals.add(reducer, [&](size_t i) { return board.read(i, first + other); }); }, uniform);
       },
       {}, uniform);
-  return totals.get();
 }
 
 Lanes::Prefix Lanes::scan(const Reducer& reducer, const State& state) {

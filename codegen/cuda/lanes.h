@@ -6,6 +6,19 @@
 
 namespace ingot::codegen::cuda {
 
+// States in variables, so that loops and branches can change them.
+class Accumulators {
+ public:
+  Accumulators(Builder& builder, const std::vector<State>& first);
+  std::vector<State> get() const;
+  void set(const std::vector<State>& states) const;
+  // Combines each with `more(its number)`.
+  void add(const Reducer& reducer, const std::function<State(size_t)>& more) const;
+
+ private:
+  std::vector<std::vector<scalar::Variable>> variables_;
+};
+
 class Lanes {
  public:
   Lanes(KernelParameters& parameters, const KernelLayout& layout);
@@ -16,7 +29,7 @@ class Lanes {
   Expr thread() const { return thread_; }
 
   // Gives every lane of a row the combination of all of them, for each of the thread's rows.
-  std::vector<State> reduce(const Reducer& reducer, std::vector<State> states);
+  void reduce(const Reducer& reducer, const Accumulators& totals);
 
   struct Prefix {
     State before;  // of the lanes before this one
@@ -46,19 +59,6 @@ class Lanes {
   Size log2_step_;  // from the thread of one lane of a row to that of the next
   Expr thread_, grid_lane_, row_lane_;
   std::map<DType, std::vector<Expr>> shared_;  // boards take turns at these
-};
-
-// States in variables, so that loops and branches can change them.
-class Accumulators {
- public:
-  Accumulators(Builder& builder, const std::vector<State>& first);
-  std::vector<State> get() const;
-  void set(const std::vector<State>& states) const;
-  // Combines each with `more(its number)`.
-  void add(const Reducer& reducer, const std::function<State(size_t)>& more) const;
-
- private:
-  std::vector<std::vector<scalar::Variable>> variables_;
 };
 
 }  // namespace ingot::codegen::cuda

@@ -57,12 +57,10 @@ void Frame::define_strides(const Buffer& parameter) {
 }
 
 void Frame::define(const PowerOfTwo& power) {
-  const Expr wanted = size(power.at_least);
-  Expr exponent = builder_.integer(0);
-  for (int64_t below = 1; below < power.value.bounds().high; below *= 2)
-    exponent = exponent + convert(wanted > below, DType::I64);
+  const Expr exponent = builder_.add(scalar::Code::BitWidth, {DType::I64}, {size(max(power.at_least - 1, 0))});
   define(power.exponent, exponent);
-  define(power.value, 1 << exponent);
+  std::string name = power.value.atom()->name;
+  define(power.value, (1 << exponent).named(name.erase(0, name.find('.') + 1)));
 }
 
 const Number& Frame::immediate(Value value) {

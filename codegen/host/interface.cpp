@@ -72,7 +72,7 @@ std::vector<CArgument> arguments_of(const Function& entry, const Form& form) {
   return arguments;
 }
 
-// The name is already the module's.
+// The name has been taken already.
 scalar::Function& add_exported(scalar::Module& module, const std::string& name, const Type& result) {
   return module.functions.emplace_back(scalar::Function{name, scalar::Function::Kind::Exported, {}, result});
 }
@@ -173,9 +173,9 @@ std::string print_header(const std::string& heading, const PublicNames& names,
   scalar::Writer w;
   w.comment(heading + R"(
 
-An entry's function takes its parameters, then its results, which the caller owns; tuples are flattened. The others take
-the parameters alone: NAME_prepare readies a call, NAME_shapes writes the sizes of all results, and NAME_workspace gives
-the bytes that a call takes from the context. NAME_entry gives what ingot_call takes.)");
+An entry's function takes its parameters, then its results, which the caller owns; tuples are flattened. The
+others take the parameters alone: NAME_prepare readies a call, NAME_shapes writes the sizes of all results, and
+NAME_workspace gives the bytes that a call takes from the context. NAME_entry gives what ingot_call takes.)");
   const std::string guard = text("INGOT_GENERATED_{}_H", names.accessor);
   w.line("#ifndef {}\n#define {}\n", guard, guard);
   w.line("#include <ingot/module.h>\n#include <stdbool.h>\n");

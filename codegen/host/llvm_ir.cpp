@@ -88,6 +88,8 @@ class FunctionEmitter {
       case Code::Not: return ir_.CreateNot(a);
       case Code::ShiftLeft: return ir_.CreateShl(a, b);
       case Code::ShiftRight: return sign ? ir_.CreateAShr(a, b) : ir_.CreateLShr(a, b);
+      case Code::BitWidth:
+        return ir_.CreateSub(ir_.getInt64(64), ir_.CreateBinaryIntrinsic(intrinsic::ctlz, a, ir_.getFalse()));
       case Code::Minimum:
         return ir_.CreateBinaryIntrinsic(pick(intrinsic::minimum, intrinsic::smin, intrinsic::umin), a, b);
       case Code::Maximum:

@@ -116,7 +116,7 @@ LoweredEntry lower_entry(const Program& program, const std::string& prefix, Modu
 
 Expr is_met(Frame& frame, const Requirements& requirements) {
   Expr all = frame.builder().truth(true);
-  for (const Size& size : requirements.zero) all = all & equal(frame.size(size), 0);
+  for (const Size& size : requirements.zero) all = all & frame.is_zero(size);
   for (const Size& size : requirements.nonnegative) all = all & frame.is_nonnegative(size);
   return all;
 }

@@ -1,6 +1,7 @@
 // The first half of a call: every check, then the sizes of the workspaces and the results.
 #include <ingot/module.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "codegen/host/program.h"
@@ -72,22 +73,24 @@ class PlanWriter {
   // overflow either.
   void check_counts() {
     constexpr double most_elements = 0x1p52;
-    const Function& function = entry_.function();
-    std::set<Shape> seen;
-    for (const Parameter& parameter : function.parameters) seen.insert(parameter.type.shape);
-    for (const Value node : live_nodes(function)) {
-      if (!seen.insert(node.shape()).second) continue;
-      Expr count = builder_.constant(1.0, DType::F64);
-      for (const Size& size : node.shape()) count = count * convert(maximum(frame_.size(size), 1), DType::F64);
-      Message message = Message::plain("a tensor of the shape (");
-      std::vector<Expr> numbers;
-      for (const Size& size : node.shape()) {
-        message.pattern += numbers.empty() ? "{}" : ", {}";
-        numbers.push_back(frame_.size(size));
+    std::vector<Shape> checked{{}};
+    for (const Value node : live_nodes(entry_.function())) {
+      Shape sizes = node.shape();
+      std::erase(sizes, Size(1));
+      std::ranges::sort(sizes);
+      if (std::ranges::any_of(checked, [&](const Shape& larger) { return std::ranges::includes(larger, sizes); }))
+        continue;
+      checked.push_back(sizes);
+      Expr count;
+      for (const Size& size : sizes) {
+        const Expr factor = convert(frame_.size(max(size, 1)), DType::F64);
+        count = count ? count * factor : factor;
       }
-      if (node.rank() > 0)
-        require(count <= most_elements, INGOT_CHECK_FAILED, message.pattern + ") is too large", numbers,
-                node->location);
+      std::vector<Expr> numbers;
+      for (const Size& size : node.shape()) numbers.push_back(frame_.size(size));
+      const std::string blanks = join(numbers, [](Expr) { return "{}"; });
+      require(count <= most_elements, INGOT_CHECK_FAILED, text("a tensor of the shape ({}) is too large", blanks),
+              numbers, node->location);
     }
   }
 

@@ -96,15 +96,21 @@ class RunWriter {
     return bytes;
   }
 
-  void choose_and_launch(std::span<const Variant> variants) {
-    const Variant& first = variants[0];
-    if (variants.size() == 1) return launch(first);
-    for (const PowerOfTwo& power : first.powers) frame_.define(power);
+  Expr suits_call(const Variant& variant) {
+    for (const PowerOfTwo& power : variant.powers) frame_.define(power);
     Expr addresses = builder_.integer(0);
-    for (const int buffer : first.requirements.aligned_buffers) addresses = addresses | addresses_[buffer];
-    builder_.when(
-        is_met(frame_, first.requirements) & equal(addresses & 15, 0), [&] { launch(first); },
-        [&] { choose_and_launch(variants.subspan(1)); });
+    for (const int buffer : variant.requirements.aligned_buffers) addresses = addresses | addresses_[buffer];
+    return is_met(frame_, variant.requirements) & equal(addresses & 15, 0);
+  }
+
+  void choose_and_launch(std::span<const Variant> variants) {
+    // Worked out beforehand, the conditions make one chain of `else if`.
+    std::vector<Expr> conditions;
+    for (const Variant& variant : variants) conditions.push_back(suits_call(variant));
+    const std::function<void(size_t)> try_from = [&](size_t i) {
+      if (i < variants.size()) builder_.when(conditions[i], [&] { launch(variants[i]); }, [&] { try_from(i + 1); });
+    };
+    try_from(0);
   }
 
   std::vector<Expr> arguments_of(const Variant& variant, Place place) {

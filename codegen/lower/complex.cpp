@@ -65,10 +65,16 @@ Complex square_root(Complex z) {
   return choose(equal(of("fabs", z.y), infinity), {like(z, infinity).x, z.y}, finite);
 }
 
-Complex exponential(Complex z) {
-  const Expr length = of("exp", z.x);
-  return {length * of("cos", z.y), times_keeping_zero(length, of("sin", z.y))};
+// (f(x) cos y, g(x) sin y), for f and g that grow like exp(|x|). Where they are about to overflow and the products need
+// not, a factor e is held back.
+Complex growing(const char* f, const char* g, Complex z, Expr reach) {
+  const Expr is_far = reach > (z.x.dtype() == DType::F32 ? 80 : 700);
+  const Expr x = select(is_far, z.x - with_sign(like(z, 1).x, z.x), z.x);
+  const Expr rest = select(is_far, std::numbers::e, like(z, 1).x);
+  return {of(f, x) * of("cos", z.y) * rest, times_keeping_zero(of(g, x), of("sin", z.y)) * rest};
 }
+
+Complex exponential(Complex z) { return growing("exp", "exp", z, z.x); }
 
 Complex exponential_minus_one(Complex z) {
   const Expr half_sine = of("sin", z.y * 0.5);
@@ -77,8 +83,11 @@ Complex exponential_minus_one(Complex z) {
 
 // `excess` is |z|^2 - 1, which near the unit circle has the digits that |z| has lost.
 Complex logarithm(Complex z, Expr excess) {
-  return {select(of("fabs", excess) < 0.5, of("log1p", excess) * 0.5, of("log", magnitude(z))),
-          math("atan2", {z.y, z.x})};
+  // Halving keeps the magnitude of a huge z finite.
+  const Expr is_huge = excess > 1e30;
+  const Expr plain =
+      of("log", magnitude(choose(is_huge, scaled(z, 0.5), z))) + select(is_huge, std::numbers::ln2, like(z, 0).x);
+  return {select(of("fabs", excess) < 0.5, of("log1p", excess) * 0.5, plain), math("atan2", {z.y, z.x})};
 }
 
 Complex logarithm(Complex z) {
@@ -94,13 +103,8 @@ Complex power(Complex a, Complex b) {
   return choose(is_zero(b), like(a, 1), choose(is_zero(a), of_zero, exponential(multiply(b, logarithm(a)))));
 }
 
-Complex hyperbolic_sine(Complex z) {
-  return {of("sinh", z.x) * of("cos", z.y), times_keeping_zero(of("cosh", z.x), of("sin", z.y))};
-}
-
-Complex hyperbolic_cosine(Complex z) {
-  return {of("cosh", z.x) * of("cos", z.y), times_keeping_zero(of("sinh", z.x), of("sin", z.y))};
-}
+Complex hyperbolic_sine(Complex z) { return growing("sinh", "cosh", z, of("fabs", z.x)); }
+Complex hyperbolic_cosine(Complex z) { return growing("cosh", "sinh", z, of("fabs", z.x)); }
 
 Complex hyperbolic_tangent(Complex z) {
   const Expr t = of("tan", z.y);
@@ -135,7 +139,7 @@ Complex area_tangent(Complex z) {
   const Expr x = of("fabs", z.x);
   const Expr distance = magnitude({1 - x, z.y});
   const Expr real = of("log1p", 4 * (x / distance) / distance) * 0.25;
-  return {with_sign(real, z.x), math("atan2", {2 * z.y, (1 - x) * (1 + x) - z.y * z.y}) * 0.5};
+  return {with_sign(real, z.x), math("atan2", {z.y, ((1 - x) * (1 + x) - z.y * z.y) * 0.5}) * 0.5};
 }
 
 Complex apply(Op op, Complex a, Complex b) {

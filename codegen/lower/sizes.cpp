@@ -60,11 +60,17 @@ Expr SizeLowering::is_nonnegative(const Size& size) const {
     for (const Size& operand : size.atom()->operands) all = all & is_nonnegative(operand);
     return all;
   }
+  return compare_terms(scalar::Code::LessEqual, size);
+}
+
+Expr SizeLowering::is_zero(const Size& size) const { return compare_terms(scalar::Code::Equal, -size); }
+
+Expr SizeLowering::compare_terms(scalar::Code code, const Size& size) const {
   std::vector<Term> gains;
   std::ranges::copy_if(size.terms(), std::back_inserter(gains), [](const Term& term) { return term.coefficient > 0; });
   const Size gain(std::move(gains));
   const Expr loss = (*this)(gain - size);
-  return loss <= (*this)(gain);
+  return binary(code, loss, (*this)(gain));
 }
 
 }  // namespace ingot::codegen

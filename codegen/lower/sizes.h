@@ -15,9 +15,12 @@ struct SizeLowering {
 
   Expr operator()(const Size& size) const;
   Expr is_nonnegative(const Size& size) const;
+  Expr is_zero(const Size& size) const;
 
  private:
   Expr atom(const Atom& atom) const;
+  // The negative terms of `size`, negated, against the positive ones.
+  Expr compare_terms(scalar::Code code, const Size& size) const;
 };
 
 // Unsigned division is the cheaper kind.

@@ -18,3 +18,5 @@ static inline float max_nan(float a, float b) { return a > b || a != a ? a : b; 
 static inline float min_nan(float a, float b) { return a < b || a != a ? a : b; }
 static inline double max_nan_f64(double a, double b) { return a > b || a != a ? a : b; }
 static inline double min_nan_f64(double a, double b) { return a < b || a != a ? a : b; }
+
+static inline int64_t bit_width(int64_t x) { return x == 0 ? 0 : 64 - __builtin_clzll(x); }

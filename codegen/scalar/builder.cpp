@@ -95,8 +95,17 @@ Expr binary(Code code, const Operand& a, const Operand& b, Flags flags) {
 Expr operator-(Expr x) { return x.constant() ? 0 - x : x.builder().add(Code::Negate, x->type, {x}); }
 
 Expr operator~(Expr x) {
-  if (!x.constant()) return x.builder().add(Code::Not, x->type, {x});
-  return x.builder().constant(x.dtype() == DType::Bool ? 1 - *x.constant() : ~*x.constant(), x.dtype());
+  Builder& builder = x.builder();
+  // NaN keeps the order of floats from being negated like this.
+  const bool is_exact = is_comparison(x->code) && !is_float(x->operands[0]->type.element);
+  if (is_exact) {
+    const Expr a(builder, builder.function().instructions[x->operands[0]->id]);
+    const Expr b(builder, builder.function().instructions[x->operands[1]->id]);
+    if (x->code == Code::Less || x->code == Code::LessEqual) return x->code == Code::Less ? b <= a : b < a;
+    return x->code == Code::Equal ? not_equal(a, b) : equal(a, b);
+  }
+  if (!x.constant()) return builder.add(Code::Not, x->type, {x});
+  return builder.constant(x.dtype() == DType::Bool ? 1 - *x.constant() : ~*x.constant(), x.dtype());
 }
 
 Expr select(Expr condition, const Operand& a, const Operand& b) {

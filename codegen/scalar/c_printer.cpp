@@ -97,10 +97,13 @@ class Printer {
     return name;
   }
 
-  Text use(const Instruction* operand) {
+  // A small i64 needs no suffix, unless `sets_type`: nothing beside it says in what type C is to compute.
+  Text use(const Instruction* operand, bool sets_type = false) {
     if (operand->code == Code::Symbol) return {address_of(module_, operand->text), Binding::Prefix};
     if (operand->code == Code::Constant) {
-      const std::string spelt = spell_constant(operand->literal, operand->type.element);
+      const DType dtype = operand->type.element;
+      const bool is_plain = dtype == DType::I64 && !sets_type && fits(operand->integer(), DType::I32);
+      const std::string spelt = spell_constant(operand->literal, is_plain ? DType::I32 : dtype);
       return {spelt, spelt.starts_with('-') || spelt.starts_with('(') ? Binding::Prefix : Binding::Primary};
     }
     std::erase(pending_, operand);
@@ -142,7 +145,8 @@ class Printer {
       const Instruction* operand = instruction.operands[i];
       const bool is_comparison = operand->code >= Code::Equal && operand->code <= Code::LessEqual;
       if (is_logic && (is_comparison || operand->code == instruction.code)) needed = Binding::Loose;
-      return use(operand).within(needed);
+      const bool is_shifted = i == 0 && (instruction.code == Code::ShiftLeft || instruction.code == Code::ShiftRight);
+      return use(operand, is_shifted).within(needed);
     };
     const Binding loose = dtype == DType::Bool ? Binding::Sum : Binding::Prefix;
     const std::string left = side(0, binding == Binding::Loose ? loose : binding);
@@ -169,11 +173,13 @@ class Printer {
     switch (instruction.code) {
       case Code::Negate: return {"-" + operand(0, Binding::Primary), Binding::Prefix};
       case Code::Not: return {(type.element == DType::Bool ? "!" : "~") + operand(0, Binding::Prefix), Binding::Prefix};
+      case Code::BitWidth: return {text("bit_width({})", arguments(instruction.operands))};
       case Code::Minimum:
       case Code::Maximum: return extreme(instruction);
       case Code::Select: {
         const std::string condition = operand(0, Binding::Loose);
-        const std::string if_true = operand(1, Binding::Loose);
+        const std::string if_true =
+            use(instruction.operands[1], instruction.operands[2]->code == Code::Constant).within(Binding::Loose);
         return {text("{} ? {} : {}", condition, if_true, operand(2, Binding::Loose)), Binding::Conditional};
       }
       case Code::Convert: return {text("({}){}", spell_type(type), operand(0, Binding::Prefix)), Binding::Prefix};
@@ -248,7 +254,7 @@ class Printer {
       case Code::Store: return print_store(instruction);
       case Code::If: return print_branch(instruction);
       case Code::For: return print_loop(instruction);
-      case Code::Return: return effect(instruction.operands.empty() ? "return" : "return " + operand(0));
+      case Code::Return: return effect(leaving(instruction));
       case Code::Barrier: return effect("__syncthreads()");
       case Code::Comment: return w_.comment(instruction.text);
       default: return print_value(instruction, block);
@@ -279,13 +285,23 @@ class Printer {
     effect(text("{} = {}", element(store, lanes), lanes == 1 ? values : packed));
   }
 
-  void print_branch(const Instruction& branch) {
-    const std::string opening = text("if ({})", use(branch.operands[0]).spelt);
+  void print_branch(const Instruction& branch, const char* lead = "") {
+    const std::string opening = text("{}if ({})", lead, use(branch.operands[0]).spelt);
     settle_pending();
-    w_.block(opening, [&] { print(branch.body); }, branch.otherwise.empty() ? "}" : "} else {");
-    if (branch.otherwise.empty()) return;
-    w_.indented([&] { print(branch.otherwise); });
+    const Block& body = branch.body;
+    const Block& otherwise = branch.otherwise;
+    if (*lead == '\0' && otherwise.empty() && body.size() == 1 && body[0]->code == Code::Return)
+      return w_.line("{} {};", opening, leaving(*body[0]));
+    w_.line("{} {{", opening);
+    w_.indented([&] { print(body); });
+    if (otherwise.size() == 1 && otherwise[0]->code == Code::If) return print_branch(*otherwise[0], "} else ");
+    if (!otherwise.empty()) w_.line("}} else {{");
+    w_.indented([&] { print(otherwise); });
     w_.line("}}");
+  }
+
+  std::string leaving(const Instruction& statement) {
+    return statement.operands.empty() ? "return" : "return " + use(statement.operands[0]).spelt;
   }
 
   void print_loop(const Instruction& loop) {

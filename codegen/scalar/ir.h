@@ -43,6 +43,7 @@ enum class Code : uint8_t {
   Not,
   ShiftLeft,
   ShiftRight,
+  BitWidth,  // of an i64 that is not negative
   Minimum,
   Maximum,  // NaN wins
   Equal,

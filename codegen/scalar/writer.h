@@ -12,12 +12,12 @@ class Writer {
     write(text(pattern, std::forward<Arguments>(arguments)...));
   }
 
-  // `opening {`, the body one level in, and `closing`.
+  // `opening {`, the body one level in, and `}`.
   template <class Body>
-  void block(const std::string& opening, Body body, const char* closing = "}") {
+  void block(const std::string& opening, Body body) {
     write(opening + " {");
     indented(body);
-    write(closing);
+    write("}");
   }
 
   template <class Body>

@@ -90,7 +90,7 @@ Value on_python_integers(Tracer& tracer, Op op, Value a, Value b) {
   if (!left || !right) return {};
   if (is_comparison(op)) return compare_sizes(tracer, op, *left, *right);
   const std::optional<Size> result = in_algebra(op, *left, *right);
-  return result ? tracer.number(*result).value : Value();
+  return result ? tracer.number(tracer.abbreviate(*result)).value : Value();
 }
 
 Value on_constants(Op op, const std::vector<Value>& operands, const Type& working) {
@@ -119,6 +119,11 @@ void broadcast_together(Tracer& tracer, std::vector<Value>& operands) {
   Message message = "the shapes " + spell_shape(shapes[0]);
   for (const Shape& shape : std::span(shapes).subspan(1)) message = message + " and " + spell_shape(shape);
   message = message + " do not broadcast together";
+  const auto has_short_slice = [](const Shape& shape) {
+    return std::ranges::any_of(shape, [](const Size& size) { return !size.constant() && size.bounds().high == 1; });
+  };
+  if (std::ranges::any_of(shapes, has_short_slice))
+    message = message + "; x[:1] may be empty, so it does not broadcast, but x[0, None] does";
   const Shape common = tracer.broadcast_shapes(shapes, message);
   for (Value& operand : operands)
     if (operand.rank() > 0) operand = tracer.broadcast_to(operand, common, message);

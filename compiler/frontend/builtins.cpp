@@ -107,7 +107,7 @@ Object python_range(Interpreter& interpreter, const Arguments& arguments) {
   const Objects bounds = start_stop_step("range", arguments);
   Tracer& tracer = interpreter.tracer();
   const Size step = bounds[2].is<None>() ? 1 : tracer.size(bounds[2]);
-  tracer.check(tracer.condition(tracer.number(step)), Message::plain("a range's step cannot be zero"));
+  tracer.check_bounds(tracer.condition(tracer.number(step)), Message::plain("a range's step cannot be zero"));
   return Range{bounds[0].is<None>() ? 0 : tracer.size(bounds[0]), tracer.size(bounds[1]), step};
 }
 

@@ -14,6 +14,8 @@ namespace {
 using namespace frontend;
 
 constexpr size_t most_results = 4096;
+constexpr const char* no_entry =
+    "this file has no entry: a function with an annotation on every parameter and a name that does not start with _";
 
 bool is_double(DType dtype) { return real_dtype(dtype) == DType::F64; }
 
@@ -38,9 +40,7 @@ std::vector<const syntax::Function*> find_entries(const syntax::File& file) {
 std::vector<const syntax::Function*> choose_entries(const syntax::File& file, const FrontendOptions& options) {
   std::vector<const syntax::Function*> entries = find_entries(file);
   const std::string& path = file.source->path;
-  if (entries.empty() && (options.entry || options.single_entry))
-    throw Error({file.source, 1, 1}, "this file has no entry")
-        .hint("an entry has an annotation on every parameter and a name that does not start with _");
+  if (entries.empty() && (options.entry || options.single_entry)) throw Error({file.source, 1, 1}, "{}", no_entry);
   const std::string names = join(entries, [](const syntax::Function* entry) { return entry->name; });
   if (options.entry) {
     std::erase_if(entries, [&](const syntax::Function* entry) { return entry->name != options.entry; });
@@ -91,9 +91,10 @@ class Elaboration {
     const syntax::Function& definition = *entry_.function;
     interpreter_.move_to({});
     located([&] {
-      const Object result =
-          conform_result(interpreter_, entry_, signature_.locals, interpreter_.run_body(entry_, signature_.locals));
-      interpreter_.move_to(definition.location);
+      const Object returned = interpreter_.run_body(entry_, signature_.locals);
+      const Location exit = interpreter_.last_exit();
+      const Object result = conform_result(interpreter_, entry_, signature_.locals, returned);
+      interpreter_.move_to(exit);
       add_results(result, 0);
       for (const auto& [position, tensor] : signature_.updated)
         if (const Value last = tensor.read(); last.op() != Op::Parameter || last.attributes().parameter != position)
@@ -128,7 +129,7 @@ class Elaboration {
     Value x = tracer.value(result);
     if (x.rank() > INGOT_MAX_RANK) throw Error("a result can have {} axes, but this has {}", +INGOT_MAX_RANK, x.rank());
     const bool is_wrapped = x.op() == Op::Transfer && x.place() == Place::Host;
-    if (x->location) tracer.graph().move_to(x->location);
+
     while (x.op() == Op::Transfer && x.place() == Place::Host) x = x[0];
     const DType dtype =
         x.type().origin == Origin::Weak ? default_dtype(x.dtype(), x.graph().default_float()) : x.dtype();
@@ -167,7 +168,10 @@ Module elaborate(std::shared_ptr<const Source> source, const FrontendOptions& op
   module.docstring = files.main().docstring;
   const std::vector<const syntax::Function*> entries = choose_entries(files.main(), options);
   const DType assumed_float = options.default_float.value_or(DType::F32);
-  if (entries.empty()) Elaboration(files, options, assumed_float).run_top_level();
+  if (entries.empty()) {
+    Elaboration(files, options, assumed_float).run_top_level();
+    module.warnings.push_back(render_diagnostic({files.main().source, 1, 1}, "warning", no_entry));
+  }
 
   std::set<std::string> bound;
   for (const syntax::Function* entry : entries) {

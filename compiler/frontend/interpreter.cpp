@@ -64,6 +64,7 @@ Object Interpreter::run_body(const Closure& closure, std::map<std::string, Objec
   push_frame(*scope, closure.function->location);
   execute(closure.function->body);
   Object result = std::move(frame().result);
+  last_exit_ = frame().at;
   pop_frame();
   if (scope->is_captured) scopes_.push_back(std::move(scope));
   return result;

@@ -28,6 +28,8 @@ class Interpreter {
 
   // New nodes and errors belong to this construct until the next call.
   void move_to(const Location& location);
+  // Where the function that ended last did so.
+  const Location& last_exit() const { return last_exit_; }
   // Puts an error at the innermost construct of the user's that was running when it was thrown, with callers as notes.
   Error locate(Error error) const;
 
@@ -104,6 +106,7 @@ class Interpreter {
   std::vector<std::unique_ptr<Scope>> scopes_;
   Scope* builtins_ = nullptr;
   std::map<std::string, Scope*> modules_;
+  Location last_exit_;
   int depth_ = 0;
   int64_t work_ = 0;
 };

@@ -50,6 +50,13 @@ Objects Arguments::bind(std::string_view function, std::initializer_list<std::st
   return bound;
 }
 
+void Walk::visit(size_t depth) {
+  constexpr size_t deepest = 32;
+  constexpr int64_t most_items = 1 << 20;
+  if (depth > deepest) throw Error("these sequences are nested more than {} deep", deepest);
+  if (++visited_ > most_items) throw Error("these nested sequences have more than {} items", most_items);
+}
+
 Object make_tuple(Objects items) { return Sequence{std::make_shared<Objects>(std::move(items))}; }
 Object make_list(Objects items) { return Sequence{std::make_shared<Objects>(std::move(items)), true}; }
 

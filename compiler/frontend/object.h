@@ -96,6 +96,15 @@ struct Arguments {
   Objects bind(std::string_view function, std::initializer_list<std::string_view> names, size_t required) const;
 };
 
+// Limits a walk over nested sequences, which may hold themselves or share their parts.
+class Walk {
+ public:
+  void visit(size_t depth);
+
+ private:
+  int64_t visited_ = 0;
+};
+
 Object make_tuple(Objects items);
 Object make_list(Objects items);
 // A Number or a Tensor, as NumPy would give for this computed value.

@@ -10,7 +10,6 @@ namespace {
 using syntax::Operator;
 
 constexpr int64_t longest_sequence = 1 << 18;
-constexpr int deepest_comparison = 100;
 
 // `a > b` is `b < a`.
 Op primitive(Operator op) {
@@ -46,6 +45,27 @@ Value counted(Tracer& tracer, Value x) {
   return x.dtype() == DType::Bool ? tracer.convert(x, DType::I64, Origin::Weak) : x;
 }
 
+Value both(Tracer& tracer, Op op, Value a, Value b) {
+  const bool decisive = op == Op::BitOr;
+  if (known_truth(a)) return known_truth(a) == decisive ? a : b;
+  if (known_truth(b)) return known_truth(b) == decisive ? b : a;
+  return apply(tracer, op, {a, b});
+}
+
+// Where NumPy would give an infinity or NaN, Python raises or goes over to complex numbers.
+void check_power(Tracer& tracer, Value base, Value exponent) {
+  if (is_complex(base.dtype()) || is_complex(exponent.dtype())) return;
+  const Value zero = tracer.number(Size(0)).value;
+  const auto test = [&](Op op, Value a, Value b) { return apply(tracer, op, {a, b}); };
+  const auto forbid = [&](Value a, Value b, const char* why) {
+    tracer.check(apply(tracer, Op::Invert, {both(tracer, Op::BitAnd, a, b)}), Message::plain(why));
+  };
+  forbid(test(Op::Equal, base, zero), test(Op::Less, exponent, zero),
+         "division by zero: 0 cannot be raised to a negative power");
+  forbid(test(Op::Less, base, zero), test(Op::Less, apply(tracer, Op::Floor, {exponent}), exponent),
+         "a fractional power of a negative number is complex; make the base complex");
+}
+
 Object on_python_numbers(Tracer& tracer, Op op, Value a, Value b) {
   if (op != Op::BitAnd && op != Op::BitOr && op != Op::BitXor) {
     a = counted(tracer, a);
@@ -57,14 +77,8 @@ Object on_python_numbers(Tracer& tracer, Op op, Value a, Value b) {
     tracer.check(tracer.holds(tracer.size(Number{b})), Message::plain("negative shift count"));
   if (const auto exponent = size_of(b); op == Op::Power && exponent && exponent->bounds().high < 0)
     b = tracer.convert(b, DType::F64, Origin::Weak);
+  if (op == Op::Power && tracer.is_immediate(a) && tracer.is_immediate(b)) check_power(tracer, a, b);
   return Number{apply(tracer, op, {a, b})};
-}
-
-Value both(Tracer& tracer, Op op, Value a, Value b) {
-  const bool decisive = op == Op::BitOr;
-  if (known_truth(a)) return known_truth(a) == decisive ? a : b;
-  if (known_truth(b)) return known_truth(b) == decisive ? b : a;
-  return apply(tracer, op, {a, b});
 }
 
 bool is_same_object(const Object& a, const Object& b) {
@@ -81,25 +95,27 @@ bool is_same_object(const Object& a, const Object& b) {
 }
 
 // Python's == as a truth value.
-Value equal(Tracer& tracer, const Object& a, const Object& b, int depth = 0) {
+Value equal(Tracer& tracer, const Object& a, const Object& b, Walk& walk, size_t depth = 0) {
+  walk.visit(depth);
   if (a.is_numeric() && b.is_numeric()) return tracer.condition(binary(tracer, Operator::Equal, a, b));
   if (a.is<TypeName>() && b.is<TypeName>()) return tracer.truth(tracer.dtype(a) == tracer.dtype(b)).value;
   if (a.is<TypeName>() && b.is<Message>()) return tracer.truth(numpy_name(tracer.dtype(a)) == to_text(b)).value;
   const auto* left = a.get<Sequence>();
   const auto* right = b.get<Sequence>();
   if (left == nullptr || right == nullptr) return tracer.truth(is_same_object(a, b)).value;
-  if (depth > deepest_comparison) throw Error("these sequences are nested too deeply to compare");
+
   Value all = tracer.truth(left->is_list == right->is_list && left->items->size() == right->items->size()).value;
   for (size_t i = 0; i < left->items->size() && known_truth(all) != false; ++i)
-    all = both(tracer, Op::BitAnd, all, equal(tracer, (*left->items)[i], (*right->items)[i], depth + 1));
+    all = both(tracer, Op::BitAnd, all, equal(tracer, (*left->items)[i], (*right->items)[i], walk, depth + 1));
   return all;
 }
 
 Value contains(Tracer& tracer, const Object& container, const Object& item) {
   if (container.is<Message>()) return tracer.truth(to_text(container).find(to_text(item)) != std::string::npos).value;
   Value any = tracer.truth(false).value;
+  Walk walk;
   for (const Object& candidate : items_of(tracer, container))
-    any = both(tracer, Op::BitOr, any, equal(tracer, item, candidate));
+    any = both(tracer, Op::BitOr, any, equal(tracer, item, candidate, walk));
   return any;
 }
 
@@ -114,8 +130,9 @@ Object repeated(const Sequence& sequence, int64_t times) {
 std::optional<Object> on_containers(Tracer& tracer, Operator op, const Object& left, const Object& right) {
   const auto* first = left.get<Sequence>();
   const auto* second = right.get<Sequence>();
-  if (op == Operator::Equal) return Number{equal(tracer, left, right)};
-  if (op == Operator::NotEqual) return unary(tracer, Operator::Not, Number{equal(tracer, left, right)});
+  Walk walk;
+  if (op == Operator::Equal) return Number{equal(tracer, left, right, walk)};
+  if (op == Operator::NotEqual) return unary(tracer, Operator::Not, Number{equal(tracer, left, right, walk)});
   if (op == Operator::Multiply && first != nullptr) return repeated(*first, tracer.integer(right));
   if (op == Operator::Multiply && second != nullptr) return repeated(*second, tracer.integer(left));
   if (op == Operator::Add && left.is<Message>() && right.is<Message>()) {
@@ -127,6 +144,28 @@ std::optional<Object> on_containers(Tracer& tracer, Operator op, const Object& l
   auto items = std::make_shared<Objects>(*first->items);
   items->insert(items->end(), second->items->begin(), second->items->end());
   return Sequence{items, first->is_list};
+}
+
+Object select_within(Tracer& tracer, Value condition, const Object& a, const Object& b, Walk& walk, size_t depth) {
+  walk.visit(depth);
+  if (is_same_object(a, b)) return a;
+  if (a.is<Sequence>() && b.is<Sequence>() && a.get<Sequence>()->items->size() == b.get<Sequence>()->items->size()) {
+    Objects items = *a.get<Sequence>()->items;
+    for (size_t i = 0; i < items.size(); ++i)
+      items[i] = select_within(tracer, condition, items[i], (*b.get<Sequence>()->items)[i], walk, depth + 1);
+    return Sequence{std::make_shared<Objects>(std::move(items)), a.get<Sequence>()->is_list};
+  }
+  const Message message = Message::plain(
+      text("the condition is known only at the call, so both choices need one type, but they are {} and {}",
+           describe(a), describe(b)));
+  if (!a.is_numeric() || !b.is_numeric()) throw Error("{}", message);
+  const Value x = tracer.value(a);
+  const Value y = tracer.value(b);
+  if (x.rank() != y.rank() || (a.is<Tensor>() && b.is<Tensor>() && x.dtype() != y.dtype())) throw Error("{}", message);
+  for (int axis = 0; axis < x.rank(); ++axis) tracer.agree(x.shape()[axis], y.shape()[axis], message);
+  const Value chosen = apply(tracer, Op::Where, {condition, x, y});
+  if (a.is<Number>() && b.is<Number>()) return Number{chosen, !is_python_number(a) || !is_python_number(b)};
+  return Tensor::either(chosen, a.get<Tensor>(), b.get<Tensor>());
 }
 
 }  // namespace
@@ -169,24 +208,8 @@ Object binary(Tracer& tracer, Operator op, const Object& left, const Object& rig
 }
 
 Object select(Tracer& tracer, Value condition, const Object& a, const Object& b) {
-  if (is_same_object(a, b)) return a;
-  if (a.is<Sequence>() && b.is<Sequence>() && a.get<Sequence>()->items->size() == b.get<Sequence>()->items->size()) {
-    Objects items = *a.get<Sequence>()->items;
-    for (size_t i = 0; i < items.size(); ++i)
-      items[i] = select(tracer, condition, items[i], (*b.get<Sequence>()->items)[i]);
-    return Sequence{std::make_shared<Objects>(std::move(items)), a.get<Sequence>()->is_list};
-  }
-  const Message message = Message::plain(
-      text("the condition is known only at the call, so both choices need one type, but they are {} and {}",
-           describe(a), describe(b)));
-  if (!a.is_numeric() || !b.is_numeric()) throw Error("{}", message);
-  const Value x = tracer.value(a);
-  const Value y = tracer.value(b);
-  if (x.rank() != y.rank() || (a.is<Tensor>() && b.is<Tensor>() && x.dtype() != y.dtype())) throw Error("{}", message);
-  for (int axis = 0; axis < x.rank(); ++axis) tracer.agree(x.shape()[axis], y.shape()[axis], message);
-  const Value chosen = apply(tracer, Op::Where, {condition, x, y});
-  if (a.is<Number>() && b.is<Number>()) return Number{chosen, !is_python_number(a) || !is_python_number(b)};
-  return Tensor::either(chosen, a.get<Tensor>(), b.get<Tensor>());
+  Walk walk;
+  return select_within(tracer, condition, a, b, walk, 0);
 }
 
 Objects items_of(Tracer& tracer, const Object& iterable) {

@@ -34,7 +34,7 @@ struct Call {
   Shape shape(size_t i) const {
     Shape shape = sizes(arguments[i]);
     for (const Size& size : shape)
-      tracer.check(tracer.holds(size), "a size cannot be negative, but got " + Message::of(size));
+      tracer.check_bounds(tracer.holds(size), "a size cannot be negative, but got " + Message::of(size));
     return shape;
   }
 
@@ -65,7 +65,8 @@ struct Call {
 
 Object call_elementwise(Op op, Tracer& tracer, const Arguments& arguments) {
   if (std::ssize(arguments.positional) != info(op).arity)
-    throw Error("{}() takes {} positional arguments, but got {}", op, info(op).arity, arguments.positional.size());
+    throw Error("{}() takes {} positional argument{}, but got {}", op, info(op).arity, info(op).arity == 1 ? "" : "s",
+                arguments.positional.size());
   const Object dtype = Arguments{{}, arguments.keywords}.bind(to_string(op), {"dtype"}, 0)[0];
   std::vector<Value> operands;
   for (const Object& argument : arguments.positional) {
@@ -81,7 +82,10 @@ Object part(const Call& call, Op op) {
   const Value x = call.tracer.value(z);
   if (!is_complex(x.dtype())) {
     if (op == Op::Real) return z.is_numeric() ? z : call.tensor(0);
-    return make_result(broadcast(constant_like(x, Integer{0}), x.shape()));
+    Object zeros = make_result(broadcast(constant_like(x, Integer{0}), x.shape()));
+    if (zeros.is<Tensor>())
+      zeros.get<Tensor>()->forbid_writes(Error("the imaginary part of a real tensor is read only"));
+    return zeros;
   }
   return z.is<Tensor>() ? z.get<Tensor>()->view(elementwise(op, {x})) : make_result(apply(call.tracer, op, {x}));
 }
@@ -135,7 +139,8 @@ void check_window(const Call& call, const Shape& whole, const Index& starts, con
   for (size_t axis = 0; axis < whole.size(); ++axis) {
     const Size last = starts[axis] + steps[axis] * (lengths[axis] - 1);
     const Size margin = min(min(starts[axis], last), whole[axis] - 1 - max(starts[axis], last));
-    call.tracer.check(call.tracer.holds(max(margin, -lengths[axis])), Message::plain("this window leaves its tensor"));
+    call.tracer.check_bounds(call.tracer.holds(max(margin, -lengths[axis])),
+                             Message::plain("this window leaves its tensor"));
   }
 }
 
@@ -179,16 +184,22 @@ Object multiplied(const Call& call) {
   return make_result(matmul(a, b));
 }
 
-Object moved(Tracer& tracer, const Object& object, Place to) {
+Object moved(Tracer& tracer, const Object& object, Place to, Walk& walk, size_t depth) {
+  walk.visit(depth);
   if (const auto* sequence = object.get<Sequence>()) {
     auto items = std::make_shared<Objects>(*sequence->items);
-    for (Object& item : *items) item = moved(tracer, item, to);
+    for (Object& item : *items) item = moved(tracer, item, to, walk, depth + 1);
     return Sequence{items, sequence->is_list};
   }
   if (object.is<None>()) return object;
   const Value there = transfer(tracer.value(object), to);
   if (const auto* number = object.get<Number>()) return Number{there, number->from_numpy};
   return tracer.tensor(object).view(there);
+}
+
+Object moved(const Call& call, Place to) {
+  Walk walk;
+  return moved(call.tracer, call.arguments[0], to, walk, 0);
 }
 
 Object result_type(const Call& call) {
@@ -242,8 +253,8 @@ constexpr auto primitives = std::to_array<Primitive>({
     {"arg_reduce",       3, [](const Call& c) { return reduced(c, Op::ArgReduce); }},
     {"scan",             3, [](const Call& c) { return reduced(c, Op::Scan); }},
     {"matmul",           2, multiplied},
-    {"host",             1, [](const Call& c) { return moved(c.tracer, c.arguments[0], Place::Host); }},
-    {"device",           1, [](const Call& c) { return moved(c.tracer, c.arguments[0], Place::Device); }},
+    {"host",             1, [](const Call& c) { return moved(c, Place::Host); }},
+    {"device",           1, [](const Call& c) { return moved(c, Place::Device); }},
 
     {"agree",            3, [](const Call& c) -> Object { return c.tracer.number(c.tracer.agree(c.tracer.size(c.arguments[0]), c.tracer.size(c.arguments[1]), c.message(2))); }},
     {"broadcast_shapes", 2, broadcast_shapes},

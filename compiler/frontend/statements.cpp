@@ -28,7 +28,9 @@ Interpreter::Flow Interpreter::execute(const syntax::Define& statement) {
 }
 
 Interpreter::Flow Interpreter::execute(const syntax::Return& statement) {
+  const Location at = frame().at;
   frame().result = statement.value ? evaluate(*statement.value) : None();
+  move_to(at);
   return Flow::Return;
 }
 

@@ -14,35 +14,28 @@ struct Selection {
 
 Size from_either_end(const Size& position, const Size& extent) { return position + extent * is_negative(position); }
 
-Size slice_bound(Tracer& tracer, const Object& bound) {
-  // No tensor is this long, and sums of such bounds do not overflow.
-  constexpr Integer far = Integer{1} << 60;
-  const Integer* whole = bound.is<Number>() ? std::get_if<Integer>(literal_of(bound.get<Number>()->value)) : nullptr;
-  return whole != nullptr ? Size(static_cast<int64_t>(std::clamp(*whole, -far, far))) : tracer.size(bound);
-}
-
 // A start is clamped only at the end where that can leave something to select.
 Selection select_slice(Tracer& tracer, const Slice& slice, const Size& extent) {
   const Objects& bounds = *slice.bounds;
   const auto bound = [&](int which, const Size& absent) {
-    return bounds[which].is<None>() ? absent : from_either_end(slice_bound(tracer, bounds[which]), extent);
+    return bounds[which].is<None>() ? absent : from_either_end(tracer.bound(bounds[which]), extent);
   };
-  const Size step = bounds[2].is<None>() ? 1 : slice_bound(tracer, bounds[2]);
-  tracer.check(tracer.condition(tracer.number(step)), Message::plain("a slice's step cannot be zero"));
+  const Size step = bounds[2].is<None>() ? 1 : tracer.bound(bounds[2]);
+  tracer.check_bounds(tracer.condition(tracer.number(step)), Message::plain("a slice's step cannot be zero"));
   const Size backwards = is_negative(step);
   const auto directed = [&](const Size& rising, const Size& falling) {
     return (1 - backwards) * rising + backwards * falling;
   };
   const Size start = directed(max(bound(0, 0), 0), min(bound(0, extent - 1), extent - 1));
   const Size stop = directed(min(bound(1, extent), extent), max(bound(1, -1), -1));
-  return {start, step, Range{start, stop, step}.length()};
+  return {tracer.abbreviate(start), step, tracer.abbreviate(Range{start, stop, step}.length())};
 }
 
 Size select_position(Tracer& tracer, const Object& index, const Size& extent, const Message& what) {
   const Size position = tracer.size(index);
   const Message message = "index " + Message::of(position) + " is out of range for " + what;
-  if (!provably_nonnegative(-position - 1)) tracer.check(tracer.holds(extent - 1 - position), message);
-  tracer.check(tracer.holds(extent + position), message);
+  if (!provably_nonnegative(-position - 1)) tracer.check_bounds(tracer.holds(extent - 1 - position), message);
+  tracer.check_bounds(tracer.holds(extent + position), message);
   return from_either_end(position, extent);
 }
 
@@ -98,11 +91,7 @@ Objects indices_of(const Object& index) {
 size_t sequence_position(Tracer& tracer, const Objects& items, const Object& index) {
   const Object known = tracer.number(Size(tracer.integer(index)));
   const int64_t length = std::ssize(items);
-  const Size position = select_position(tracer, known, length, Message::plain(text("{} items", length)));
-  // Under a condition that may be false, the check above is left to the call.
-  if (position.constant() < 0 || position.constant() >= length)
-    throw Error("this index is out of range for {} items", length);
-  return *position.constant();
+  return *select_position(tracer, known, length, Message::plain(text("{} items", length))).constant();
 }
 
 Range sequence_positions(Tracer& tracer, const Objects& items, const Slice& slice) {

@@ -82,11 +82,33 @@ Size Tracer::size(const Object& object) {
   if (!is_immediate(x))
     throw Error("a number that depends on tensor data cannot be a size or an index")
         .hint("pass it as an `int` parameter");
-  const Value whole = cast(x, DType::I64, Origin::Weak);
+  return derive(cast(x, DType::I64, Origin::Weak), Interval());
+}
+
+Size Tracer::bound(const Object& object) {
+  // No tensor is this long, so a constant beyond it may as well be here.
+  constexpr int64_t far = int64_t{1} << 60;
+  const Integer* whole = object.is<Number>() ? std::get_if<Integer>(literal_of(object.get<Number>()->value)) : nullptr;
+  if (whole != nullptr) return static_cast<int64_t>(std::clamp<Integer>(*whole, -far, far));
+  Size given = size(object);
+  if (given.bounds().low == Interval().low) {
+    const Message message = Message::of(given) + " is too large for a bound of a slice";
+    check(holds(far - given), message);
+    check(elementwise(Op::LessEqual, {number(Size(-far)).value, number(given).value}), message);
+  }
+  return given;
+}
+
+Size Tracer::abbreviate(const Size& size) {
+  constexpr size_t longest = 160;
+  return size.constant() || to_string(size).size() <= longest ? size : derive(number(size).value, size.bounds());
+}
+
+Size Tracer::derive(Value whole, Interval bounds) {
   std::vector<DerivedSize>& derived = function_.derived_sizes;
   if (const auto found = std::ranges::find(derived, whole, &DerivedSize::value); found != derived.end())
     return found->variable;
-  derived.push_back({Size::variable(text("{}{}", derived_prefix, derived.size()), Interval()), whole});
+  derived.push_back({Size::variable(text("{}{}", derived_prefix, derived.size()), bounds), whole});
   return derived.back().variable;
 }
 
@@ -156,11 +178,24 @@ void Tracer::check(Value condition, const Message& message) {
     checks.push_back({condition, message, graph().here()});
 }
 
+void Tracer::check_bounds(Value condition, const Message& message) {
+  const bool is_settled =
+      known_truth(condition) == true || std::ranges::count(function_.checks, condition, &Check::condition) > 0;
+  if (guard_ && !is_settled)
+    throw Error(
+        "this version of Ingot computes both sides of a condition that is known only at the call, but this side may "
+        "fail: {}",
+        message)
+        .hint("compute it before the condition, or fix its sizes with --bind");
+  check(condition, message);
+}
+
 Size Tracer::agree(const Size& a, const Size& b, const Message& message) {
   if (a == b) return a;
   if (is_bare(a) && is_bare(b)) throw Error("{}", message);
   // Sizes that provably differ are still left to the call, so that what compiles does not depend on the prover.
-  if (!provably_equal(a, b)) check(elementwise(Op::Equal, {number(a).value, number(b).value}), message);
+  const auto [first, second] = std::minmax(a, b);  // one order, so that a pair is checked once
+  if (!provably_equal(a, b)) check_bounds(elementwise(Op::Equal, {number(first).value, number(second).value}), message);
   return is_bare(b) ? b : a;
 }
 

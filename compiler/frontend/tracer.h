@@ -22,6 +22,10 @@ class Tracer {
   // The same, but a Python number too becomes a tensor. An existing tensor is not copied.
   Tensor tensor(const Object& object);
   Size size(const Object& object);
+  // A bound of a slice, which can be subtracted from another without overflow.
+  Size bound(const Object& object);
+  // The same value, as a new variable if its expression has grown long. That keeps repeated slicing linear.
+  Size abbreviate(const Size& size);
   // An integer that is known now, such as an axis.
   int64_t integer(const Object& object);
   // Python's int, float and complex stand for i64, the default float and the default complex.
@@ -37,6 +41,8 @@ class Tracer {
 
   // Fails now if the condition is known to be false, and otherwise at a call where it is.
   void check(Value condition, const Message& message);
+  // A check without which memory would be overrun. Both sides of a selection are computed, so neither may need one.
+  void check_bounds(Value condition, const Message& message);
   // The size to use for both. In `message`, the sizes are the user's to read.
   Size agree(const Size& a, const Size& b, const Message& message);
   Shape broadcast_shapes(std::span<const Shape> shapes, const Message& message);
@@ -51,6 +57,7 @@ class Tracer {
 
  private:
   Value from_sequence(const Objects& items);
+  Size derive(Value whole, Interval bounds);
 
   Function function_;
   std::vector<bool> immediate_;  // by node id, as far as anyone has asked

@@ -7,20 +7,20 @@
 namespace ingot::frontend {
 namespace {
 
-constexpr size_t deepest_nesting = 32;
-
 // The numbers and tensors in nested sequences, and the lengths of those sequences.
 struct Nest {
   std::vector<int64_t> lengths;
   Objects leaves;
+  Walk walk;
 
   void gather(const Object& object, size_t depth) {
+    walk.visit(depth);
     const auto* sequence = object.get<Sequence>();
     if (sequence != nullptr && depth == lengths.size() && leaves.empty())
       lengths.push_back(std::ssize(*sequence->items));
     const bool is_even = sequence != nullptr ? depth < lengths.size() && lengths[depth] == std::ssize(*sequence->items)
                                              : depth == lengths.size();
-    if (!is_even || depth > deepest_nesting) throw Error("these nested sequences do not have the shape of an array");
+    if (!is_even) throw Error("these nested sequences do not have the shape of an array");
     if (sequence == nullptr) return leaves.push_back(object);
     for (const Object& item : *sequence->items) gather(item, depth + 1);
   }

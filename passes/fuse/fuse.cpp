@@ -1,6 +1,7 @@
 // Assembles the schedule from fusion's decisions.
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "ir/index_map.h"
 #include "passes/fuse/anchors.h"
@@ -36,10 +37,14 @@ class Scheduler {
       output_buffers.push_back(declare_output(static_cast<int>(position), tasks));
 
     const std::vector<Group> groups = form_groups(tasks, is_anchor_, options_);
-    for (const Group& group : groups)
+    // An anchor has no reader where the elements asked of it turn out to be none, or to be overwritten.
+    const auto is_needed = [&](const Group& group) {
+      return std::ranges::any_of(group.members, [&](const Group::Member& member) { return is_stored(member.task); });
+    };
+    for (const Group& group : groups | std::views::reverse | std::views::filter(is_needed))
       for (const Value input : group.inputs)
         if (!buffers_.contains(input)) buffers_[input] = add_temporary(input);
-    for (const Group& group : groups) add_step(group);
+    for (const Group& group : groups | std::views::filter(is_needed)) add_step(group);
     for (size_t position = 0; position < function_.outputs.size(); ++position)
       if (const std::optional<int> parameter = function_.outputs[position].parameter)
         add_copy(output_buffers[position], parameter_buffers_.at(*parameter));
@@ -48,6 +53,8 @@ class Scheduler {
 
  private:
   Place physical(Place place) const { return options_.target == Target::Cpu ? Place::Host : place; }
+
+  bool is_stored(const Task& task) const { return task.copy_to || buffers_.contains(task.node); }
 
   int add_buffer(Buffer buffer, Value holds = {}) {
     const std::string stem = holds && !holds->name.empty() ? holds->name : buffer.name;
@@ -118,11 +125,9 @@ class Scheduler {
     TileBuilder builder(group.axes, is_anchor_, [&](Value anchor) { return buffers_.at(anchor); });
     for (const auto& [task, index, reduced] : group.members) {
       const int value = task.copy_to ? builder.read(task.node, index) : builder.define(task.node, index, reduced);
-      if (task.copy_to || buffers_.contains(task.node))
-        builder.program().store(task.copy_to ? *task.copy_to : buffers_.at(task.node), index, value);
+      if (is_stored(task)) builder.program().store(task.copy_to ? *task.copy_to : buffers_.at(task.node), index, value);
     }
-    // An anchor has no reader where every index into it turned out to be overwritten.
-    if (!builder.program().stores.empty()) add_kernel_step(std::move(builder.program()), builder.nodes(), group.reason);
+    add_kernel_step(std::move(builder.program()), builder.nodes(), group.reason);
   }
 
   void add_copy(int from, int to) {

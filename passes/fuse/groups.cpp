@@ -17,7 +17,7 @@ using Role = TileAxis::Role;
 // Beyond these, registers and compile time cost more than the saved traffic.
 constexpr size_t most_ops = 1000;
 constexpr size_t most_buffers = 24;
-constexpr size_t most_siblings_tried = 4;
+constexpr size_t most_candidates = 8;
 // A row that is read twice stays with one block, so there must be many of them, or they must be short.
 constexpr int64_t many_rows = 64;
 constexpr int64_t short_row = 4096;
@@ -185,8 +185,9 @@ class Grouping {
       if (producers_.contains(read.anchor)) consider(producers_.at(read.anchor), read);
     std::ranges::sort(found, std::greater(), &std::pair<int, const Read*>::first);
     for (const Read& read : trace.reads)
-      for (const int number : readers_[read.anchor] | std::views::reverse | std::views::take(most_siblings_tried))
+      for (const int number : readers_[read.anchor] | std::views::reverse | std::views::take(most_candidates))
         consider(number, read);
+    found.resize(std::min(found.size(), most_candidates));
     return found;
   }
 
@@ -201,13 +202,14 @@ class Grouping {
 
     int phase = 0;
     size_t buffers = group.inputs.size() + 1;
+    std::set<int> other_producers;
     for (const Read& read : trace.reads) {
       if (const auto own = group.phases.find(read.anchor); own != group.phases.end()) {
         if ((*map)(read.index) != group.touched.at(read.anchor))
           return "it reads elements that are computed at other points";
         phase = std::max(phase, own->second);
-      } else if (producers_.contains(read.anchor) && waits_for(producers_.at(read.anchor), number)) {
-        return "another step must run between them";
+      } else if (producers_.contains(read.anchor) && !group.dependencies.contains(producers_.at(read.anchor))) {
+        other_producers.insert(producers_.at(read.anchor));
       }
       buffers += group.touched.contains(read.anchor) ? 0 : 1;
     }
@@ -216,6 +218,7 @@ class Grouping {
     if (phase > 0 && spans_row && !can_read_rows_twice(*axes))
       return "it needs a reduction that is split over the whole grid";
     if (group.op_count + trace.op_count > most_ops || buffers > most_buffers) return "the kernel would grow too large";
+    if (any_waits_for(std::move(other_producers), number)) return "another step must run between them";
     group.axes = *axes;
     join(group, trace, *map, phase);
     return std::nullopt;
@@ -237,9 +240,8 @@ class Grouping {
     group.phases[trace.task.node] = phase + (trace.reduced.empty() ? 0 : 1);
   }
 
-  bool waits_for(int later, int earlier) const {
-    std::set<int> seen{later};
-    for (std::vector<int> open{later}; !open.empty();) {
+  bool any_waits_for(std::set<int> seen, int earlier) const {
+    for (std::vector<int> open(seen.begin(), seen.end()); !open.empty() && !seen.contains(earlier);) {
       const int number = open.back();
       open.pop_back();
       for (const int dependency : groups_[number].dependencies)

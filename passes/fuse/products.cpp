@@ -1,6 +1,7 @@
 #include "passes/fuse/products.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "ir/build.h"
 #include "ir/index_map.h"
@@ -62,7 +63,7 @@ class Folding {
       Value scale;
       const Value a = strip_scalings(node[0], scale);
       const Value b = strip_scalings(node[1], scale);
-      return with_scale(a, b, scale, old.place());
+      return with_scale(a, b, scale ? unless_empty(scale, a.shape().back()) : scale, old.place());
     }
     const std::optional<size_t> inner = kind(old.op()) == OpKind::View ? 0 : scaled_operand(old);
     if (!inner || !is_product_[old[*inner]] || uses_[old[*inner]] > 1) return node;
@@ -95,6 +96,15 @@ class Folding {
     const Value factor = cast(scaling[1 - *scaled_operand(scaling)], dtype);
     if (scaling.op() == Op::Divide) return before / factor;
     return scale ? scale * factor : factor;
+  }
+
+  // With no terms the product is 0, even if a factor of its operands is infinite.
+  static Value unless_empty(Value scale, const Size& inner) {
+    if (inner.bounds().low > 0 ||
+        (scale.op() == Op::Constant && std::isfinite(std::abs(to_complex(scale.attributes().literal)))))
+      return scale;
+    const Value terms = size_value(scale.graph(), inner, Origin::Data);
+    return where(elementwise(Op::Equal, {terms, constant_like(terms, Integer{0})}), constant_like(scale, 1.0), scale);
   }
 
   static Value strip_scalings(Value operand, Value& scale) {

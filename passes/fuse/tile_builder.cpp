@@ -41,10 +41,11 @@ int TileBuilder::define(Value anchor, const Index& index, const Index& reduced) 
 
 int TileBuilder::read(Value node, const Index& index, const Size& guard) {
   // What is on chip or has no axes can be read whatever the guard says.
-  const std::tuple key{node.id(), index, defined_.contains(node) || node.rank() == 0 ? Size(0) : guard};
+  const Size needed = defined_.contains(node) || node.rank() == 0 ? 0 : guard;
+  const std::tuple key{node.id(), index, needed};
   if (const auto known = elements_.find(key); known != elements_.end()) return known->second;
   if (defined_.contains(node)) bug("a kernel reads another element of a node than it computes");
-  const int op = is_anchor_[node] ? load(node, index, std::get<Size>(key)) : compute(node, index, guard);
+  const int op = is_anchor_[node] ? load(node, index, needed) : compute(node, index, needed);
   return elements_[key] = op;
 }
 

@@ -1,0 +1,111 @@
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
+
+#include "codegen/cuda/barriers.h"
+#include "codegen/cuda/kernel.h"
+#include "codegen/scalar/c_printer.h"
+#include "tests/support/graphs.h"
+
+namespace ingot::test {
+namespace {
+
+using Catch::Matchers::ContainsSubstring;
+using scalar::Builder;
+using scalar::Expr;
+
+std::string printed(const scalar::Function& function) {
+  scalar::Writer w;
+  print_function(w, {}, function, "void", "restrict");
+  return w.take();
+}
+
+// The variants of an entry's first step, by their names' ends.
+std::map<std::string, std::string> variants_of(const std::string& source) {
+  const Program program = scheduled(source);
+  const TileProgram& tile = std::get<KernelStep>(program.schedule->steps.at(0).work).program;
+  scalar::Module module;
+  std::map<std::string, std::string> variants;
+  for (const codegen::Variant& variant :
+       codegen::cuda::lower_kernel(module, "k", tile, program.schedule->buffers, false))
+    variants[variant.function->name.substr(2)] = printed(*variant.function);
+  return variants;
+}
+
+std::string names_of(const std::map<std::string, std::string>& variants) {
+  return join(variants, [](const auto& variant) { return variant.first; }, " ");
+}
+
+size_t occurrences(const std::string& code, const std::string& piece) {
+  size_t count = 0;
+  for (size_t at = code.find(piece); at != std::string::npos; at = code.find(piece, at + 1)) ++count;
+  return count;
+}
+
+TEST_CASE("an elementwise kernel has 16-byte accesses, 32-bit indices and no division", "[cuda]") {
+  const auto variants = variants_of("def f(x: f32[a, b, c]): return x + 1");
+  CHECK(names_of(variants) == "general scalar vector");
+  CHECK_THAT(variants.at("vector"),
+             ContainsSubstring("Pack<float, 4>") && !ContainsSubstring("int64_t") && !ContainsSubstring(" / "));
+  CHECK_THAT(variants.at("general"), ContainsSubstring("int64_t x_strides2_") && !ContainsSubstring("Pack"));
+}
+
+TEST_CASE("a row on chip is loaded once", "[cuda]") {
+  const auto variants = variants_of("def f(x: f32[n, m]): return x / x.sum(1, keepdims=True)");
+  CHECK(names_of(variants) == "general scalar_on_chip vector vector_on_chip");
+  CHECK(2 * occurrences(variants.at("vector_on_chip"), "(x_ + ") == occurrences(variants.at("vector"), "(x_ + "));
+}
+
+TEST_CASE("variants that no call could choose are left out", "[cuda]") {
+  CHECK(names_of(variants_of("def f(x: f32[7]): return x + 1")) == "general scalar");
+  CHECK(names_of(variants_of("def f(s: f32): return np.arange(64) * s")) == "scalar vector");
+}
+
+TEST_CASE("a split reduction adds no floats atomically", "[cuda]") {
+  const std::string kernel = variants_of("def f(x: f32[n]): return x.sum()").at("vector");
+  CHECK_THAT(kernel, ContainsSubstring("arrives_last") && !ContainsSubstring("atomicAdd"));
+}
+
+TEST_CASE("barriers separate shared writes from reads, around loops too", "[cuda]") {
+  scalar::Function kernel{"k", scalar::Function::Kind::CudaKernel};
+  Builder builder(kernel);
+  const Expr n = builder.parameter("n", {DType::I32});
+  const Expr out = builder.parameter("out", scalar::Type::pointer(DType::I32));
+  const Expr shared = builder.array("shared", DType::I32, 32, {.is_shared = true});
+  builder.loop("i", n * 0, n, n * 0 + 1,
+               [&](Expr i) {
+                 builder.store(shared, i, {i});
+                 builder.store(shared, n, {i});
+                 builder.store(out, i, {builder.load(shared, n - i)});
+               },
+               {.is_uniform = true});
+  codegen::cuda::place_barriers(kernel);
+  CHECK_THAT(printed(kernel), ContainsSubstring(R"(
+    __syncthreads();
+    shared[i] = i;
+    shared[n] = i;
+    __syncthreads();
+    out[i] = shared[n - i];
+)"));
+}
+
+TEST_CASE("an inlined read does not move past a write", "[scalar]") {
+  scalar::Function function{"swap", scalar::Function::Kind::Internal};
+  Builder builder(function);
+  const Expr p = builder.parameter("p", scalar::Type::pointer(DType::F32));
+  const Expr first = builder.load(p, builder.integer(0));
+  const Expr second = builder.load(p, builder.integer(1));
+  builder.store(p, builder.integer(0), {second});
+  builder.store(p, builder.integer(1), {first});
+  CHECK_THAT(printed(function), ContainsSubstring("const float t1 = p[0];\n  p[0] = p[1];\n  p[1] = t1;"));
+}
+
+TEST_CASE("text from a graph file stays text", "[scalar]") {
+  scalar::Writer w;
+  w.comment("ends in a backslash \\ \nand a trigraph ?\?/");
+  CHECK(w.take() == "// ends in a backslash \\ .\n// and a trigraph ?\?/ .\n");
+  CHECK(scalar::quoted("\"a\\\n\xC3") == R"("\"a\\\n\303")");
+  CHECK(scalar::identifier("2 \xC3\xA9") == "x2_x20_xC3_xA9");
+}
+
+}  // namespace
+}  // namespace ingot::test

@@ -1,0 +1,86 @@
+#include <algorithm>
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+
+#include "tests/support/graphs.h"
+
+namespace ingot::test {
+namespace {
+
+std::string steps(const std::string& parameters, const std::string& body, const PassOptions& options = {}) {
+  return steps_of(text("import scipy\ndef f({}): {}", parameters, body), options);
+}
+
+TEST_CASE("opposite transfers cancel, and a value crosses once", "[place]") {
+  CHECK(steps("x: f32[n]", "return device(host(np.exp(x))) * 2") == "kernel");
+  CHECK(steps("x: host[f32[n]], y: f32[n]", "return host(x * y + x)") == "upload kernel download");
+}
+
+TEST_CASE("streaming work stays on the host only if all around it is there", "[place]") {
+  CHECK(steps("x: host[f32[n]]", "return host(np.sum(x * x))") == "host");
+  CHECK(steps("x: host[f32[n]]", "return np.sum(x * x)") == "upload kernel");
+  CHECK(steps("x: host[f32[n]]", "return host(np.sum(device(x)))") == "upload kernel download");
+  CHECK(steps("x: host[f32[n]]", "return host(np.sum(x[:, None] * x))") == "upload kernel download");
+}
+
+TEST_CASE("what is made of sizes is made where it is wanted", "[place]") {
+  CHECK(steps("n: int", "r = np.arange(n) * 2; return r, host(r)") == "host kernel");
+  CHECK(steps("x: host[f32[n]]", "return x + 1", {.target = Target::Cpu}) == "host");
+}
+
+TEST_CASE("scalings, transposes and conjugates fold into one product", "[fuse]") {
+  const std::string body = GENERATE("A @ B / n", "(2 * A) @ B.T", "-(A.T @ B) * s", "(A @ B).T / n", "A[1:] @ B");
+  CHECK(steps("A: f32[n, n], B: f32[n, n], s: float", "return " + body) == "cublasSgemm");
+  CHECK(steps("A: c64[n, n], B: c64[n, n]", "return A.conj().T @ B") == "cublasCgemm");
+}
+
+TEST_CASE("what a BLAS cannot read or do is left to kernels", "[fuse]") {
+  CHECK(steps("A: c64[n, n], B: c64[n, n]", "return A.conj() @ B") == "kernel cublasCgemm");
+  CHECK(steps("A: f32[n, n], B: f32[n, n]", "return A[::-1] @ B") == "kernel cublasSgemm");
+  CHECK(steps("A: f32[n, n], B: f32[n, n]", "C = A @ B; return C, C / n") == "cublasSgemm kernel");
+  CHECK(steps("A: i32[n, n], v: f32[n]", "return A @ A") == "kernel");
+  CHECK(steps("A: f32[n, m], v: f32[m]", "return np.tanh(A @ v)") == "kernel");
+}
+
+TEST_CASE("a row stays in one kernel through several reductions", "[fuse]") {
+  const std::string body = GENERATE("scipy.special.softmax(x, axis=1)", "x.max(1), x.min(1), x.var(1)",
+                                    "(x - x.mean(1, keepdims=True)) / x.std(1, keepdims=True)");
+  CHECK(steps("x: f32[n, m]", "return " + body) == "kernel");
+}
+
+TEST_CASE("a reduction over the whole grid ends its kernel", "[fuse]") {
+  CHECK(steps("x: f32[n]", "return np.sqrt(np.sum(x * x) / n), x.max()") == "kernel");
+  CHECK(steps("x: f32[n]", "return x / x.sum()") == "kernel kernel");
+  CHECK(steps("x: f32[64]", "return x / x.sum()") == "kernel");
+  CHECK(steps("x: f32[n, m]", "return x.sum(0), x.sum(1)") == "kernel kernel");
+}
+
+TEST_CASE("a costly value is stored for its neighbours, and a cheap one is recomputed", "[fuse]") {
+  CHECK(steps("x: f32[n]", "y = x * 2; return y[1:] - y[:-1]") == "kernel");
+  CHECK(steps("x: f32[n]", "y = np.tanh(x) ** x; return y[:, None] * y") == "kernel kernel");
+}
+
+TEST_CASE("kernels do not merge around a step that lies between them", "[fuse]") {
+  CHECK(steps("A: f32[n, n]", "E = np.exp(A); return E + E @ A") == "kernel cublasSgemm kernel");
+}
+
+TEST_CASE("-O0 gives each operation a step", "[fuse]") {
+  CHECK(steps("A: f32[n, n]", "return np.exp(A @ A / n)", {.optimize = false}) == "cublasSgemm kernel kernel");
+}
+
+TEST_CASE("an update is in place unless another element or a later step needs the old value", "[plan-memory]") {
+  CHECK(steps("x: inout[f32[n]], y: inout[f32[n]]", "x += y; y *= x") == "kernel");
+  CHECK(steps("x: inout[f32[n]]", "x += x[::-1]") == "kernel kernel");
+  CHECK(steps("x: host[inout[f32[n]]], y: f32[n]", "x += y") == "upload kernel download");
+}
+
+TEST_CASE("temporaries share the workspace by lifetime", "[plan-memory]") {
+  const Program chain = scheduled("def f(A: f32[8, 8]): return A @ A @ A @ A @ A @ A");
+  const Size one_matrix = 8 * 8 * 4;
+  CHECK(chain.schedule->steps.size() == 5);
+  CHECK(chain.schedule->device_workspace == 2 * one_matrix);
+  CHECK(scheduled("def f(x: f32[n]): return np.exp(x) + 1").schedule->device_workspace == 0);
+}
+
+}  // namespace
+}  // namespace ingot::test
