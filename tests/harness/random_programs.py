@@ -1,0 +1,243 @@
+"""Seeded random programs, with arguments and NumPy's results.
+
+Every value is a whole number, small enough that no order of evaluation rounds it, so results must be equal. A program
+grows a statement at a time, and keeps a statement only if NumPy accepts it and the values stay small.
+"""
+
+import random
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from harness.dtypes import DTYPES, Array
+from harness.reference import PRELUDE
+
+# A size is a constant or a name. Equal names are equal for all arguments, so they are the sizes that may meet.
+Shape = tuple[int | str, ...]
+
+EXTENTS = (0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 7, 8, 8, 12, 16, 33, 64, 130, 600)
+SLICES = ("1:", ":-1", "::-1", "::2", "1::2", "-2::-3", ":3", "-4:", "k:", ":k", "::k", "2:-2")
+SAME_LENGTH = {":-1": "1:", "::-1": ":"}
+TYPES = ("f32",) * 8 + ("i32", "f64", "c64", "f16", "i64", "i8", "u8", "i16", "bool", "c128")
+LARGEST_VALUE = {"e": 2**11, "f": 2**16, "F": 2**16}
+MOST_ELEMENTS = 40_000
+
+
+@dataclass(frozen=True)
+class Variable:
+    text: str
+    shape: Shape
+    writable: bool = True
+
+
+class Program:
+    def __init__(self, seed: int) -> None:
+        self.random = random.Random(seed)
+        self.parameters = ["k: int"]
+        self.arguments: dict[str, Any] = {"k": self.random.choice([1, 2, 3, -1, -2, 9])}
+        self.updated: list[str] = []
+        self.statements: list[str] = []
+        self.variables: list[Variable] = []
+        self._declare_parameters(np.random.default_rng(seed))
+        self.values = self._evaluate([])
+        length = self.random.randint(3, 14)
+        while len(self.statements) < length:
+            self._try_statement()
+        self.results = [self.variables[-1].text] + [self._pick().text for _ in range(self.random.randint(0, 4))]
+
+    @property
+    def source(self) -> str:
+        body = [*self.statements, f"return {', '.join(self.results)}"]
+        return f"def f({', '.join(self.parameters)}):\n" + "".join(f"    {line}\n" for line in body)
+
+    @property
+    def expected(self) -> dict[str, Array]:
+        names = {f"out{index}": name for index, name in enumerate(self.results)} | {name: name for name in self.updated}
+        return {key: np.asarray(self.values[name]) for key, name in names.items()}
+
+    def _declare_parameters(self, rng: np.random.Generator) -> None:
+        extents = {name: self.random.choice(EXTENTS) for name in "abc"}
+        sizes: list[int | str] = [self.random.choice([name, name, name, extent]) for name, extent in extents.items()]
+        count = self.random.randint(1, 4)
+        while len(self.variables) < count:
+            shape = tuple(self.random.choices([*sizes, *sizes, 1], k=self.random.choice([0, 1, 1, 2, 2, 2, 2, 3, 3])))
+            concrete = [extents[size] if isinstance(size, str) else size for size in shape]
+            if np.prod(concrete) > MOST_ELEMENTS:
+                continue
+            name, dtype = f"p{len(self.variables)}", self.random.choice(TYPES)
+            annotation = f"{dtype}[{', '.join(map(str, shape)) or '()'}]"
+            form = self.random.choice(["{}"] * 6 + ["inout[{}]"] * 3 + ["donated[{}]", "host[{}]", "host[inout[{}]]"])
+            real, imaginary = rng.integers(-4, 5, (2, *concrete))
+            self.arguments[name] = np.array(real + 1j * imaginary if dtype[0] == "c" else real).astype(DTYPES[dtype])
+            self.parameters.append(f"{name}: {form.format(annotation)}")
+            self.variables.append(Variable(name, shape, "inout" in form or "donated" in form))
+            self.updated += [name] * ("inout" in form)
+
+    def _evaluate(self, statements: list[str]) -> dict[str, Any]:
+        values = {name: np.copy(value) if name != "k" else value for name, value in self.arguments.items()}
+        with warnings.catch_warnings(action="error"):
+            exec("\n".join(statements), dict(PRELUDE), values)
+        return values
+
+    def _try_statement(self) -> None:
+        makers: list[Callable[[Variable], Variable]] = [self._unary, self._join, self._scan, self._reshape, self._cast]
+        makers += [self._binary] * 4 + [self._view] * 3 + [self._reduction] * 3 + [self._product, self._outer] * 2
+        name, made = f"v{len(self.statements)}", None
+        try:
+            if self.random.random() < 0.25:
+                statement = self._write(self._pick())
+            else:
+                made = self.random.choice(makers)(self._pick())
+                statement = f"{name} = {made.text}"
+            values = self._evaluate([*self.statements, statement])
+        except (ValueError, TypeError, IndexError, OverflowError, Warning):
+            return
+        if all(is_small(np.asarray(value)) for value in values.values()):
+            self.statements.append(statement)
+            self.values = values
+            if made:
+                self.variables.append(Variable(name, made.shape, made.writable and len(made.shape) > 0))
+
+    def _pick(self) -> Variable:
+        return self.random.choice(self.variables + self.variables[-2:] * 2)
+
+    def _dtype(self, x: Variable) -> np.dtype[Any]:
+        return np.asarray(eval(x.text, dict(PRELUDE), self.values)).dtype
+
+    def _as_type_of(self, x: Variable, model: Variable) -> str:
+        """Promotion has tests of its own, and is not always NumPy's."""
+        source, target = self._dtype(x), self._dtype(model)
+        if source == target:
+            return x.text
+        whole = f"({x.text}).real" if source.kind == "c" and target.kind != "c" else f"({x.text})"
+        return f"{whole}{'.astype(i64)' * (source.kind in 'fc' and target.kind in 'iu')}.astype(np.{target})"
+
+    def _fitted(self, shape: Shape) -> Variable:
+        """Some variable, summed and turned so that it broadcasts to `shape`."""
+        x = self._pick()
+        places: dict[int, int] = {}
+        for axis, size in enumerate(x.shape):
+            if free := [place for place, other in enumerate(shape) if other == size and place not in places]:
+                places[self.random.choice(free)] = axis
+        spare = tuple(axis for axis in range(len(x.shape)) if axis not in places.values())
+        text = f"{x.text}.sum({spare})" if spare else x.text
+        order = [sorted(places.values()).index(places[place]) for place in sorted(places)]
+        if order != sorted(order):
+            text += f".transpose({order})"
+        if 0 < len(places) < len(shape):
+            text += f"[{', '.join(':' if place in places else 'None' for place in range(len(shape)))}]"
+        return Variable(text, shape)
+
+    def _axis(self, x: Variable) -> int:
+        return self.random.randrange(len(x.shape))
+
+    def _unary(self, x: Variable) -> Variable:
+        forms = ["-{0}", "{0} * 2", "{0} + k", "{0} > 0", "{0} % 5", "{0} * {0}", "{0}.copy()", "np.zeros_like({0})"]
+        forms += ["host({0} + 1)", "device({0} * 3)", "{0} + {0}.size % 3"]
+        if self._dtype(x).kind == "f":
+            forms += ["np.rint(4 * np.tanh({0}))", "np.floor(np.sqrt(abs({0})))", "{0} // 3"]
+        if self._dtype(x).kind == "c":
+            forms = ["{0}.conj()", "{0} * 1j", "{0}.real + {0}.imag", "-{0}"]
+        return Variable(self.random.choice(forms).format(x.text), x.shape)
+
+    def _cast(self, x: Variable) -> Variable:
+        return Variable(f"+{self._as_type_of(x, Variable(f'{self.random.choice(TYPES)}(0)', ()))}", x.shape)
+
+    def _binary(self, x: Variable) -> Variable:
+        forms = ["{0} + {1}", "{1} - {0}", "{0} * {1}", "{0} == {1}", "np.where({1} != 0, {0}, {1})"]
+        forms += ["np.maximum({0}, {1})"] * (self._dtype(x).kind != "c")
+        other = self._fitted(x.shape)
+        if x.shape and self.random.random() < 0.15:
+            other = Variable(f"np.arange({x.text}.shape[-1]) % 7", x.shape)
+        return Variable(self.random.choice(forms).format(x.text, f"({self._as_type_of(other, x)})"), x.shape)
+
+    def _outer(self, x: Variable) -> Variable:
+        y = self._pick()
+        if np.size(self.values[x.text]) * np.size(self.values[y.text]) > MOST_ELEMENTS:
+            raise ValueError("too large")
+        spread = f"{x.text}[...{', None' * len(y.shape)}]"
+        return Variable(f"{spread} {self.random.choice('+*')} {self._as_type_of(y, x)}", x.shape + y.shape)
+
+    def _view(self, x: Variable) -> Variable:
+        if self.random.random() < 0.3:
+            order = self.random.sample(range(len(x.shape)), len(x.shape))
+            return Variable(f"{x.text}.transpose({order})", tuple(x.shape[axis] for axis in order), x.writable)
+        indices: list[str] = []
+        shape: list[int | str] = []
+        for size in x.shape:
+            if self.random.random() < 0.1:
+                indices.append("None")
+                shape.append(1)
+            indices.append(self.random.choice([self.random.choice(SLICES)] * 3 + [":", ":", "0", "-1"]))
+            if ":" in indices[-1]:
+                shape.append(sliced_size(size, indices[-1]))
+        return Variable(f"{x.text}[{', '.join([*indices, '...'])}]", tuple(shape), x.writable)
+
+    def _reshape(self, x: Variable) -> Variable:
+        """Of a copy, since a write whose effect depends on whether a reshape copies is refused."""
+        copy, shape = f"{x.text}.copy()", f"{x.text}.shape"
+        count, merged = f"{shape}[0] * {shape}[1]", f"({x.shape[0]} * {x.shape[1]})"
+        return self.random.choice(
+            [
+                Variable(f"{copy}.reshape({shape}[::-1])", x.shape[::-1]),
+                Variable(f"{copy}.reshape(({count},) + {shape}[2:])", (merged, *x.shape[2:])),
+                Variable(f"np.broadcast_to({x.text}, (3,) + {shape})", (3, *x.shape), writable=False),
+            ]
+        )
+
+    def _join(self, x: Variable) -> Variable:
+        axis = self._axis(x)
+        other = f"np.broadcast_to({self._as_type_of(self._fitted(x.shape), x)}, {x.text}.shape)"
+        before, size, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
+        if self.random.random() < 0.5:
+            return Variable(f"np.stack([{x.text}, {other}], {axis})", (*before, 2, size, *after))
+        doubled = 2 * size if isinstance(size, int) else f"(2 * {size})"
+        return Variable(f"np.concatenate([{other}, {x.text}], {axis})", (*before, doubled, *after))
+
+    def _scan(self, x: Variable) -> Variable:
+        if self._dtype(x) == DTYPES["f16"] and np.abs(self.values[x.text]).sum(dtype=float) > LARGEST_VALUE["e"]:
+            raise ValueError("NumPy would round the running total")
+        return Variable(f"np.cumsum({x.text}, {self._axis(x)})", x.shape)
+
+    def _reduction(self, x: Variable) -> Variable:
+        ordered = ["max", "min", "argmax", "argmin"] * (self._dtype(x).kind != "c")
+        name, keep = self.random.choice(["sum", "sum", "sum", "any", *ordered]), self.random.random() < 0.4
+        axes = tuple({self._axis(x) for _ in range(1 if "arg" in name else self.random.choice([1, 1, 2, 3]))})
+        shape = tuple(1 if axis in axes else size for axis, size in enumerate(x.shape) if keep or axis not in axes)
+        return Variable(f"np.{name}({x.text}, {axes if len(axes) > 1 else axes[0]}, keepdims={keep})", shape)
+
+    def _product(self, x: Variable) -> Variable:
+        inner, columns = x.shape[-1], self._pick()
+        scale = self.random.choice(["", "", " * 2", " * k"]) * (self._dtype(x).kind != "b")
+        if len(columns.shape) == 0 or self.random.random() < 0.25:
+            sizes, shape, result = f"{x.text}.shape[-1:]", x.shape[-1:], x.shape[:-1]
+        else:
+            sizes = f"({x.text}.shape[-1], {columns.text}.shape[-1])"
+            shape, result = (inner, columns.shape[-1]), (*x.shape[:-1], columns.shape[-1])
+        if len(x.shape) > 1 and self.random.random() < 0.3:
+            return Variable(f"{x.text} @ {x.text}.mT{scale}", (*x.shape[:-1], x.shape[-2]))
+        return Variable(f"{x.text} @ np.broadcast_to({self._as_type_of(self._fitted(shape), x)}, {sizes}){scale}", result)
+
+    def _write(self, x: Variable) -> str:
+        target = self._view(x)
+        if not x.writable:
+            raise ValueError("read only")
+        value = self.random.choice([self._as_type_of(self._fitted(target.shape), x)] * 4 + ["1"])
+        return f"{target.text}[...] {self.random.choice(['=', '=', '+=', '*='])} {value}"
+
+
+def sliced_size(size: int | str, bounds: str) -> int | str:
+    bounds = SAME_LENGTH.get(bounds, bounds)
+    if bounds == ":":
+        return size
+    if isinstance(size, str) or "k" in bounds:
+        return f"{size}[{bounds}]"
+    return int(eval(f"len(range({size})[{bounds}])"))
+
+
+def is_small(value: Array) -> bool:
+    largest = LARGEST_VALUE.get(value.dtype.char, 2**40)
+    return value.ndim <= 4 and value.size <= MOST_ELEMENTS and bool(np.all(np.abs(value.astype(complex)) < largest))
