@@ -5,6 +5,7 @@ grows a statement at a time, and keeps a statement only if NumPy accepts it and 
 """
 
 import random
+import re
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -46,7 +47,9 @@ class Program:
         length = self.random.randint(3, 14)
         while len(self.statements) < length:
             self._try_statement()
-        self.results = [self.variables[-1].text] + [self._pick().text for _ in range(self.random.randint(0, 4))]
+        mentions = re.findall(r"\bv\d+", " ".join(self.statements))
+        unused = [x.text for x in self.variables if mentions.count(x.text) == 1]
+        self.results = unused + [self._pick().text for _ in range(self.random.randint(1, 3))]
 
     @property
     def source(self) -> str:
@@ -78,8 +81,7 @@ class Program:
 
     def _evaluate(self, statements: list[str]) -> dict[str, Any]:
         values = {name: np.copy(value) if name != "k" else value for name, value in self.arguments.items()}
-        with warnings.catch_warnings(action="error"):
-            exec("\n".join(statements), dict(PRELUDE), values)
+        exec("\n".join(statements), dict(PRELUDE), values)
         return values
 
     def _try_statement(self) -> None:
@@ -87,12 +89,13 @@ class Program:
         makers += [self._binary] * 4 + [self._view] * 3 + [self._reduction] * 3 + [self._product, self._outer] * 2
         name, made = f"v{len(self.statements)}", None
         try:
-            if self.random.random() < 0.25:
-                statement = self._write(self._pick())
-            else:
-                made = self.random.choice(makers)(self._pick())
-                statement = f"{name} = {made.text}"
-            values = self._evaluate([*self.statements, statement])
+            with warnings.catch_warnings(action="error"):
+                if self.random.random() < 0.25:
+                    statement = self._write(self._pick())
+                else:
+                    made = self.random.choice(makers)(self._pick())
+                    statement = f"{name} = {made.text}"
+                values = self._evaluate([*self.statements, statement])
         except (ValueError, TypeError, IndexError, OverflowError, Warning):
             return
         if all(is_small(np.asarray(value)) for value in values.values()):
