@@ -90,7 +90,7 @@ def test_the_tree_draws_each_node_once(ingot, graph_file):
     assert ingot("print", path, "--after", "elaborate", "--format", "tree").stdout.splitlines()[1:] == [
         "out0 = multiply [id A] #1 f32[n]",
         " |exp [id B] 'y' #0 f32[n]",
-        " | |x [id C] f32[n]",
+        " | |x [id C] f32[n] device",
         " |[id B]",
     ]
 

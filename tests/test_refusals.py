@@ -38,6 +38,8 @@ BODIES = {
     "np.squeeze(A)": "needs an axis",
     "np.squeeze(A, 0)": "cannot squeeze axis 0",
     "np.concatenate([])": "nothing to concatenate",
+    "np.concatenate([x[0], x[1]])": "np.stack joins them",
+    "np.flip(A, (1, -1))": "given twice",
     "np.stack([x, A])": "cannot join",
     "np.array([[1], [1, 2]])": "do not have the shape of an array",
     "np.max(np.ones(0))": "no elements",
