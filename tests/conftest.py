@@ -9,7 +9,7 @@ def ingot():
     return INGOT
 
 
-@pytest.fixture(params=[pytest.param(b, id=b.name, marks=getattr(pytest.mark, b.machine)) for b in BACKENDS])
+@pytest.fixture(params=[backend.param() for backend in BACKENDS])
 def backend(request):
     """Repeats a test on every backend. `backend("run", path)` is `ingot` with the backend's tool and options."""
     if reason := request.param.why_unavailable():

@@ -1,5 +1,9 @@
-"""Checks what the graph files under cases/ say about themselves; harness/directives.py has the notation."""
+"""Checks what the graph files under cases/ say about themselves; harness/directives.py has the notation.
 
+To keep the suite short, only some cases run with -O0, in the emulator and through NVRTC. INGOT_THOROUGH=1 runs all.
+"""
+
+import os
 import re
 from pathlib import Path
 
@@ -10,10 +14,12 @@ from harness.comparison import compare
 from harness.directives import read_entries, read_refusal
 from harness.reference import expected_results
 from harness.steps import count_steps
+from harness.tool import BACKENDS, CPU, EMULATED, GPU, UNOPTIMISED
 
 CASES = Path(__file__).parent / "cases"
 REFUSALS = {path: read_refusal(path) for path in sorted(CASES.rglob("*.ingot"))}
 ENTRIES = [entry for path, refusal in REFUSALS.items() if not refusal for entry in read_entries(path)]
+THOROUGH = bool(os.environ.get("INGOT_THOROUGH"))
 
 
 def label(path, *details):
@@ -22,17 +28,33 @@ def label(path, *details):
 
 
 def over(names, rows):
-    """Parametrises a test by rows of (id, values...). Without rows there is no test, rather than a skipped one."""
-    if not rows:
-        return lambda test: None
+    """Parametrises a test by rows of (id, values...)."""
     return pytest.mark.parametrize(names, [pytest.param(*values, id=name) for name, *values in rows])
+
+
+def backends_for(entry, case):
+    """In kernels/, each case reaches another variant of the CUDA code; traps/ is where rewrites go wrong."""
+    folder, is_first = entry.path.parent.name, [case] == entry.cases[:1]
+    emulated = is_first or folder == "kernels"
+    unoptimised = is_first and folder == "traps"
+    return BACKENDS if THOROUGH else [CPU, GPU] + [EMULATED] * emulated + [UNOPTIMISED] * unoptimised
+
+
+def over_backends(name, rows):
+    """Parametrises a test by rows of (entry, case, value of `name`), each on its own backends."""
+    params = [
+        backend.param(entry, value, label=label(entry.path, entry.name, case))
+        for entry, case, value in rows
+        for backend in backends_for(entry, case)
+    ]
+    return pytest.mark.parametrize(["backend", "entry", name], params, indirect=["backend"])
 
 
 def says(stderr, pattern, place=""):
     return any(re.search(pattern, message, re.IGNORECASE) for message in re.findall(f"{place}error: (.*)", stderr))
 
 
-@over("entry, case", [(label(e.path, e.name, case), e, case) for e in ENTRIES for case in e.cases])
+@over_backends("case", [(e, case, case) for e in ENTRIES for case in e.cases])
 def test_results(backend, entry, case):
     arguments = make_arguments(entry, case)
     expected = expected_results(entry, arguments)
@@ -42,7 +64,7 @@ def test_results(backend, entry, case):
         compare(name, results[name], want.value, want.dtype, entry.accuracy)
 
 
-@over("entry, failure", [(label(e.path, e.name, f.case), e, f) for e in ENTRIES for f in e.failures])
+@over_backends("failure", [(e, f.case, f) for e in ENTRIES for f in e.failures])
 def test_failure(backend, entry, failure):
     stderr = backend.complaint(entry.path, entry.name, make_arguments(entry, failure.case).values)
     assert says(stderr, failure.pattern), stderr

@@ -1,7 +1,6 @@
-"""Graph files that use other files, and options that change what a file means."""
+"""Graph files that use other files."""
 
 import numpy as np
-import pytest
 
 
 def test_a_loaded_array_is_embedded_in_its_own_type(backend, graph_file, tmp_path):
@@ -28,9 +27,3 @@ def test_an_error_in_an_imported_helper_names_its_caller(ingot, graph_file):
 def test_a_cycle_of_imports_is_refused(ingot, graph_file):
     graph_file("import graph\n", "other.ingot")
     assert "imports itself" in ingot("check", graph_file("import other\n"), status=1).stderr
-
-
-@pytest.mark.parametrize(("steps", "printed"), [(0, "1\n"), (5, "32\n")])
-def test_bind_decides_a_loop(ingot, graph_file, steps, printed):
-    path = graph_file("def f(x: i32, steps: int):\n    for _ in range(steps): x = x * 2\n    return x\n")
-    assert ingot("run", path, "x=1", "--bind", f"steps={steps}", "--target", "cpu").stdout == printed

@@ -7,6 +7,7 @@ import pytest
 
 from harness.comparison import Accuracy, compare
 from harness.dtypes import DTYPES
+from harness.tool import CPU, EMULATED, GPU
 
 NAMES = {dtype: name for name, dtype in DTYPES.items()}
 TYPES = [*DTYPES, "bf16"]
@@ -76,6 +77,10 @@ def test_the_default_float_follows_the_tensor_parameters(ingot, graph_file, para
     ingot("check", graph_file(f"def f(x: {parameter}) -> {default}[2]: return np.zeros(2)\n"))
 
 
+# Without fusion, each of the many results would be a kernel to compile.
+fused = pytest.mark.parametrize("backend", [backend.param() for backend in (CPU, EMULATED, GPU)], indirect=True)
+
+
 def samples(dtype):
     """Both ends of an integer type's range; floats that every integer type can hold."""
     if dtype.kind in "iu":
@@ -94,18 +99,21 @@ def check_values(backend, graph_file, expressions, accuracy):
         compare(expression, results[f"out{position}"], want, want.dtype, accuracy)
 
 
+@fused
 def test_every_cast(backend, graph_file):
     pairs = [(a, b) for a in DTYPES for b in DTYPES if a != b and (kind(a) != "c" or kind(b) in "cb")]
     casts = [f"{a}_.astype(np.{DTYPES[b]})" for a, b in pairs]
     check_values(backend, graph_file, {cast: cast for cast in casts}, Accuracy(exact=True))
 
 
+@fused
 def test_sums_of_every_pair(backend, graph_file):
     pairs = [(a, b, DTYPES[promoted(a, b, "f64")]) for a in DTYPES for b in DTYPES if a <= b]
     sums = {f"{a}_ + {b}_": f"{a}_.astype('{common}') + {b}_.astype('{common}')" for a, b, common in pairs}
     check_values(backend, graph_file, sums, Accuracy(exact=True))
 
 
+@fused
 def test_integers_of_every_type(backend, graph_file):
     names = [name for name in DTYPES if kind(name) in "iu"]
     forms = ["x // x[::-1]", "x % x[::-1]", "x * x", "abs(x) >> 1", "x.max()", "x.argmin()", "x.cumsum()", "x @ x"]

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pytest
 
 from harness.arguments import flattened
 from harness.comparison import Mismatch
@@ -72,6 +73,11 @@ class Backend:
     tool: Tool
     options: tuple[str, ...]
 
+    def param(self, *values: object, label: str = "") -> Any:
+        """A row for parametrising a test by this backend, and by any other values."""
+        name = f"{self.name}-{label}" if label else self.name
+        return pytest.param(self, *values, id=name, marks=getattr(pytest.mark, self.machine))
+
     def why_unavailable(self) -> str | None:
         if self.machine == "emulated" and not Path(self.tool.command[0]).exists():
             return "there is no ingot-emulated"
@@ -110,9 +116,8 @@ class Backend:
 
 
 GPU_WRAPPER = shlex.split(os.environ.get("INGOT_GPU_WRAPPER", ""))
-BACKENDS = (
-    Backend("cpu", "cpu", INGOT, ("--target", "cpu")),
-    Backend("cpu-O0", "cpu", INGOT, ("--target", "cpu", "-O0")),
-    Backend("emulated", "emulated", Tool((str(TOOLS / "ingot-emulated"),)), ("--target", "cuda")),
-    Backend("gpu", "gpu", Tool((*GPU_WRAPPER, *INGOT.command)), ("--target", "cuda")),
-)
+CPU = Backend("cpu", "cpu", INGOT, ("--target", "cpu"))
+UNOPTIMISED = Backend("cpu-O0", "cpu", INGOT, ("--target", "cpu", "-O0"))
+EMULATED = Backend("emulated", "emulated", Tool((str(TOOLS / "ingot-emulated"),)), ("--target", "cuda"))
+GPU = Backend("gpu", "gpu", Tool((*GPU_WRAPPER, *INGOT.command)), ("--target", "cuda"))
+BACKENDS = (CPU, UNOPTIMISED, EMULATED, GPU)
