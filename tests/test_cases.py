@@ -47,7 +47,7 @@ def over_backends(name, rows):
         for entry, case, value in rows
         for backend in backends_for(entry, case)
     ]
-    return pytest.mark.parametrize(["backend", "entry", name], params, indirect=["backend"])
+    return pytest.mark.parametrize(("backend", "entry", name), params, indirect=["backend"])
 
 
 def says(stderr, pattern, place=""):
@@ -83,7 +83,7 @@ def test_refusal(ingot, refusal):
     assert says(stderr, refusal.pattern, place=rf"{re.escape(refusal.path.name)}:{refusal.line}:\d+: "), stderr
 
 
-@over("path", [(label(path), path) for path in sorted({entry.path for entry in ENTRIES})])
-def test_compiles_for_real_gpus(ingot, path, tmp_path):
-    ingot("compile", path, "-o", tmp_path / "out", "--arch", "sm_80,sm_90")
-    assert (tmp_path / "out" / f"{path.stem}.cu").is_file()
+@over("entry", [(label(e.path, e.name), e) for e in ENTRIES if THOROUGH or e.nvrtc])
+def test_compiles_for_real_gpus(ingot, entry, tmp_path):
+    ingot("compile", entry.path, "--fn", entry.name, "-o", tmp_path, "--arch", "sm_80")
+    assert (tmp_path / f"{entry.path.stem}.h").is_file()

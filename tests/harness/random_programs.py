@@ -63,7 +63,7 @@ class Program:
 
     def _declare_parameters(self, rng: np.random.Generator) -> None:
         extents = {name: self.random.choice(EXTENTS) for name in "abc"}
-        sizes: list[int | str] = [self.random.choice([name, name, name, extent]) for name, extent in extents.items()]
+        sizes: list[int | str] = [name if self.random.random() < 0.7 else extent for name, extent in extents.items()]
         count = self.random.randint(1, 4)
         while len(self.variables) < count:
             shape = tuple(self.random.choices([*sizes, *sizes, 1], k=self.random.choice([0, 1, 1, 2, 2, 2, 2, 3, 3])))
@@ -108,7 +108,7 @@ class Program:
         return self.random.choice(self.variables + self.variables[-2:] * 2)
 
     def _dtype(self, x: Variable) -> np.dtype[Any]:
-        return np.asarray(eval(x.text, dict(PRELUDE), self.values)).dtype
+        return np.result_type(eval(x.text, dict(PRELUDE), self.values))
 
     def _as_type_of(self, x: Variable, model: Variable) -> str:
         """Promotion has tests of its own, and is not always NumPy's."""
@@ -222,7 +222,9 @@ class Program:
             shape, result = (inner, columns.shape[-1]), (*x.shape[:-1], columns.shape[-1])
         if len(x.shape) > 1 and self.random.random() < 0.3:
             return Variable(f"{x.text} @ {x.text}.mT{scale}", (*x.shape[:-1], x.shape[-2]))
-        return Variable(f"{x.text} @ np.broadcast_to({self._as_type_of(self._fitted(shape), x)}, {sizes}){scale}", result)
+        return Variable(
+            f"{x.text} @ np.broadcast_to({self._as_type_of(self._fitted(shape), x)}, {sizes}){scale}", result
+        )
 
     def _write(self, x: Variable) -> str:
         target = self._view(x)
