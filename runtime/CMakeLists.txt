@@ -20,9 +20,10 @@ foreach(target ingot_runtime ingot_runtime_static)
   target_link_libraries(${target} PUBLIC ingot_runtime_headers PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 endforeach()
 
-# The shared library brings its own C++ library and hides it, so that it loads into any process.
+# The shared library brings its own C++ library and hides it, so that it loads into any process. It is never
+# unloaded, since the driver calls it when a caller's graph goes.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-target_link_options(ingot_runtime PRIVATE -static-libstdc++ LINKER:--version-script=${exports},--gc-sections)
+target_link_options(ingot_runtime PRIVATE -static-libstdc++ LINKER:--version-script=${exports},--gc-sections,-z,nodelete)
 set_target_properties(ingot_runtime PROPERTIES LINK_DEPENDS ${exports})
 
 # The interface only ever grows, so the soname never changes.

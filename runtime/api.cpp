@@ -6,6 +6,7 @@
 #include "runtime/cpu/openblas.h"
 #include "runtime/cuda/cublas.h"
 #include "runtime/cuda/driver.h"
+#include "runtime/fields.h"
 
 using namespace ingot::runtime;
 
@@ -66,9 +67,8 @@ ingot_status ingot_context_create(const ingot_context_options* options, ingot_co
     require(context, "context");
     *context = nullptr;
     require_struct(options, offsetof(ingot_context_options, allocator), "options");
-    ingot_context_options known{};
-    std::memcpy(&known, options,
-                options->struct_size < sizeof known ? offsetof(ingot_context_options, allocator) : sizeof known);
+    ingot_context_options known{sizeof known, options->device, options->stream, options->threads};
+    if (INGOT_HAS_FIELD(*options, allocator)) known.allocator = options->allocator;
     if (!known.allocator.allocate != !known.allocator.free)
       throw Failure(INGOT_INVALID_ARGUMENT, "an allocator needs both of its functions");
     *context = new ingot_context(known);
@@ -101,7 +101,7 @@ const ingot_entry* ingot_find_entry(const ingot_module* module, const char* name
 }
 
 ingot_status ingot_call(ingot_context* context, const ingot_entry* entry, const ingot_value* values, size_t count) {
-  return with_device(context, [&] { context->call(checked(entry), checked(values, count)); });
+  return with_context(context, [&] { context->call(checked(entry), checked(values, count)); });
 }
 
 ingot_status ingot_prepare(ingot_context* context, const ingot_entry* entry, const ingot_value* parameters,
@@ -130,13 +130,13 @@ ingot_status ingot_allocate(ingot_context* context, size_t bytes, void** memory)
   return with_device(context, [&] {
     require(memory, "memory");
     *memory = nullptr;
-    if (bytes > 0) *memory = to_pointer(context->allocate(bytes));
+    if (bytes > 0) *memory = context->allocate(bytes);
   });
 }
 
 ingot_status ingot_free(ingot_context* context, void* memory) {
   return with_device(context, [&] {
-    if (memory) context->free(to_address(memory));
+    if (memory) context->free(memory);
   });
 }
 

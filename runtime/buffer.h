@@ -1,26 +1,29 @@
-// Memory that a device owns.
+// Memory that calls use behind the application's back.
 #pragma once
 
 #include "runtime/device.h"
 
 namespace ingot::runtime {
 
-// It starts empty and only grows, so repeated calls allocate nothing.
+// It starts empty and only grows, so repeated calls allocate nothing. The device must be idle when it is destroyed.
 class Buffer {
  public:
   explicit Buffer(Device& device) : device_(device) {}
   Buffer(const Buffer&) = delete;
-  ~Buffer();
 
-  // The address of at least `bytes`, aligned as a workspace. Growing loses the contents.
+  // The address of at least `bytes` for the current call, aligned as a workspace. Growing loses the contents.
   int64_t reserve(size_t bytes);
-  int64_t address() const { return address_; }
+  // The same for contents that are set only once, as by Device::initialise.
+  int64_t reserve_filled(const void* contents, size_t bytes);
   void release();
+
+  int64_t address() const { return to_address(memory_.get()); }
 
  private:
   Device& device_;
-  int64_t address_ = 0;
+  Resource memory_;
   size_t capacity_ = 0;
+  bool is_filled_ = false;
 };
 
 }  // namespace ingot::runtime

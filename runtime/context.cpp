@@ -2,6 +2,7 @@
 
 #include "runtime/cpu/cpu_device.h"
 #include "runtime/cuda/cuda_device.h"
+#include "runtime/fields.h"
 #include "runtime/services.h"
 
 namespace ingot::runtime {
@@ -19,10 +20,14 @@ std::unique_ptr<Device> make_device(const ingot_context_options& options) {
 
 const char* target_name(int64_t device_type) { return device_type == kDLCPU ? "the CPU" : "CUDA"; }
 
-void check_version(const ingot_module& module) {
+void check_version(const ingot_entry& entry) {
+  const ingot_module& module = *entry.module;
   if (module.runtime_size > services.struct_size)
     throw Failure(INGOT_INCOMPATIBLE_MODULE, "module ", module.name,
                   " was built by a later Ingot, and needs a newer runtime than " INGOT_VERSION);
+  // Descriptors may end anywhere after the fields that no call can do without.
+  if (!INGOT_HAS_FIELD(module, images) || !INGOT_HAS_FIELD(entry, run))
+    throw Failure(INGOT_INCOMPATIBLE_MODULE, "module ", module.name, " has descriptors that are too short");
 }
 
 void check_target(const ingot_module& module, DLDevice device) {
@@ -33,6 +38,18 @@ void check_target(const ingot_module& module, DLDevice device) {
 
 void check(ingot_status status) {
   if (status != INGOT_OK) throw ModuleFailure{status};
+}
+
+// What such a tensor holds may differ between two calls that look the same.
+bool takes_host_tensor(const ingot_entry& entry) {
+  return std::ranges::any_of(
+      std::span(entry.arguments, entry.parameter_count + entry.result_count), [](const ingot_argument* argument) {
+        return (argument->flags & (INGOT_ARGUMENT_HOST | INGOT_ARGUMENT_SCALAR)) == INGOT_ARGUMENT_HOST;
+      });
+}
+
+void release_all(std::map<int64_t, Buffer>& buffers) {
+  for (auto& [index, buffer] : buffers) buffer.release();
 }
 
 }  // namespace
@@ -47,6 +64,8 @@ Context::Context(const ingot_context_options& options)
       staging_(*host_),
       counters_(*device_) {}
 
+Context::~Context() { device_->drain(); }
+
 ingot_context* Context::handle() { return static_cast<ingot_context*>(this); }
 
 void Context::plan(const ingot_entry& entry) {
@@ -57,17 +76,16 @@ void Context::plan(const ingot_entry& entry) {
 }
 
 void Context::accept(const ingot_entry& entry, std::span<const ingot_value> values) {
-  check_version(*entry.module);
+  check_version(entry);
   check_target(*entry.module, device_->id());
   frame_.bind_call(entry, values, device_->id());
   plan(entry);
   frame_.check_result_sizes(plan_.data() + INGOT_PLAN_RESULT_SIZES);
-  reserve(entry);
 }
 
-void Context::reserve(const ingot_entry& entry) {
+void Context::begin(const ingot_entry& entry, Issue issue) {
   module_ = entry.module;
-  device_->select(*module_);
+  device_->begin(*module_, issue);
   device_workspace_.reserve(plan_[INGOT_PLAN_DEVICE_BYTES]);
   host_workspace_.reserve(plan_[INGOT_PLAN_HOST_BYTES]);
 }
@@ -77,18 +95,39 @@ void Context::run(const ingot_entry& entry) {
 }
 
 void Context::call(const ingot_entry& entry, std::span<const ingot_value> values) {
+  const bool is_described = describe_call(call_, entry, values);
+  if (is_described && device_->repeat(call_)) return;
+  const Device::Scope scope(*device_);
   accept(entry, values);
+  begin(entry, Issue::InSegments);
   run(entry);
+  device_->finish(is_described && !takes_host_tensor(entry) ? &call_ : nullptr);
 }
 
 void Context::prepare(const ingot_entry& entry, std::span<const ingot_value> parameters) {
+  const std::span<const int64_t> sizes = result_sizes(entry, parameters);
   check_target(*entry.module, device_->id());
-  frame_.add_results(result_sizes(entry, parameters).data());
-  reserve(entry);
-  is_rehearsing_ = true;
-  const ingot_status status = errors_.guard([&] { run(entry); });
-  is_rehearsing_ = false;
+  frame_.add_results(sizes.data());
+  begin(entry, Issue::Never);
+  run(entry);
+}
+
+void Context::profile(const ingot_entry& entry, std::span<const ingot_value> values, int64_t repeats,
+                      ingot_step_profile* steps) {
+  accept(entry, values);
+  Profiler profiler(*device_, entry.step_count, repeats);
+  begin(entry, Issue::AtOnce);
+  profiler_ = &profiler;
+  const ingot_status status = errors_.guard([&] { profiler.measure([&] { run(entry); }, steps); });
+  profiler_ = nullptr;
   check(status);
+}
+
+std::span<const int64_t> Context::result_sizes(const ingot_entry& entry, std::span<const ingot_value> parameters) {
+  check_version(entry);
+  frame_.bind_shapes(entry, parameters);
+  plan(entry);
+  return std::span(plan_).subspan(INGOT_PLAN_RESULT_SIZES);
 }
 
 size_t Context::workspace_size(const ingot_entry& entry, std::span<const ingot_value> parameters) {
@@ -97,59 +136,37 @@ size_t Context::workspace_size(const ingot_entry& entry, std::span<const ingot_v
 }
 
 void Context::release_caches() {
-  device_->synchronize();
-  constants_.clear();
+  constants_.clear(release_all);
   for (Buffer* buffer : {&device_workspace_, &host_workspace_, &staging_, &counters_}) buffer->release();
   device_->release_caches();
 }
 
-int64_t Context::allocate(size_t bytes) {
-  const int64_t address = device_->allocate(bytes);
-  lent_[address] = bytes;
-  return address;
+void* Context::allocate(size_t bytes) {
+  const Resource memory = device_->allocate(bytes);
+  lent_[memory.get()] = memory;
+  return memory.get();
 }
 
-void Context::free(int64_t address) {
-  const auto lent = lent_.extract(address);
+void Context::free(void* memory) {
+  const auto lent = lent_.extract(memory);
   if (!lent) throw Failure(INGOT_INVALID_ARGUMENT, "this memory did not come from ingot_allocate on this context");
-  device_->free(address, lent.mapped());
-}
-
-void Context::profile(const ingot_entry& entry, std::span<const ingot_value> values, int64_t repeats,
-                      ingot_step_profile* steps) {
-  accept(entry, values);
-  Profiler profiler(*device_, entry.step_count, repeats);
-  profiler_ = &profiler;
-  const ingot_status status = errors_.guard([&] { profiler.measure([&] { run(entry); }, steps); });
-  profiler_ = nullptr;
-  check(status);
-}
-
-std::span<const int64_t> Context::result_sizes(const ingot_entry& entry, std::span<const ingot_value> parameters) {
-  check_version(*entry.module);
-  frame_.bind_shapes(entry, parameters);
-  plan(entry);
-  return std::span(plan_).subspan(INGOT_PLAN_RESULT_SIZES);
+  device_->free(std::move(lent.mapped()));
 }
 
 void Context::begin_step(int64_t step, int64_t bytes) {
   if (profiler_) profiler_->begin_step(step, bytes);
 }
 
-int64_t Context::constant(int64_t index, const void* bytes, int64_t size) {
-  std::unique_ptr<Buffer>& cached = constants_[{module_->fingerprint, index}];
-  if (!cached) {
-    auto buffer = std::make_unique<Buffer>(*device_);
-    if (size > 0) device_->upload(buffer->reserve(size), bytes, size);
-    cached = std::move(buffer);
-  }
-  return cached->address();
+void Context::run_tasks(ingot_task task, int64_t task_count, const int64_t* arguments) {
+  if (device_->issue() == Issue::Never) return;
+  device_->yield_to_host();
+  threads_.run(task, task_count, arguments);
 }
 
-int64_t Context::counters() {
-  constexpr size_t bytes = INGOT_COUNTER_COUNT * sizeof(uint32_t);
-  if (!counters_.address()) device_->fill_zero(counters_.reserve(bytes), bytes);
-  return counters_.address();
+int64_t Context::constant(int64_t index, const void* bytes, int64_t size) {
+  return constants_.use(*module_, release_all).try_emplace(index, *device_).first->second.reserve_filled(bytes, size);
 }
+
+int64_t Context::counters() { return counters_.reserve_filled(nullptr, INGOT_COUNTER_COUNT * sizeof(uint32_t)); }
 
 }  // namespace ingot::runtime

@@ -6,6 +6,7 @@
 #include "runtime/buffer.h"
 #include "runtime/cpu/thread_pool.h"
 #include "runtime/frame.h"
+#include "runtime/module_cache.h"
 #include "runtime/profile.h"
 
 namespace ingot::runtime {
@@ -13,24 +14,26 @@ namespace ingot::runtime {
 class Context {
  public:
   explicit Context(const ingot_context_options& options);
+  ~Context();
 
-  // For applications.
+  // For applications. These need no Device::Scope.
   void call(const ingot_entry& entry, std::span<const ingot_value> values);
-  void prepare(const ingot_entry& entry, std::span<const ingot_value> parameters);
   size_t workspace_size(const ingot_entry& entry, std::span<const ingot_value> parameters);
-  void release_caches();
-  int64_t allocate(size_t bytes);
-  void free(int64_t address);
+  std::span<const int64_t> result_sizes(const ingot_entry& entry, std::span<const ingot_value> parameters);
+
+  // These do.
+  void prepare(const ingot_entry& entry, std::span<const ingot_value> parameters);
   void profile(const ingot_entry& entry, std::span<const ingot_value> values, int64_t repeats,
                ingot_step_profile* steps);
-  std::span<const int64_t> result_sizes(const ingot_entry& entry, std::span<const ingot_value> parameters);
+  void release_caches();
+  void* allocate(size_t bytes);
+  void free(void* memory);
 
   // For the module that is running.
   void begin_step(int64_t step, int64_t bytes);
+  void run_tasks(ingot_task task, int64_t task_count, const int64_t* arguments);
   int64_t constant(int64_t index, const void* bytes, int64_t size);
   int64_t counters();
-  bool is_rehearsing() const { return is_rehearsing_; }
-  ThreadPool& threads() { return threads_; }
   Buffer& staging() { return staging_; }
 
   Device& device() { return *device_; }
@@ -38,28 +41,29 @@ class Context {
   const ErrorRecord& errors() const { return errors_; }
 
  private:
+  using Constants = std::map<int64_t, Buffer>;  // by index
+
   void plan(const ingot_entry& entry);
-  // Everything that can refuse a call happens here, before `run` writes anything.
+  // Makes every check of a call, before `run` writes anything.
   void accept(const ingot_entry& entry, std::span<const ingot_value> values);
-  void reserve(const ingot_entry& entry);
+  void begin(const ingot_entry& entry, Issue issue);
   void run(const ingot_entry& entry);
   ingot_context* handle();
 
-  const ingot_runtime* const table_;  // first, where modules look for it
+  [[maybe_unused]] const ingot_runtime* const table_;  // first, where modules look for it
   ErrorRecord errors_;
-  std::unique_ptr<Device> host_, device_;  // they outlive the buffers below
+  std::unique_ptr<Device> host_, device_;  // they outlive the memory below
   ThreadPool threads_;
   Buffer device_workspace_, host_workspace_, staging_, counters_;
-  std::map<std::pair<int64_t, int64_t>, std::unique_ptr<Buffer>> constants_;  // by fingerprint and index
-
-  std::map<int64_t, size_t> lent_;  // the sizes of what `allocate` handed out
+  ModuleCache<Constants> constants_;
+  std::map<void*, Resource> lent_;  // by `allocate`
 
   // Of the current call.
+  Key call_;
   Frame frame_;
   std::vector<int64_t> plan_;
   const ingot_module* module_ = nullptr;
   Profiler* profiler_ = nullptr;
-  bool is_rehearsing_ = false;
 };
 
 }  // namespace ingot::runtime

@@ -5,8 +5,12 @@
 #include <span>
 
 #include "runtime/gemm.h"
+#include "runtime/key.h"
 
 namespace ingot::runtime {
+
+// Memory, kernels or a handle. It is shared because a graph that the caller captured may outlive the context.
+using Resource = std::shared_ptr<void>;
 
 // Marks moments in a device's queue of work. They are numbered from 0.
 class Stopwatch {
@@ -17,15 +21,29 @@ class Stopwatch {
   virtual double seconds_between(size_t first, size_t second) = 0;
 };
 
-// Work is queued in order. Everything but `id` needs a Scope.
+// What becomes of the work that an entry asks for.
+enum class Issue {
+  AtOnce,
+  InSegments,  // it may be held back until the host needs it, and be replayed
+  Never,       // only what it needs is set up
+};
+
+// Work is queued in order. Everything but `id`, `set_stream`, `repeat` and `drain` needs a Scope.
 class Device {
  public:
-  // Makes the device this thread's current one for a while.
+  // Makes the device this thread's current one for a while. Work that is still held back at the end is dropped.
   class Scope {
    public:
-    explicit Scope(Device& device) : device_(device) { device_.enter(); }
+    explicit Scope(Device& device) : device_(device) {
+      if (device_.depth_ == 0) device_.enter();
+      ++device_.depth_;
+    }
     Scope(const Scope&) = delete;
-    ~Scope() { device_.leave(); }
+    ~Scope() {
+      if (--device_.depth_ > 0) return;
+      device_.issue_ = Issue::AtOnce;
+      device_.leave();
+    }
 
    private:
     Device& device_;
@@ -34,32 +52,57 @@ class Device {
   virtual ~Device() = default;
 
   virtual DLDevice id() const = 0;
-  virtual void synchronize() = 0;
   virtual void set_stream(void*) {}
+  virtual void synchronize() {}
+  // Waits for the work queued so far, even if its stream is gone.
+  virtual void drain() noexcept {}
   virtual void release_caches() {}
 
-  virtual int64_t allocate(size_t bytes) = 0;
-  // Waits for work that may still use the memory.
-  virtual void free(int64_t address, size_t bytes) = 0;
-  // These two return once the copy is done.
+  virtual Resource allocate(size_t bytes) = 0;
+  // Lets go of an application's memory, which queued work may still use.
+  virtual void free(Resource&& memory) { memory.reset(); }
+
+  // These three are for what calls use behind the application's back: workspaces, constants and the like.
+  // Throws if this is no time to allocate it.
+  virtual void check_can_grow() {}
+  // The current call uses it.
+  virtual void hold(const Resource&) {}
+  // No later call will use it.
+  virtual void retire(Resource&& resource) { resource.reset(); }
+
+  // These return once the copy is done.
   virtual void upload(int64_t address, const void* host, size_t bytes) = 0;
   virtual void download(void* host, int64_t address, size_t bytes) = 0;
+  // Fills new memory, with zeros if `host` is null. It is no part of a call's work.
+  virtual void initialise(int64_t address, const void* host, size_t bytes) = 0;
+
   virtual void copy(int64_t to, int64_t from, size_t bytes) = 0;
   virtual void fill_zero(int64_t address, size_t bytes) = 0;
-
-  // Readies a module for `launch`, which then refers to its kernels.
-  virtual void select(const ingot_module& module) = 0;
-  // Load what `launch` and `gemm` would on their first use.
-  virtual void prepare_kernel(int64_t) {}
-  virtual void prepare_gemm() = 0;
   virtual void launch(int64_t kernel, int64_t blocks, int64_t threads, std::span<const int64_t> arguments) = 0;
   virtual void gemm(const Gemm& gemm) = 0;
+
+  // Starts a call. `launch` then refers to this module's kernels.
+  void begin(const ingot_module& module, Issue issue) {
+    issue_ = issue;
+    select(module);
+  }
+  Issue issue() const { return issue_; }
+  // Queues what was held back, since the host is about to take part.
+  virtual void yield_to_host() {}
+  // Queues the rest. If the call is described, its work depends on nothing else, so `repeat` may come to know it.
+  virtual void finish(const Key* /*call*/) {}
+  // Queues all of an earlier call's work again, if it can.
+  virtual bool repeat(const Key& /*call*/) { return false; }
 
   virtual std::unique_ptr<Stopwatch> make_stopwatch(size_t expected_marks) = 0;
 
  private:
+  virtual void select(const ingot_module&) {}
   virtual void enter() {}
   virtual void leave() noexcept {}
+
+  int depth_ = 0;
+  Issue issue_ = Issue::AtOnce;
 };
 
 }  // namespace ingot::runtime

@@ -21,6 +21,7 @@ Profiler::Profiler(Device& device, int64_t step_count, int64_t repeats)
     : device_(device), step_count_(step_count), repeats_(repeats) {
   if (repeats < 1 || repeats > max_repeats)
     throw Failure(INGOT_INVALID_ARGUMENT, "a profile needs from 1 to ", max_repeats, " repeats, but got ", repeats);
+  device.synchronize();
   const size_t expected_marks = (step_count + 1) * repeats;
   stopwatch_ = device.make_stopwatch(expected_marks);
   marks_.reserve(expected_marks);

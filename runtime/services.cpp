@@ -20,34 +20,25 @@ constinit const ingot_runtime services = {
         [](ingot_context* context, int64_t kernel, int64_t blocks, int64_t threads, const int64_t* arguments,
            int64_t argument_count) {
           return context->errors().guard([&] {
-            if (context->is_rehearsing())
-              context->device().prepare_kernel(kernel);
-            else if (blocks != 0)
-              context->device().launch(kernel, blocks, threads, {arguments, arguments + argument_count});
+            if (blocks != 0) context->device().launch(kernel, blocks, threads, {arguments, arguments + argument_count});
           });
         },
 
     .run_tasks =
         [](ingot_context* context, ingot_task task, int64_t task_count, const int64_t* arguments) {
-          return context->errors().guard([&] {
-            if (!context->is_rehearsing()) context->threads().run(task, task_count, arguments);
-          });
+          return context->errors().guard([&] { context->run_tasks(task, task_count, arguments); });
         },
 
     .upload =
         [](ingot_context* context, int64_t element_bytes, int64_t rank, const int64_t* host, int64_t address) {
-          return context->errors().guard([&] {
-            if (!context->is_rehearsing())
-              upload(context->device(), {host, rank, element_bytes}, address, context->staging());
-          });
+          return context->errors().guard(
+              [&] { upload(context->device(), {host, rank, element_bytes}, address, context->staging()); });
         },
 
     .download =
         [](ingot_context* context, int64_t element_bytes, int64_t rank, const int64_t* host, int64_t address) {
-          return context->errors().guard([&] {
-            if (!context->is_rehearsing())
-              download(context->device(), {host, rank, element_bytes}, address, context->staging());
-          });
+          return context->errors().guard(
+              [&] { download(context->device(), {host, rank, element_bytes}, address, context->staging()); });
         },
 
     .matmul =
@@ -55,7 +46,6 @@ constinit const ingot_runtime services = {
            const int64_t* product, int64_t flags, double scale_real, double scale_imaginary) {
           const int64_t bytes = byte_size(DType{dtype});
           return context->errors().guard([&] {
-            if (context->is_rehearsing()) return context->device().prepare_gemm();
             matmul(context->device(), DType{dtype}, {left, rank, bytes}, {right, rank, bytes}, {product, rank, bytes},
                    flags, {scale_real, scale_imaginary});
           });

@@ -16,14 +16,20 @@ void for_each_run(const Tensor& tensor, int64_t axis, int64_t address, const aut
     for (int64_t i = 0; i < size; ++i) visit(to_pointer(address + i * step), bytes);
 }
 
+// Whether there is anything to copy.
+bool begin_transfer(const Device& device, const Tensor& host, Buffer& staging) {
+  if (!host.is_dense()) staging.reserve(host.dense_bytes());
+  return host.dense_bytes() > 0 && device.issue() != Issue::Never;
+}
+
 }  // namespace
 
 void upload(Device& device, const Tensor& host, int64_t address, Buffer& staging) {
   const int64_t total = host.dense_bytes();
-  if (total == 0) return;
+  if (!begin_transfer(device, host, staging)) return;
   if (host.is_dense()) return device.upload(address, to_pointer(host.address()), total);
 
-  auto* packed = static_cast<char*>(to_pointer(staging.reserve(total)));
+  auto* packed = static_cast<char*>(to_pointer(staging.address()));
   for_each_run(host, 0, host.address(), [&](const void* run, size_t bytes) {
     std::memcpy(packed, run, bytes);
     packed += bytes;
@@ -33,10 +39,10 @@ void upload(Device& device, const Tensor& host, int64_t address, Buffer& staging
 
 void download(Device& device, const Tensor& host, int64_t address, Buffer& staging) {
   const int64_t total = host.dense_bytes();
-  if (total == 0) return;
+  if (!begin_transfer(device, host, staging)) return;
   if (host.is_dense()) return device.download(to_pointer(host.address()), address, total);
 
-  auto* packed = static_cast<char*>(to_pointer(staging.reserve(total)));
+  auto* packed = static_cast<char*>(to_pointer(staging.address()));
   device.download(packed, address, total);
   for_each_run(host, 0, host.address(), [&](void* run, size_t bytes) {
     std::memcpy(run, packed, bytes);

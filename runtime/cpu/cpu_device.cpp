@@ -29,32 +29,32 @@ class CpuDevice final : public Device {
   explicit CpuDevice(const ingot_allocator& allocator) : allocator_(allocator) {}
 
   DLDevice id() const override { return {kDLCPU, 0}; }
-  void synchronize() override {}
 
-  int64_t allocate(size_t bytes) override {
-    if (allocator_.allocate) return allocate_from(allocator_, bytes, nullptr);
+  Resource allocate(size_t bytes) override {
+    if (allocator_.allocate)
+      return {allocate_from(allocator_, bytes, nullptr), [allocator = allocator_, bytes](void* memory) {
+                allocator.free(allocator.state, memory, bytes, nullptr);
+              }};
     void* memory = nullptr;
     if (posix_memalign(&memory, INGOT_WORKSPACE_ALIGNMENT, bytes) != 0)
       throw Failure(INGOT_OUT_OF_MEMORY, "could not allocate ", bytes, " bytes on the host");
-    return to_address(memory);
-  }
-
-  void free(int64_t address, size_t bytes) override {
-    allocator_.free ? allocator_.free(allocator_.state, to_pointer(address), bytes, nullptr)
-                    : std::free(to_pointer(address));
+    return {memory, std::free};
   }
 
   void upload(int64_t address, const void* host, size_t bytes) override { copy(address, to_address(host), bytes); }
   void download(void* host, int64_t address, size_t bytes) override { copy(to_address(host), address, bytes); }
-  void copy(int64_t to, int64_t from, size_t bytes) override { std::memcpy(to_pointer(to), to_pointer(from), bytes); }
-  void fill_zero(int64_t address, size_t bytes) override { std::memset(to_pointer(address), 0, bytes); }
+  void initialise(int64_t address, const void* host, size_t bytes) override {
+    host ? std::memcpy(to_pointer(address), host, bytes) : std::memset(to_pointer(address), 0, bytes);
+  }
 
-  void select(const ingot_module&) override {}
+  void copy(int64_t to, int64_t from, size_t bytes) override { std::memcpy(to_pointer(to), to_pointer(from), bytes); }
+  void fill_zero(int64_t address, size_t bytes) override {
+    if (issue() != Issue::Never) initialise(address, nullptr, bytes);
+  }
   void launch(int64_t, int64_t, int64_t, std::span<const int64_t>) override {
     throw Failure(INGOT_INTERNAL_ERROR, "a CPU module tried to launch a GPU kernel");
   }
-  void prepare_gemm() override { describe_openblas(); }
-  void gemm(const Gemm& gemm) override { openblas_gemm(gemm); }
+  void gemm(const Gemm& gemm) override { issue() == Issue::Never ? load_openblas() : openblas_gemm(gemm); }
 
   std::unique_ptr<Stopwatch> make_stopwatch(size_t expected_marks) override {
     return std::make_unique<SteadyStopwatch>(expected_marks);

@@ -61,6 +61,8 @@ void multiply_complex(auto routine, const Gemm& gemm) {
 
 }  // namespace
 
+void load_openblas() { openblas(); }
+
 void openblas_gemm(const Gemm& gemm) {
   switch (gemm.dtype) {
     case DType::F32: return multiply_real<float>(openblas().cblas_sgemm, gemm);

@@ -6,6 +6,7 @@
 
 namespace ingot::runtime {
 
+void load_openblas();
 void openblas_gemm(const Gemm& gemm);
 LibraryDescription describe_openblas();
 

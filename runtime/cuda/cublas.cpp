@@ -3,11 +3,13 @@
 #include <cublas_v2.h>
 
 #include <algorithm>
+#include <mutex>
 
 namespace ingot::runtime {
 namespace {
 
 constexpr int64_t max_batch = 65535;  // some kernels put the batch on a grid's z axis
+constexpr int64_t warm_up_size = 8, warm_up_matrix_bytes = warm_up_size * warm_up_size * 16;
 
 struct Functions {
   DynamicLibrary library{{.soname = "libcublas.so.13",
@@ -85,22 +87,38 @@ cublasStatus_t multiply(cublasHandle_t handle, const Gemm& g) {
 
 }  // namespace
 
-void Cublas::Destroy::operator()(cublasContext* handle) const noexcept { cublas().cublasDestroy_v2(handle); }
-
-Cublas::Cublas(Device& device, CUstream stream, int64_t architecture) : workspace_(device) {
+Cublas::Cublas(Device& device, PrimaryContext& context)
+    : workspace_bytes_(size_t{context.architecture() >= 90 ? 32u : 4u} << 20) {
+  cublas();  // a missing library is the better complaint
+  memory_ = device.allocate(workspace_bytes_ + 2 * warm_up_matrix_bytes);
   cublasHandle_t handle = nullptr;
   check(cublas().cublasCreate_v2(&handle), "start");
-  handle_.reset(handle);
+  handle_ = context.own(handle, [](cublasHandle_t unused) {
+    const std::lock_guard lock(capture_mutex());
+    cublas().cublasDestroy_v2(unused);
+  });
   check(cublas().cublasSetMathMode(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION), "set its precision");
-  // Setting the stream drops the workspace, so it comes first.
-  check(cublas().cublasSetStream_v2(handle, stream), "take the stream");
-  const size_t bytes = size_t{architecture >= 90 ? 32u : 4u} << 20;
-  check(cublas().cublasSetWorkspace_v2(handle, to_pointer(workspace_.reserve(bytes)), bytes), "take its workspace");
 }
 
-void Cublas::gemm(const Gemm& gemm) {
+void Cublas::gemm(const Gemm& gemm, CUstream stream) {
+  if (stream_ != stream) {
+    stream_.reset();
+    // Setting the stream drops the workspace, so it comes first.
+    check(cublas().cublasSetStream_v2(handle_.get(), stream), "take the stream");
+    check(cublas().cublasSetWorkspace_v2(handle_.get(), memory_.get(), workspace_bytes_), "take its workspace");
+    stream_ = stream;
+  }
   for (int64_t first = 0; first < gemm.batch; first += max_batch)
     check(multiply(handle_.get(), gemm.slice(first, std::min(max_batch, gemm.batch - first))), "multiply matrices");
+}
+
+void Cublas::warm_up(DType dtype, CUstream stream) {
+  if (stream_) return;
+  constexpr int64_t n = warm_up_size;
+  const Matrices zeros{static_cast<int64_t>(to_address(memory_.get()) + workspace_bytes_), n},
+      product{zeros.address + warm_up_matrix_bytes, n};
+  runtime::check(driver().cuMemsetD8Async(zeros.address, 0, warm_up_matrix_bytes, stream), "warm cuBLAS up");
+  gemm({dtype, 1, n, n, n, zeros, zeros, product, {1, 0}, false}, stream);
 }
 
 LibraryDescription describe_cublas() {

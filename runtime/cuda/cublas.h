@@ -1,28 +1,30 @@
 // The cuBLAS shim.
 #pragma once
 
-#include "runtime/buffer.h"
-#include "runtime/cuda/driver.h"
+#include <optional>
+
+#include "runtime/cuda/primary_context.h"
+#include "runtime/device.h"
 #include "runtime/dynamic_library.h"
 
 struct cublasContext;
 
 namespace ingot::runtime {
 
-// A handle, bound to one stream and to a workspace of its own.
+// A handle with a workspace of its own.
 class Cublas {
  public:
-  Cublas(Device& device, CUstream stream, int64_t architecture);
+  Cublas(Device& device, PrimaryContext& context);
 
-  void gemm(const Gemm& gemm);
+  void gemm(const Gemm& gemm, CUstream stream);
+  // Queues a small product unless there has been one, so that what cuBLAS does only once is not left for a capture.
+  void warm_up(DType dtype, CUstream stream);
 
  private:
-  struct Destroy {
-    void operator()(cublasContext* handle) const noexcept;
-  };
-
-  Buffer workspace_;
-  std::unique_ptr<cublasContext, Destroy> handle_;
+  size_t workspace_bytes_;
+  Resource memory_;  // the workspace, then the warm-up's matrices
+  std::shared_ptr<cublasContext> handle_;
+  std::optional<CUstream> stream_;
 };
 
 LibraryDescription describe_cublas();

@@ -1,16 +1,18 @@
 #include "runtime/cuda/cuda_device.h"
 
-#include <climits>
-#include <map>
-#include <optional>
-#include <tuple>
+#include <utility>
 
 #include "runtime/allocator.h"
-#include "runtime/cuda/cublas.h"
+#include "runtime/cuda/graphs.h"
 #include "runtime/cuda/kernels.h"
+#include "runtime/cuda/pins.h"
+#include "runtime/module_cache.h"
 
 namespace ingot::runtime {
 namespace {
+
+constexpr size_t max_segment_size = 1024;
+constexpr std::chrono::milliseconds patience_for_graphs(20);
 
 class EventStopwatch final : public Stopwatch {
  public:
@@ -42,132 +44,244 @@ class EventStopwatch final : public Stopwatch {
   size_t used_ = 0;
 };
 
+// The caller's allocator, as the memory that came from it sees it.
+struct Lender {
+  ingot_allocator allocator;
+  const Stream* stream;  // null once the context is gone, as the allocator's state may then be
+};
+
 class CudaDevice final : public Device {
  public:
   CudaDevice(int index, CUstream stream, const ingot_allocator& allocator)
       : driver_(driver()),
-        index_(index),
-        gpu_(index),
-        architecture_(gpu_.architecture()),
-        stream_(stream),
-        allocator_(allocator) {
-    check(driver_.cuDevicePrimaryCtxRetain(&context_, gpu_.handle()), "start GPU ", index);
+        context_(std::make_shared<PrimaryContext>(index)),
+        stream_(*context_, stream),
+        graphs_(*context_, stream_) {
+    if (allocator.allocate) lender_ = std::make_shared<Lender>(allocator, &stream_);
   }
 
+  // The stream may be gone by now, so it is asked nothing.
   ~CudaDevice() override {
+    graphs_.clear();
+    cublas_.reset();
     ErrorRecord().guard([&] {
-      {
-        Scope scope(*this);
-        driver_.cuStreamSynchronize(stream_);
-        loaded_.reset();
-      }
-      driver_.cuDevicePrimaryCtxRelease(gpu_.handle());
+      const Scope scope(*this);
+      if (lender_) pins_.await(patience_for_graphs);
+      pins_.collect(unused_);
+      if (pins_.empty()) release_orphans();  // else a capture may be going on
     });
-    // Still there only in a forked child or after the driver has shut down, when libraries must not be called.
-    std::ignore = loaded_.release();
+    unused_.clear();
+    if (lender_) lender_->stream = nullptr;
   }
 
-  DLDevice id() const override { return {kDLCUDA, index_}; }
-  void synchronize() override { check(driver_.cuStreamSynchronize(stream_), "finish the GPU's work"); }
+  DLDevice id() const override { return {kDLCUDA, context_->index()}; }
 
   void set_stream(void* stream) override {
-    if (stream == stream_) return;
-    Scope scope(*this);
-    synchronize();
-    loaded_->cublas.reset();
-    stream_ = static_cast<CUstream>(stream);
+    if (stream == stream_.handle()) return;
+    const Scope scope(*this);
+    stream_.change_to(static_cast<CUstream>(stream));
   }
 
-  void release_caches() override { loaded_ = std::make_unique<Loaded>(); }
+  void synchronize() override {
+    if (stream_.is_capturing())
+      throw Failure(INGOT_INVALID_ARGUMENT, "cannot wait for the GPU while the context's stream is being captured");
+    flush();
+    wait_for(stream_.handle());
+  }
 
-  int64_t allocate(size_t bytes) override {
-    if (allocator_.allocate) return allocate_from(allocator_, bytes, stream_);
+  void drain() noexcept override {
+    ErrorRecord().guard([&] {
+      const Scope scope(*this);
+      stream_.wait_for_earlier_visits();
+    });
+  }
+
+  void release_caches() override {
+    graphs_.clear();
+    kernels_.clear([&](auto& kernels) { retire(std::move(kernels)); });
+    retire(std::exchange(cublas_, nullptr));
+    if (stream_.is_capturing()) return;
+    wait_for(stream_.handle());
+    release_unused();
+    release_orphans();
+  }
+
+  Resource allocate(size_t bytes) override {
+    if (lender_)
+      return context_->own(allocate_from(lender_->allocator, bytes, stream_.queue()),
+                           [lender = lender_, bytes](void* memory) {
+                             if (lender->stream)
+                               lender->allocator.free(lender->allocator.state, memory, bytes, lender->stream->handle());
+                           });
     CUdeviceptr address = 0;
-    check(driver_.cuMemAlloc(&address, bytes), "allocate ", bytes, " bytes on GPU ", index_);
-    return static_cast<int64_t>(address);
+    check(driver_.cuMemAlloc(&address, bytes), "allocate ", bytes, " bytes on GPU ", context_->index());
+    return context_->own(to_pointer(static_cast<int64_t>(address)),
+                         [](void* memory) { driver().cuMemFree(to_address(memory)); });
   }
 
-  void free(int64_t address, size_t bytes) override {
-    if (allocator_.free) return allocator_.free(allocator_.state, to_pointer(address), bytes, stream_);
-    synchronize();
-    check(driver_.cuMemFree(address), "free GPU memory");
+  void free(Resource&& memory) override { lender_ ? memory.reset() : release_when_idle(std::move(memory)); }
+
+  // Under capture, an allocator may hand out memory that exists only while the graph runs, or that the graph reuses.
+  void check_can_grow() override {
+    if (lender_) require_no_capture("memory from the context's allocator");
+  }
+
+  void hold(const Resource& resource) override {
+    if (stream_.is_capturing()) pins_.add(stream_.capture(), resource);
+  }
+
+  void retire(Resource&& resource) override {
+    graphs_.clear();
+    release_when_idle(std::move(resource));
   }
 
   void upload(int64_t address, const void* host, size_t bytes) override {
-    check(driver_.cuMemcpyHtoDAsync(address, host, bytes, stream_), "copy ", bytes, " bytes to the GPU");
-    synchronize();
+    yield_to_host();
+    check(driver_.cuMemcpyHtoDAsync(address, host, bytes, stream_.handle()), "copy ", bytes, " bytes to the GPU");
+    wait_for(stream_.handle());
   }
 
   void download(void* host, int64_t address, size_t bytes) override {
-    check(driver_.cuMemcpyDtoHAsync(host, address, bytes, stream_), "copy ", bytes, " bytes from the GPU");
-    synchronize();
+    yield_to_host();
+    check(driver_.cuMemcpyDtoHAsync(host, address, bytes, stream_.handle()), "copy ", bytes, " bytes from the GPU");
+    wait_for(stream_.handle());
+  }
+
+  void initialise(int64_t address, const void* host, size_t bytes) override {
+    const CUstream stream = stream_.is_capturing() ? stream_.side() : stream_.handle();
+    check(host ? driver_.cuMemcpyHtoDAsync(address, host, bytes, stream)
+               : driver_.cuMemsetD8Async(address, 0, bytes, stream),
+          "fill ", bytes, " bytes on the GPU");
+    wait_for(stream);
   }
 
   void copy(int64_t to, int64_t from, size_t bytes) override {
-    check(driver_.cuMemcpyDtoDAsync(to, from, bytes, stream_), "copy ", bytes, " bytes within the GPU");
+    flush();
+    check(driver_.cuMemcpyDtoDAsync(to, from, bytes, stream_.queue()), "copy ", bytes, " bytes within the GPU");
   }
 
   void fill_zero(int64_t address, size_t bytes) override {
-    check(driver_.cuMemsetD8Async(address, 0, bytes, stream_), "clear ", bytes, " bytes on the GPU");
-  }
-
-  void select(const ingot_module& module) override {
-    kernels_ = &loaded_->kernels.try_emplace(module.fingerprint, module, architecture_).first->second;
-    module_ = &module;
+    next_segment().add_fill_zero(address, bytes);
+    issue_if_due();
   }
 
   void launch(int64_t kernel, int64_t blocks, int64_t threads, std::span<const int64_t> arguments) override {
-    const CUfunction function = kernels_->find(*module_, kernel);
-    const char* name = module_->kernel_names[kernel];
-    if (blocks < 0 || blocks > INT_MAX)
-      throw Failure(INGOT_INVALID_ARGUMENT, "kernel ", name, " would need ", blocks, " blocks, which no grid holds");
-    argument_pointers_.clear();
-    for (const int64_t& word : arguments) argument_pointers_.push_back(const_cast<int64_t*>(&word));
-    check(driver_.cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, 0, stream_, argument_pointers_.data(), nullptr),
-          "launch kernel ", name);
-  }
-
-  void prepare_kernel(int64_t kernel) override { kernels_->find(*module_, kernel); }
-
-  void prepare_gemm() override {
-    if (!loaded_->cublas) loaded_->cublas.emplace(*this, stream_, architecture_);
+    const CUfunction function = module_kernels_->find(*module_, kernel);
+    next_segment().add_launch(function, *module_, kernel, blocks, threads, arguments);
+    issue_if_due();
   }
 
   void gemm(const Gemm& gemm) override {
-    prepare_gemm();
-    loaded_->cublas->gemm(gemm);
+    if (!cublas_) {
+      require_no_capture("a cuBLAS handle");
+      cublas_ = std::make_shared<Cublas>(*this, *context_);
+    }
+    if (issue() == Issue::Never && !stream_.is_capturing()) cublas_->warm_up(gemm.dtype, stream_.queue());
+    next_segment().add_gemm(*cublas_, gemm);
+    issue_if_due();
+  }
+
+  void yield_to_host() override {
+    if (stream_.is_capturing())
+      throw Failure(
+          INGOT_INVALID_ARGUMENT,
+          "the context's stream is being captured, and a graph cannot hold steps on the host or copies to and from it");
+    flush();
+    is_split_ = true;
+  }
+
+  void finish(const Key* call) override { flush(is_split_ ? nullptr : call); }
+
+  bool repeat(const Key& call) override {
+    if (!graphs_.knows(call)) return false;
+    const PrimaryContext::Current current(*context_);
+    const bool is_launched = !stream_.is_capturing() && graphs_.relaunch(call);
+    stream_.end_visit();
+    return is_launched;
   }
 
   std::unique_ptr<Stopwatch> make_stopwatch(size_t expected_marks) override {
-    return std::make_unique<EventStopwatch>(stream_, expected_marks);
+    return std::make_unique<EventStopwatch>(stream_.handle(), expected_marks);
   }
 
  private:
-  struct Loaded {
-    std::map<int64_t, Kernels> kernels;  // by fingerprint
-    std::optional<Cublas> cublas;
-  };
-
-  // Asking for the driver afresh is what notices a fork.
-  void enter() override { check(driver().cuCtxPushCurrent(context_), "use GPU ", index_); }
+  void enter() override { relaxed_.emplace(*context_); }
 
   void leave() noexcept override {
-    CUcontext popped = nullptr;
-    driver_.cuCtxPopCurrent(&popped);
+    segment_.clear();
+    stream_.end_visit();
+    relaxed_.reset();
+  }
+
+  void select(const ingot_module& module) override {
+    if (!stream_.is_capturing()) release_unused();
+    std::shared_ptr<Kernels>& kernels = kernels_.use(module, [&](auto& evicted) { retire(std::move(evicted)); });
+    if (!kernels)
+      kernels = context_->own(new Kernels(module, context_->architecture()), std::default_delete<Kernels>());
+    hold(kernels);
+    // Whether the call needs it or not: destroying it waits for the device, which would spoil the capture.
+    if (cublas_) hold(cublas_);
+    module_ = &module;
+    module_kernels_ = kernels.get();
+    is_split_ = false;
+    // Which of its kernels a call takes can depend on addresses.
+    if (issue() == Issue::Never)
+      for (int64_t kernel = 0; kernel < module.kernel_count; ++kernel) kernels->find(module, kernel);
+  }
+
+  // Under capture nothing is issued before the call ends, so that a call that is refused leaves no trace.
+  Segment& next_segment() {
+    if (segment_.size() >= max_segment_size && !stream_.is_capturing()) yield_to_host();
+    return segment_;
+  }
+
+  void issue_if_due() {
+    if (issue() == Issue::AtOnce) flush();
+    if (issue() == Issue::Never) segment_.clear();
+  }
+
+  void flush(const Key* call = nullptr) {
+    if (segment_.size() == 0) return;
+    const bool may_replay = issue() == Issue::InSegments && !stream_.is_capturing();
+    if (!may_replay || !graphs_.launch(segment_, call)) segment_.issue(stream_.queue());
+    segment_.clear();
+  }
+
+  void wait_for(CUstream stream) { check(driver_.cuStreamSynchronize(stream), "finish the GPU's work"); }
+
+  void require_no_capture(const char* need) {
+    if (stream_.is_capturing())
+      throw Failure(INGOT_INVALID_ARGUMENT, "the call needs ", need,
+                    ", which cannot be had while the stream is being captured; prepare the entry for these sizes "
+                    "before the capture");
+  }
+
+  void release_when_idle(Resource resource) {
+    if (resource) unused_.push_back(std::move(resource));
+    if (!stream_.is_capturing()) release_unused();
+  }
+
+  void release_unused() {
+    pins_.collect(unused_);
+    if (const std::vector<Resource> dropped = std::exchange(unused_, {}); !dropped.empty()) wait_for(stream_.handle());
   }
 
   const Driver& driver_;
-  int index_;
-  Gpu gpu_;
-  int64_t architecture_;
-  CUstream stream_;
-  ingot_allocator allocator_;
-  CUcontext context_ = nullptr;
-  std::unique_ptr<Loaded> loaded_ = std::make_unique<Loaded>();
+  std::shared_ptr<PrimaryContext> context_;
+  Stream stream_;
+  std::shared_ptr<Lender> lender_;  // null for the driver's memory
+  Pins pins_;
+  std::vector<Resource> unused_;  // except by work that may still be queued
+  ModuleCache<std::shared_ptr<Kernels>> kernels_;
+  std::shared_ptr<Cublas> cublas_;
+  Graphs graphs_;
 
+  // Of the current scope and call.
+  std::optional<PrimaryContext::Relaxed> relaxed_;
   const ingot_module* module_ = nullptr;
-  Kernels* kernels_ = nullptr;
-  std::vector<void*> argument_pointers_;
+  Kernels* module_kernels_ = nullptr;
+  Segment segment_;
+  bool is_split_ = false;
 };
 
 }  // namespace

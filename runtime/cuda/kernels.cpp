@@ -3,6 +3,8 @@
 #include <span>
 #include <utility>
 
+#include "runtime/fields.h"
+
 namespace ingot::runtime {
 namespace {
 
@@ -36,7 +38,7 @@ Kernels::Kernels(const ingot_module& module, int64_t architecture) : functions_(
   if (const ingot_image* image = choose_image(module, architecture))
     check(driver().cuLibraryLoadData(&library_, image->bytes, nullptr, nullptr, 0, nullptr, nullptr, 0),
           "load the kernels of module ", module.name);
-  else if (!module.find_kernel)
+  else if (!INGOT_HAS_FIELD(module, find_kernel) || !module.find_kernel)
     throw no_code_for(module, architecture);
 }
 

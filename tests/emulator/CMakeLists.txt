@@ -11,7 +11,7 @@ function(add_stand_in name version)
                                              LIBRARY_OUTPUT_DIRECTORY ${emulator_folder})
 endfunction()
 
-add_stand_in(cuda 1 block.cpp driver.cpp fault.cpp fiber.cpp launch.cpp memory.cpp)
+add_stand_in(cuda 1 block.cpp driver.cpp fault.cpp fiber.cpp graph.cpp launch.cpp memory.cpp stream.cpp)
 target_link_libraries(ingot_emulated_cuda PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
 add_stand_in(cublas 13 cublas.cpp)

@@ -3,14 +3,19 @@
 #include <cublas_v2.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "tests/emulator/device/half.h"
 #include "tests/emulator/driver.h"
 #include "tests/emulator/fault.h"
-#include "tests/emulator/memory.h"
+#include "tests/emulator/stream.h"
 
 struct cublasContext {
-  bool has_workspace = false;
+  CUstream stream = nullptr;
+  struct {
+    uintptr_t address = 0;
+    size_t bytes = 0;
+  } workspace;
 };
 
 namespace ingot::emulator {
@@ -33,6 +38,15 @@ bool can_compute(cudaDataType type, cublasComputeType_t compute) {
   if (byte_size(type) == 2) return compute == CUBLAS_COMPUTE_32F;
   return byte_size(type) > 0 && (compute == CUBLAS_COMPUTE_32F || compute == CUBLAS_COMPUTE_32F_FAST_TF32);
 }
+
+// A copy of alpha or beta, as a graph keeps it.
+struct Scalar {
+  Scalar(const void* given, cudaDataType type) {
+    std::memcpy(bytes, given, std::max<int64_t>(byte_size(type), sizeof(float)));
+  }
+
+  alignas(16) char bytes[16] = {};
+};
 
 // A batch of column-major matrices, whose sizes are those after the operation.
 struct Operand {
@@ -105,20 +119,26 @@ void multiply(const void* alpha, const Operand& a, const Operand& b, const void*
 cublasStatus_t gemm(cublasHandle_t handle, const void* alpha, const Operand& a, const Operand& b, const void* beta,
                     const Operand& c, int64_t batch, cublasComputeType_t compute) {
   const std::lock_guard lock(device_mutex());
-  const Activity activity("cuBLAS", "gemm");
   if (!handle || !has_current_context()) return CUBLAS_STATUS_NOT_INITIALIZED;
   if (!a.is_valid() || !b.is_valid() || !c.is_valid() || batch < 0) return CUBLAS_STATUS_INVALID_VALUE;
   if (a.type != c.type || b.type != c.type || !can_compute(c.type, compute)) return CUBLAS_STATUS_NOT_SUPPORTED;
-  if (!handle->has_workspace) fault("the handle has no workspace, so this call could allocate");
+  if (handle->workspace.bytes == 0) fault("the cuBLAS handle has no workspace, so this call could allocate");
   // With no inner elements, cuBLAS has been seen to leave C unwritten.
   if (batch == 0 || a.extent() == 0 || b.extent() == 0) return CUBLAS_STATUS_SUCCESS;
 
-  Window window;
-  a.open(window, "A", batch, Access::Read);
-  b.open(window, "B", batch, Access::Read);
-  c.open(window, "C", batch, Access::Write);
-  for (int64_t i = 0; i < batch; ++i) multiply(alpha, a.matrix(i), b.matrix(i), beta, c.matrix(i));
-  return CUBLAS_STATUS_SUCCESS;
+  const auto run = [=, workspace = handle->workspace, alpha = Scalar(alpha, c.type), beta = Scalar(beta, c.type)] {
+    const Activity activity("cuBLAS", "gemm");
+    Allocation* scratch = find_buffer(workspace.address, workspace.bytes);
+    if (!scratch) fault("its workspace was freed");
+    check_order(*scratch, Access::Write);
+    Window window;
+    a.open(window, "A", batch, Access::Read);
+    b.open(window, "B", batch, Access::Read);
+    c.open(window, "C", batch, Access::Write);
+    for (int64_t i = 0; i < batch; ++i) multiply(alpha.bytes, a.matrix(i), b.matrix(i), beta.bytes, c.matrix(i));
+  };
+  return submit(handle->stream, {"kernel", run}) == CUDA_SUCCESS ? CUBLAS_STATUS_SUCCESS
+                                                                 : CUBLAS_STATUS_EXECUTION_FAILED;
 }
 
 }  // namespace
@@ -141,12 +161,15 @@ const char* cublasGetStatusString(cublasStatus_t status) {
 }
 
 cublasStatus_t cublasCreate(cublasHandle_t* handle) {
-  if (!has_current_context()) return CUBLAS_STATUS_NOT_INITIALIZED;
+  const std::lock_guard lock(device_mutex());
+  if (!has_current_context() || check_capture_mode() != CUDA_SUCCESS) return CUBLAS_STATUS_NOT_INITIALIZED;
   *handle = new cublasContext;
   return CUBLAS_STATUS_SUCCESS;
 }
 
 cublasStatus_t cublasDestroy(cublasHandle_t handle) {
+  const std::lock_guard lock(device_mutex());
+  if (synchronize_device() != CUDA_SUCCESS) fault("a cuBLAS handle was destroyed during a capture");
   if (!has_current_context()) fault("a cuBLAS handle was destroyed outside its context");
   delete handle;
   return CUBLAS_STATUS_SUCCESS;
@@ -154,14 +177,14 @@ cublasStatus_t cublasDestroy(cublasHandle_t handle) {
 
 cublasStatus_t cublasSetMathMode(cublasHandle_t, cublasMath_t) { return CUBLAS_STATUS_SUCCESS; }
 
-cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t) {
-  handle->has_workspace = false;
+cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream) {
+  *handle = {stream};
   return CUBLAS_STATUS_SUCCESS;
 }
 
 cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void* workspace, size_t bytes) {
   if (reinterpret_cast<uintptr_t>(workspace) % 256 != 0) return CUBLAS_STATUS_INVALID_VALUE;
-  handle->has_workspace = bytes > 0;
+  handle->workspace = {reinterpret_cast<uintptr_t>(workspace), bytes};
   return CUBLAS_STATUS_SUCCESS;
 }
 

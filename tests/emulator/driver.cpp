@@ -1,37 +1,32 @@
-// Stands in for libcuda.so.1: one GPU, whose work is done by the time it is queued.
-#include "tests/emulator/driver.h"
-
-#include <cudaTypedefs.h>
+// Stands in for libcuda.so.1: one GPU, with its memory and kernels.
 #include <dlfcn.h>
 #include <elf.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <chrono>
+#include <algorithm>
 #include <cstring>
 #include <map>
 
+#include "tests/emulator/api.h"
 #include "tests/emulator/fault.h"
 #include "tests/emulator/image.h"
 #include "tests/emulator/launch.h"
-#include "tests/emulator/memory.h"
+#include "tests/emulator/stream.h"
 
 struct CUctx_st {
   int references = 0;
 };
 
-struct CUevent_st {
-  std::chrono::steady_clock::time_point time;
-};
-
 struct CUkern_st {
   std::string name;
   const ingot::emulator::Kernel* kernel;
+  std::weak_ptr<void> library;
 };
 
 struct CUlib_st {
   int file;  // stays open, since the loader would take another file with its number for the same library
-  void* handle;
+  std::shared_ptr<void> handle;
   std::map<std::string, CUkern_st> kernels;
 };
 
@@ -40,24 +35,27 @@ namespace {
 
 CUctx_st primary_context;
 thread_local int pushed_contexts = 0;
-
-CUresult valid_if(bool condition) { return condition ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE; }
-
-CUresult give(auto* result, auto value) {
-  *result = value;
-  return CUDA_SUCCESS;
-}
-
-CUresult in_context(const auto& action) {
-  const std::lock_guard lock(device_mutex());
-  return has_current_context() ? action() : CUDA_ERROR_INVALID_CONTEXT;
-}
+thread_local bool is_in_callback = false;
 
 void* to_pointer(CUdeviceptr address) { return reinterpret_cast<void*>(address); }
 
-CUresult copy(bool is_valid, void* to, const void* from, size_t bytes) {
-  if (is_valid) std::memcpy(to, from, bytes);
-  return valid_if(is_valid);
+// A range of device memory that some work uses.
+struct Range {
+  CUdeviceptr address;
+  Access access;
+};
+
+CUresult submit_on_memory(CUstream stream, const char* kind, const std::vector<Range>& ranges, size_t bytes,
+                          const auto& action) {
+  if (!std::ranges::all_of(ranges, [&](const Range& range) { return find_buffer(range.address, bytes); }))
+    return CUDA_ERROR_INVALID_VALUE;
+  return submit(stream, {kind, [=] {
+                           Window window;
+                           for (const auto& [address, access] : ranges)
+                             if (!window.open(address, bytes, access))
+                               fault("a %s in a graph uses memory that was freed", kind);
+                           action();
+                         }});
 }
 
 // Empty for anything that the stand-in NVRTC did not make.
@@ -70,7 +68,8 @@ std::string read_image(const char* image) {
   return {image, header.e_shoff + header.e_shnum * header.e_shentsize};  // linkers put the section table last
 }
 
-// Named as in cuda.h, whose macros add the same suffixes here as in the table below.
+}  // namespace
+
 namespace api {
 
 CUresult cuGetErrorString(CUresult error, const char** text) {
@@ -80,6 +79,7 @@ CUresult cuGetErrorString(CUresult error, const char** text) {
     case CUDA_ERROR_INVALID_CONTEXT: return give(text, "invalid device context");
     case CUDA_ERROR_INVALID_IMAGE: return give(text, "the image was not compiled for the emulator");
     case CUDA_ERROR_NOT_FOUND: return give(text, "named symbol not found");
+    case CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED: return give(text, "operation not permitted when stream is capturing");
     default: return CUDA_ERROR_INVALID_VALUE;
   }
 }
@@ -103,16 +103,16 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice) {
-  const std::lock_guard lock(device_mutex());
   ++primary_context.references;
   return give(context, &primary_context);
 }
 
 CUresult cuDevicePrimaryCtxRelease(CUdevice) {
-  const std::lock_guard lock(device_mutex());
   if (primary_context.references-- == 0) fault("the primary context was released more often than retained");
   return CUDA_SUCCESS;
 }
+
+CUresult cuCtxGetCurrent(CUcontext* context) { return give(context, pushed_contexts > 0 ? &primary_context : nullptr); }
 
 CUresult cuCtxPushCurrent(CUcontext context) {
   if (context != &primary_context) return CUDA_ERROR_INVALID_CONTEXT;
@@ -126,65 +126,35 @@ CUresult cuCtxPopCurrent(CUcontext* context) {
 }
 
 CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) try {
-  return in_context([&] { return bytes == 0 ? CUDA_ERROR_INVALID_VALUE : give(address, allocate(bytes)); });
+  if (const CUresult result = in_context(check_capture_mode); result != CUDA_SUCCESS) return result;
+  return bytes == 0 ? CUDA_ERROR_INVALID_VALUE : give(address, allocate(bytes));
 } catch (const std::bad_alloc&) {
   return CUDA_ERROR_OUT_OF_MEMORY;
 }
 
 CUresult cuMemFree(CUdeviceptr address) {
-  return in_context([&] { return valid_if(release(address)); });
+  const CUresult result = in_context(check_capture_mode);
+  return result == CUDA_SUCCESS ? valid_if(release(address)) : result;
 }
 
-CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t bytes, CUstream) {
-  return in_context([&] {
-    Window window;
-    return copy(window.open(to, bytes, Access::Write), to_pointer(to), from, bytes);
-  });
+CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t bytes, CUstream stream) {
+  return submit_on_memory(stream, "copy", {{to, Access::Write}}, bytes,
+                          [=] { std::memcpy(to_pointer(to), from, bytes); });
 }
 
-CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t bytes, CUstream) {
-  return in_context([&] {
-    Window window;
-    return copy(window.open(from, bytes, Access::Read), to, to_pointer(from), bytes);
-  });
+CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t bytes, CUstream stream) {
+  return submit_on_memory(stream, "copy", {{from, Access::Read}}, bytes,
+                          [=] { std::memcpy(to, to_pointer(from), bytes); });
 }
 
-CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream) {
-  return in_context([&] {
-    Window window;
-    const bool is_valid = window.open(to, bytes, Access::Write) && window.open(from, bytes, Access::Read);
-    return copy(is_valid, to_pointer(to), to_pointer(from), bytes);
-  });
+CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
+  return submit_on_memory(stream, "copy", {{to, Access::Write}, {from, Access::Read}}, bytes,
+                          [=] { std::memcpy(to_pointer(to), to_pointer(from), bytes); });
 }
 
-CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char byte, size_t bytes, CUstream) {
-  return in_context([&] {
-    Window window;
-    if (!window.open(to, bytes, Access::Write)) return CUDA_ERROR_INVALID_VALUE;
-    std::memset(to_pointer(to), byte, bytes);
-    return CUDA_SUCCESS;
-  });
-}
-
-CUresult cuStreamSynchronize(CUstream) {
-  return in_context([] { return CUDA_SUCCESS; });
-}
-
-CUresult cuEventCreate(CUevent* event, unsigned) {
-  return in_context([&] { return give(event, new CUevent_st); });
-}
-
-CUresult cuEventDestroy(CUevent event) {
-  delete event;
-  return CUDA_SUCCESS;
-}
-
-CUresult cuEventRecord(CUevent event, CUstream) {
-  return in_context([&] { return give(&event->time, std::chrono::steady_clock::now()); });
-}
-
-CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
-  return give(milliseconds, std::chrono::duration<float, std::milli>(end->time - start->time).count());
+CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char byte, size_t bytes, CUstream stream) {
+  return submit_on_memory(stream, "fill", {{to, Access::Write}}, bytes,
+                          [=] { std::memset(to_pointer(to), byte, bytes); });
 }
 
 CUresult cuLibraryLoadData(CUlibrary* library, const void* image, CUjit_option*, void**, unsigned, CUlibraryOption*,
@@ -195,19 +165,20 @@ CUresult cuLibraryLoadData(CUlibrary* library, const void* image, CUjit_option*,
   if (write(file, bytes.data(), bytes.size()) != std::ssize(bytes)) fault("could not store the kernels");
   void* handle = dlopen(("/proc/self/fd/" + std::to_string(file)).c_str(), RTLD_NOW | RTLD_LOCAL);
   if (!handle) fault("could not load the kernels: %s", dlerror());
-  return give(library, new CUlib_st{file, handle});
+  return give(library, new CUlib_st{file, {handle, dlclose}});
 }
 
 CUresult cuLibraryUnload(CUlibrary library) {
-  dlclose(library->handle);
+  library->handle.reset();
   close(library->file);
   delete library;
   return CUDA_SUCCESS;
 }
 
 CUresult cuLibraryGetKernel(CUkernel* result, CUlibrary library, const char* name) {
-  const auto* kernel = static_cast<Kernel*>(dlsym(library->handle, (std::string("ingot_emulated_") + name).c_str()));
-  return kernel ? give(result, &(library->kernels[name] = {name, kernel})) : CUDA_ERROR_NOT_FOUND;
+  const auto* kernel =
+      static_cast<Kernel*>(dlsym(library->handle.get(), (std::string("ingot_emulated_") + name).c_str()));
+  return kernel ? give(result, &(library->kernels[name] = {name, kernel, library->handle})) : CUDA_ERROR_NOT_FOUND;
 }
 
 CUresult cuKernelGetFunction(CUfunction* function, CUkernel kernel) {
@@ -215,30 +186,64 @@ CUresult cuKernelGetFunction(CUfunction* function, CUkernel kernel) {
 }
 
 CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned blocks_y, unsigned blocks_z, unsigned threads,
-                        unsigned threads_y, unsigned threads_z, unsigned dynamic_shared_bytes, CUstream,
+                        unsigned threads_y, unsigned threads_z, unsigned dynamic_shared_bytes, CUstream stream,
                         void** arguments, void** extra) {
-  const auto& [name, kernel] = *reinterpret_cast<CUkernel>(function);
+  const auto& [name, kernel, library] = *reinterpret_cast<CUkernel>(function);
   if (blocks_y != 1 || blocks_z != 1 || threads_y != 1 || threads_z != 1 || dynamic_shared_bytes != 0 || extra)
     fault("kernel %s: the emulator takes one-dimensional launches with static shared memory", name.c_str());
-  return in_context([&] {
-    launch(name.c_str(), *kernel, blocks, threads, arguments);
-    return CUDA_SUCCESS;
-  });
+  std::vector<std::string> copies;
+  for (const Parameter& parameter : std::span(kernel->parameters, kernel->parameter_count))
+    copies.emplace_back(static_cast<const char*>(*arguments++), parameter.bytes);
+  return submit(stream, {"kernel", [name, kernel, library, blocks, threads, copies]() mutable {
+                           if (library.expired())
+                             fault("kernel %s was launched after its library was unloaded", name.c_str());
+                           std::vector<void*> pointers;
+                           for (std::string& copy : copies) pointers.push_back(copy.data());
+                           launch(name.c_str(), *kernel, blocks, threads, pointers.data());
+                         }});
 }
 
 }  // namespace api
 
-// Exactly what the runtime asks for; the casts check each prototype against its version.
+namespace {
+
+struct Tally {
+  long calls = 0, refusals_left = 0;
+};
+
+Tally& tally(std::string_view function) {
+  static auto& all = *new std::map<std::string, Tally, std::less<>>;
+  const auto found = all.find(function);
+  return found != all.end() ? found->second : all[std::string(function)];
+}
+
+CUresult serve(const char* function, const auto& action) {
+  if (is_in_callback) fault("a callback called %s", function);
+  const std::lock_guard lock(device_mutex());
+  auto& [calls, refusals_left] = tally(function);
+  ++calls;
+  if (refusals_left == 0) return action();
+  --refusals_left;
+  return CUDA_ERROR_OUT_OF_MEMORY;
+}
+
 void* find_function(std::string_view wanted, int wanted_version) {
-#define INGOT_DRIVER_FUNCTION(name, version)        \
-  if (wanted == #name && wanted_version == version) \
-    return reinterpret_cast<void*>(static_cast<PFN_##name##_v##version>(api::name));
+#define INGOT_DRIVER_FUNCTION(name, version)                             \
+  if (wanted == #name && wanted_version == version)                      \
+    return reinterpret_cast<void*>(static_cast<PFN_##name##_v##version>( \
+        [](auto... arguments) -> CUresult { return serve(#name, [&] { return api::name(arguments...); }); }));
 #include "runtime/cuda/driver.def"
 #undef INGOT_DRIVER_FUNCTION
   return nullptr;
 }
 
 }  // namespace
+
+void call_back(void (*function)(void*), void* argument) {
+  is_in_callback = true;
+  function(argument);
+  is_in_callback = false;
+}
 
 bool has_current_context() { return pushed_contexts > 0 && primary_context.references > 0; }
 
@@ -249,4 +254,14 @@ CUresult cuGetProcAddress(const char* name, void** function, int version, cuuint
   *function = ingot::emulator::find_function(name, version);
   if (found) *found = *function ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
   return CUDA_SUCCESS;
+}
+
+long ingot_emulator_calls(const char* function) {
+  const std::lock_guard lock(ingot::emulator::device_mutex());
+  return ingot::emulator::tally(function).calls;
+}
+
+void ingot_emulator_refuse(const char* function, long count) {
+  const std::lock_guard lock(ingot::emulator::device_mutex());
+  ingot::emulator::tally(function).refusals_left = count;
 }

@@ -1,8 +1,15 @@
-// What the other stand-in libraries need of the driver, besides its memory.
+// What the emulator's parts need of the driver, besides its memory and streams.
 #pragma once
 
 namespace ingot::emulator {
 
 bool has_current_context();
+// Calls a function of the application's, which must call none of the driver's.
+void call_back(void (*function)(void*), void* argument);
 
 }  // namespace ingot::emulator
+
+// For tests, which find these with dlsym. Both take the name of a driver function.
+extern "C" long ingot_emulator_calls(const char* function);
+// Makes its next calls fail for want of memory.
+extern "C" void ingot_emulator_refuse(const char* function, long count);

@@ -9,6 +9,7 @@
 #include <memory>
 
 #include "tests/emulator/fault.h"
+#include "tests/emulator/stream.h"
 
 namespace ingot::emulator {
 namespace {
@@ -32,7 +33,11 @@ Allocation::Allocation(size_t size) : size_(size) {
   madvise(pages_.data(), page_bytes, MADV_HUGEPAGE);  // far fewer page faults, where the system obliges
 }
 
-Allocation::~Allocation() { munmap(pages_.data() - guard_bytes, pages_.size() + 2 * guard_bytes); }
+// The addresses are never used again, so that a stale one always faults.
+Allocation::~Allocation() {
+  if (mmap(pages_.data(), pages_.size(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED)
+    fault("could not free %zu bytes", size_);
+}
 
 bool Allocation::contains(ptrdiff_t offset, size_t bytes) const {
   return offset >= 0 && bytes <= size_ && static_cast<size_t>(offset) <= size_ - bytes;
@@ -90,20 +95,26 @@ Allocation* find_allocation(uintptr_t address) {
   return nullptr;
 }
 
+Allocation* find_buffer(uintptr_t address, size_t bytes) {
+  Allocation* allocation = find_allocation(address);
+  return allocation && allocation->contains(reinterpret_cast<char*>(address) - allocation->data(), bytes) ? allocation
+                                                                                                          : nullptr;
+}
+
 Window::~Window() {
   for (Allocation* allocation : allocations_) allocation->allow(Access::None);
 }
 
 void Window::open(Allocation& allocation, Access access) {
+  check_order(allocation, access);
   if (allocation.access() == Access::None) allocations_.push_back(&allocation);
   if (allocation.access() < access) allocation.allow(access);
 }
 
 bool Window::open(uintptr_t address, size_t bytes, Access access) {
-  Allocation* allocation = find_allocation(address);
-  if (!allocation || !allocation->contains(reinterpret_cast<char*>(address) - allocation->data(), bytes)) return false;
-  open(*allocation, access);
-  return true;
+  Allocation* allocation = find_buffer(address, bytes);
+  if (allocation) open(*allocation, access);
+  return allocation;
 }
 
 }  // namespace ingot::emulator

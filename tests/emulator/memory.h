@@ -7,6 +7,8 @@
 #include <span>
 #include <vector>
 
+struct CUstream_st;
+
 namespace ingot::emulator {
 
 // All ones is a NaN in every floating-point type.
@@ -14,6 +16,12 @@ constexpr unsigned char poison = 0xff;
 constexpr size_t device_memory_bytes = size_t{16} << 30;
 
 enum class Access { None, Read, Write };
+
+// A piece of work, by its place in its stream.
+struct Moment {
+  CUstream_st* stream = nullptr;
+  uint64_t count = 0;
+};
 
 // A buffer between two guards, with its end as near the second as 16-byte alignment allows.
 class Allocation {
@@ -30,6 +38,8 @@ class Allocation {
 
   void allow(Access access);
 
+  Moment last_read, last_write;
+
  private:
   void check_margins() const;
 
@@ -40,13 +50,15 @@ class Allocation {
   bool is_poisoned_ = false;
 };
 
-// Held by every entry point that touches device memory.
+// Held by every entry point.
 std::mutex& device_mutex();
 
 uintptr_t allocate(size_t size);
 bool release(uintptr_t address);
 // The allocation whose buffer or guards hold the address, or null.
 Allocation* find_allocation(uintptr_t address);
+// The allocation whose buffer holds the whole range, or null.
+Allocation* find_buffer(uintptr_t address, size_t bytes);
 
 // Opens allocations until it ends.
 class Window {

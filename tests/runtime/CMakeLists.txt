@@ -12,3 +12,5 @@ add_test(NAME ingot-runtime-tests-emulated COMMAND ingot-runtime-tests)
 set_tests_properties(ingot-runtime-tests-emulated PROPERTIES
                      ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:ingot_emulated_cuda>
                      FAIL_REGULAR_EXPRESSION SKIPPED)
+
+add_subdirectory(sanitized)

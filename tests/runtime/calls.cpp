@@ -7,19 +7,6 @@
 
 #include "tests/runtime/support.h"
 
-namespace {
-
-thread_local int64_t allocation_count = 0;
-
-}  // namespace
-
-// The executable is linked so that the runtime's calls of `operator new` come here.
-extern "C" void* __real__Znwm(size_t bytes);
-extern "C" void* __wrap__Znwm(size_t bytes) {
-  ++allocation_count;
-  return __real__Znwm(bytes);
-}
-
 namespace ingot::testing {
 namespace {
 

@@ -1,11 +1,9 @@
 // The emulator must catch what it claims to. A fault ends its process, so each runs in one of its own.
-#include <unistd.h>
-
 #include <catch2/matchers/catch_matchers_string.hpp>
 #include <cmath>
 
 #include "tests/emulator/device/half.h"
-#include "tests/runtime/support.h"
+#include "tests/runtime/application.h"
 
 namespace ingot::testing {
 namespace {
@@ -26,16 +24,11 @@ extern "C" __global__ void __launch_bounds__(64) kernel(float* __restrict__ y, c
 }
 
 void require_emulator() {
-  if (gpu().name != std::string("Ingot emulator")) SKIP("this is a real GPU");
+  if (!is_emulated()) SKIP("this is a real GPU");
 }
 
-// A forked child could not use the driver, so it starts this executable afresh.
 std::string fault_of(const char* body) {
-  const Outcome outcome = in_child([&] {
-    setenv("INGOT_KERNEL_BODY", body, 1);
-    dup2(STDERR_FILENO, STDOUT_FILENO);
-    return execl("/proc/self/exe", "ingot-runtime-tests", "[kernel-body]", nullptr);
-  });
+  const Outcome outcome = in_new_process("[kernel-body]", "INGOT_KERNEL_BODY", body);
   CHECK(outcome.status != 0);
   CHECK_THAT(outcome.errors, ContainsSubstring("emulator: in kernel kernel: "));
   return outcome.errors;
@@ -85,6 +78,50 @@ TEST_CASE("unwritten memory is poisoned", "[emulator]") {
   CHECK(std::isnan(context.download<double>(address(memory), 1)[0]));
   CHECK(in_child([&] { return *static_cast<volatile char*>(memory); }).errors.starts_with("emulator: host access"));
   context.require_ok(ingot_free(context, memory));
+}
+
+TEST_CASE("misuse streams as the environment says", "[.][stream-misuse]") {
+  const char* misuse = std::getenv("INGOT_STREAM_MISUSE");
+  if (!misuse) SKIP("only the emulator's other tests run this");
+  const CurrentGpu current;
+  const Stream first, second;
+  CUdeviceptr memory = 0;
+  REQUIRE(driver().cuMemAlloc(&memory, 8) == CUDA_SUCCESS);
+  const auto fill = [&](CUstream stream) { driver().cuMemsetD8Async(memory, 0, 8, stream); };
+  const Graph graph(first, [&] { fill(first); });
+  fill(first);
+  if (misuse == std::string("race")) fill(second);
+  if (misuse == std::string("freed")) driver().cuMemFree(memory);
+  if (misuse == std::string("destroyed")) driver().cuStreamDestroy(first);
+  graph.replay();
+}
+
+TEST_CASE("the emulator finds unordered streams and stale handles", "[emulator]") {
+  require_emulator();
+  for (const char* misuse : {"race", "freed", "destroyed"}) {
+    const Outcome outcome = in_new_process("[stream-misuse]", "INGOT_STREAM_MISUSE", misuse);
+    CHECK_THAT(outcome.errors, ContainsSubstring("emulator: ") && ContainsSubstring(misuse));
+  }
+}
+
+TEST_CASE("the emulator refuses what a capture forbids", "[emulator]") {
+  require_emulator();
+  const CurrentGpu current;
+  const Stream stream(CU_STREAM_DEFAULT);
+  CUgraph graph = nullptr;
+  const auto spoils_capture = [&](const std::function<CUresult()>& misuse) {
+    REQUIRE(driver().cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL) == CUDA_SUCCESS);
+    const CUresult result = misuse();
+    return driver().cuStreamEndCapture(stream, &graph) == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED &&
+           result != CUDA_SUCCESS;
+  };
+  CUdeviceptr memory = 0;
+  CHECK(spoils_capture([&] { return driver().cuStreamSynchronize(stream); }));
+  CHECK(spoils_capture([&] { return driver().cuStreamSynchronize(nullptr); }));
+  CHECK(spoils_capture([&] { return driver().cuMemAlloc(&memory, 8); }));
+  const Graph other(stream, [] {});
+  CHECK(spoils_capture([&] { return other.launch(); }));
+  CHECK(driver().cuStreamBeginCapture(nullptr, CU_STREAM_CAPTURE_MODE_GLOBAL) != CUDA_SUCCESS);
 }
 
 TEST_CASE("f16 conversions are exact, and round ties to even", "[emulator]") {

@@ -6,6 +6,13 @@
 
 #include "runtime/dynamic_library.h"
 
+// The executable is linked so that the runtime's calls of `operator new` come here.
+extern "C" void* __real__Znwm(size_t bytes);
+extern "C" void* __wrap__Znwm(size_t bytes) {
+  ++ingot::testing::allocation_count;
+  return __real__Znwm(bytes);
+}
+
 namespace ingot::testing {
 namespace {
 
@@ -26,6 +33,8 @@ struct Nvrtc {
 };
 
 }  // namespace
+
+thread_local int64_t allocation_count = 0;
 
 Words tensor_words(int64_t address, const Words& sizes, const Words& strides) {
   Words words{address};
@@ -82,9 +91,9 @@ const ingot_entry* Module::entry() {
   return &entry_;
 }
 
-Context::Context(DLDeviceType device, int64_t threads) : device_(device) {
+Context::Context(DLDeviceType device, int64_t threads, void* stream, ingot_allocator allocator) : device_(device) {
   if (device == kDLCUDA) gpu();
-  const ingot_context_options options{sizeof options, {device, 0}, nullptr, threads};
+  const ingot_context_options options{sizeof options, {device, 0}, stream, threads, allocator};
   require_ok(ingot_context_create(&options, &context_));
 }
 
@@ -126,6 +135,8 @@ ingot_gpu_info gpu() {
   if (ingot_describe_gpu(0, &info) == INGOT_NO_DEVICE) SKIP(ingot_context_error(nullptr)->message);
   return info;
 }
+
+bool is_emulated() { return gpu().name == std::string("Ingot emulator"); }
 
 std::string compile(const std::string& source, int64_t architecture, bool as_ptx) {
   static const Nvrtc nvrtc;
@@ -173,6 +184,14 @@ Outcome in_child(const std::function<int()>& body) {
   close(ends[0]);
   REQUIRE(waitpid(child, &outcome.status, 0) == child);
   return outcome;
+}
+
+Outcome in_new_process(const char* tests, const char* variable, const char* value) {
+  return in_child([&] {
+    setenv(variable, value, 1);
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    return execl("/proc/self/exe", "ingot-runtime-tests", tests, nullptr);
+  });
 }
 
 }  // namespace ingot::testing

@@ -18,6 +18,9 @@ constexpr int64_t boolean = INGOT_DTYPE(kDLBool, 8), i8 = INGOT_DTYPE(kDLInt, 8)
                   f32 = INGOT_DTYPE(kDLFloat, 32), f64 = INGOT_DTYPE(kDLFloat, 64), c64 = INGOT_DTYPE(kDLComplex, 64),
                   c128 = INGOT_DTYPE(kDLComplex, 128);
 
+// How often this thread has called `operator new`, outside shared libraries.
+extern thread_local int64_t allocation_count;
+
 inline int64_t address(const void* pointer) { return reinterpret_cast<int64_t>(pointer); }
 // A tensor as modules pass it.
 Words tensor_words(int64_t address, const Words& sizes, const Words& strides);
@@ -80,7 +83,7 @@ struct Module {
 // Skips the test if there is no such device.
 class Context {
  public:
-  explicit Context(DLDeviceType device, int64_t threads = 0);
+  explicit Context(DLDeviceType device, int64_t threads = 0, void* stream = nullptr, ingot_allocator allocator = {});
   Context(const Context&) = delete;
   ~Context();
   operator ingot_context*() const { return context_; }
@@ -115,6 +118,7 @@ class Context {
 
 // Skips the test if there is no GPU.
 ingot_gpu_info gpu();
+bool is_emulated();
 // A cubin or PTX from NVRTC.
 std::string compile(const std::string& source, int64_t architecture, bool as_ptx = false);
 // Compiles a kernel named "kernel" and launches it.
@@ -127,5 +131,7 @@ struct Outcome {
 
 // Runs `body` in a forked child, which exits with what it returns.
 Outcome in_child(const std::function<int()>& body);
+// Runs some tests with a variable set, in a process that can use the driver, unlike a forked one.
+Outcome in_new_process(const char* tests, const char* variable, const char* value);
 
 }  // namespace ingot::testing

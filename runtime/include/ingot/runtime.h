@@ -40,7 +40,8 @@ typedef struct ingot_context ingot_context;
 
 /* Where a context gets memory on its device: workspaces, constants, and what ingot_allocate hands out. Both functions
  * are called on the thread that uses the context, and get its stream. Work that uses freed memory may still be queued
- * on that stream. */
+ * on that stream. Nothing but ingot_allocate asks for memory while the stream is being captured. What a captured graph
+ * still uses when the context is destroyed is never given back, so destroy such graphs first. */
 typedef struct ingot_allocator {
   void* (*allocate)(void* state, size_t bytes, void* stream); /* aligned to 256 bytes; NULL if there is none */
   void (*free)(void* state, void* memory, size_t bytes, void* stream);
@@ -56,12 +57,15 @@ typedef struct ingot_context_options {
 } ingot_context_options;
 
 INGOT_API ingot_status ingot_context_create(const ingot_context_options* options, ingot_context** context);
+/* Waits, and frees what ingot_allocate handed out too. Graphs that the caller captured stay valid. */
 INGOT_API void ingot_context_destroy(ingot_context* context);
 /* Waits for all work that the context has queued. */
 INGOT_API ingot_status ingot_context_sync(ingot_context* context);
-/* Later work goes to this stream, and follows what is queued on the old one. */
+/* Later work goes to this stream, and follows what the context queued on the old one, which may be gone by now. If
+ * the new one is being captured, it waits for that work here. */
 INGOT_API ingot_status ingot_context_set_stream(ingot_context* context, void* stream);
-/* Waits, then gives back workspaces, graphs, kernels and handles, except what a caller's captured graph still uses. */
+/* Waits, then gives back workspaces, graphs, kernels and handles, except what a caller's captured graph still uses.
+ * Call it before unloading a module that nvcc built, whose kernels go with it. */
 INGOT_API ingot_status ingot_context_release_caches(ingot_context* context);
 /* The last failure, valid until the next call on the context. Given NULL, this thread's last failure that had no
  * context. */
@@ -97,7 +101,11 @@ typedef struct ingot_value {
 } ingot_value;
 
 /* Checks the arguments and queues the entry's work. `values` holds the parameters, then the results, which the caller
- * owns and which are dense and row-major; tuples are flattened depth first. Nothing is written if a check fails. */
+ * owns and which are dense and row-major; tuples are flattened depth first. Nothing is written if a check fails.
+ *
+ * If the stream is being captured the work joins that graph, unless the host has a part in it or it needs
+ * ingot_prepare first; a refusal leaves the capture valid. The graph shares the context's workspace, so it must not run
+ * at the same time as the context's other work. */
 INGOT_API ingot_status ingot_call(ingot_context* context, const ingot_entry* entry, const ingot_value* values,
                                   size_t count);
 

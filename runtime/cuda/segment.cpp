@@ -1,0 +1,61 @@
+#include "runtime/cuda/segment.h"
+
+#include <climits>
+
+namespace ingot::runtime {
+
+void Segment::add(const auto& command) { shape_.add(commands_.emplace_back(command).index()); }
+
+void Segment::add_launch(CUfunction function, const ingot_module& module, int64_t kernel, int64_t blocks,
+                         int64_t threads, std::span<const int64_t> arguments) {
+  const char* name = module.kernel_names[kernel];
+  if (blocks < 0 || blocks > INT_MAX)
+    throw Failure(INGOT_INVALID_ARGUMENT, "kernel ", name, " would need ", blocks, " blocks, which no grid holds");
+  add(Launch{function, name, blocks, threads, values_.words().size(), arguments.size()});
+  shape_.add(module.fingerprint, to_address(function), blocks, threads);
+  values_.add(arguments);
+}
+
+void Segment::add_gemm(Cublas& cublas, const Gemm& gemm) {
+  add(Multiply{&cublas, gemm});
+  shape_.add(static_cast<int64_t>(gemm.dtype), gemm.batch, gemm.m, gemm.n, gemm.k, gemm.allow_tf32);
+  for (const Matrices& matrices : {gemm.left, gemm.right, gemm.product}) {
+    const int alignment = std::countr_zero<uint64_t>(matrices.address | 16);  // cuBLAS picks its kernels by it
+    shape_.add(matrices.row_stride, matrices.batch_stride, static_cast<int>(matrices.transform), alignment);
+    values_.add(matrices.address);
+  }
+  for (double part : gemm.scale) values_.add(std::bit_cast<int64_t>(part));
+}
+
+void Segment::add_fill_zero(int64_t address, size_t bytes) {
+  add(FillZero{address, bytes});
+  shape_.add(bytes);
+  values_.add(address);
+}
+
+void Segment::clear() {
+  commands_.clear();
+  shape_.clear();
+  values_.clear();
+}
+
+void Segment::issue(CUstream stream) {
+  for (const auto& command : commands_) std::visit([&](const auto& each) { issue(each, stream); }, command);
+}
+
+void Segment::issue(const Launch& launch, CUstream stream) {
+  argument_pointers_.clear();
+  for (const int64_t& word : values_.words().subspan(launch.first_value, launch.value_count))
+    argument_pointers_.push_back(const_cast<int64_t*>(&word));
+  check(driver().cuLaunchKernel(launch.function, launch.blocks, 1, 1, launch.threads, 1, 1, 0, stream,
+                                argument_pointers_.data(), nullptr),
+        "launch kernel ", launch.name);
+}
+
+void Segment::issue(const Multiply& multiply, CUstream stream) { multiply.cublas->gemm(multiply.gemm, stream); }
+
+void Segment::issue(const FillZero& fill, CUstream stream) {
+  check(driver().cuMemsetD8Async(fill.address, 0, fill.bytes, stream), "clear ", fill.bytes, " bytes on the GPU");
+}
+
+}  // namespace ingot::runtime

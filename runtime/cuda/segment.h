@@ -1,0 +1,53 @@
+// A run of GPU work that the host takes no part in.
+#pragma once
+
+#include <variant>
+
+#include "runtime/cuda/cublas.h"
+
+namespace ingot::runtime {
+
+// It keeps its storage when cleared.
+class Segment {
+ public:
+  void add_launch(CUfunction function, const ingot_module& module, int64_t kernel, int64_t blocks, int64_t threads,
+                  std::span<const int64_t> arguments);
+  void add_gemm(Cublas& cublas, const Gemm& gemm);
+  void add_fill_zero(int64_t address, size_t bytes);
+  void clear();
+
+  size_t size() const { return commands_.size(); }
+  // What decides a graph's nodes: kernels, grids and the sizes of matrices.
+  const Key& shape() const { return shape_; }
+  // The rest, in which a graph can be updated: addresses, scalars and all else that kernels are passed.
+  const Key& values() const { return values_; }
+
+  void issue(CUstream stream);
+
+ private:
+  struct Launch {
+    CUfunction function;
+    const char* name;
+    int64_t blocks, threads;
+    size_t first_value, value_count;
+  };
+  struct Multiply {
+    Cublas* cublas;
+    Gemm gemm;
+  };
+  struct FillZero {
+    int64_t address;
+    size_t bytes;
+  };
+
+  void add(const auto& command);
+  void issue(const Launch& launch, CUstream stream);
+  void issue(const Multiply& multiply, CUstream stream);
+  void issue(const FillZero& fill, CUstream stream);
+
+  std::vector<std::variant<Launch, Multiply, FillZero>> commands_;
+  Key shape_, values_;
+  std::vector<void*> argument_pointers_;
+};
+
+}  // namespace ingot::runtime

@@ -1,0 +1,34 @@
+// Work is done by the time it is queued, unless it is captured. What a GPU would have ordered is tracked all the same.
+#pragma once
+
+#include <cuda.h>
+
+#include <functional>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "tests/emulator/memory.h"
+
+namespace ingot::emulator {
+
+struct Work {
+  std::string_view kind;  // an executable graph can be updated only to nodes of the same kinds
+  std::function<void()> run;
+};
+
+// These need the device's mutex.
+CUresult submit(CUstream stream, Work work);
+// Fails, and spoils the captures in question, where capture modes forbid this thread to allocate or wait.
+CUresult check_capture_mode();
+// Fails, and spoils them all, if there is any capture.
+CUresult synchronize_device();
+// Faults unless the running work is ordered after the accesses that it conflicts with.
+void check_order(Allocation& allocation, Access access);
+
+}  // namespace ingot::emulator
+
+struct CUgraph_st {
+  std::vector<ingot::emulator::Work> nodes;
+  std::vector<std::shared_ptr<void>> user_objects;
+};

@@ -1,0 +1,132 @@
+#include "tests/runtime/application.h"
+
+#include <dlfcn.h>
+
+#include <numeric>
+#include <utility>
+
+#include "tests/emulator/driver.h"
+
+namespace ingot::testing {
+namespace {
+
+template <class Function>
+Function* find_in_emulator(const char* name) {
+  gpu();
+  return reinterpret_cast<Function*>(dlsym(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD), name));
+}
+
+long count_calls(const char* function) {
+  const auto count = find_in_emulator<decltype(ingot_emulator_calls)>("ingot_emulator_calls");
+  return count ? count(function) : -1;
+}
+
+bool refuse(const char* function, long count) {
+  const auto set = find_in_emulator<decltype(ingot_emulator_refuse)>("ingot_emulator_refuse");
+  if (set) set(function, count);
+  return set;
+}
+
+int first_gpu() {
+  gpu();
+  return 0;
+}
+
+}  // namespace
+
+CurrentGpu::CurrentGpu() : context_(first_gpu()) {}
+
+Stream::Stream(unsigned flags) { REQUIRE(driver().cuStreamCreate(&handle_, flags) == CUDA_SUCCESS); }
+Stream::~Stream() { driver().cuStreamDestroy(handle_); }
+
+Graph::Graph(CUstream stream, const std::function<void()>& body) : stream_(stream) {
+  CUgraph graph = nullptr;
+  REQUIRE(driver().cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL) == CUDA_SUCCESS);
+  try {
+    body();
+  } catch (...) {
+    driver().cuStreamEndCapture(stream, &graph);
+    throw;
+  }
+  REQUIRE(driver().cuStreamEndCapture(stream, &graph) == CUDA_SUCCESS);
+  REQUIRE(driver().cuGraphInstantiateWithFlags(&executable_, graph, 0) == CUDA_SUCCESS);
+  driver().cuGraphDestroy(graph);
+}
+
+Graph::~Graph() { driver().cuGraphExecDestroy(executable_); }
+
+void Graph::replay() const {
+  REQUIRE(launch() == CUDA_SUCCESS);
+  REQUIRE(driver().cuStreamSynchronize(stream_) == CUDA_SUCCESS);
+}
+
+Allocator::operator ingot_allocator() {
+  return {[](void* self, size_t bytes, void*) { return static_cast<Allocator*>(self)->allocate(bytes); },
+          [](void* self, void* memory, size_t bytes, void* stream) {
+            static_cast<Allocator*>(self)->free(memory, bytes, stream);
+          },
+          this};
+}
+
+size_t Allocator::bytes_in_use() const {
+  size_t total = 0;
+  for (const auto& [memory, bytes] : blocks_) total += bytes;
+  return total;
+}
+
+void* Allocator::allocate(size_t bytes) {
+  if (requests++ == failing_request) return nullptr;
+  const size_t padded = bytes + -bytes % INGOT_WORKSPACE_ALIGNMENT;
+  CUdeviceptr on_gpu = 0;
+  if (device_ == kDLCUDA) CHECK(driver().cuMemAlloc(&on_gpu, padded) == CUDA_SUCCESS);
+  void* memory =
+      device_ == kDLCUDA ? reinterpret_cast<void*>(on_gpu) : std::aligned_alloc(INGOT_WORKSPACE_ALIGNMENT, padded);
+  blocks_[memory] = bytes;
+  return memory;
+}
+
+void Allocator::free(void* memory, size_t bytes, void* stream) {
+  CHECK(blocks_[memory] == bytes);
+  blocks_.erase(memory);
+  if (device_ == kDLCPU) return std::free(memory);
+  CHECK(driver().cuStreamSynchronize(static_cast<CUstream>(stream)) == CUDA_SUCCESS);
+  CHECK(driver().cuMemFree(address(memory)) == CUDA_SUCCESS);
+}
+
+std::unique_ptr<Chain> make_chain(DLDeviceType device) {
+  if (device == kDLCPU) return std::make_unique<Chain>();
+  static const std::string cubin = compile(Chain::cuda_source, gpu().architecture);
+  return std::make_unique<Chain>(cubin, gpu().architecture);
+}
+
+Chain::Arguments make_arguments(Context& context, int64_t n, int64_t length, Chain::Ending ending) {
+  std::vector<float> x(n);
+  std::iota(x.begin(), x.end(), 0);
+  return {
+      .x = context.upload(x), .y = context.upload(std::vector<float>(n)), .n = n, .length = length, .ending = ending};
+}
+
+bool take_result(Context& context, const Chain::Arguments& arguments) {
+  std::vector<float> y = context.download<float>(arguments.y, arguments.n);
+  bool is_right = true;
+  for (int64_t i = 0; i < arguments.n; ++i)
+    is_right &= std::exchange(y[i], 0) == static_cast<float>(arguments.a * i + arguments.length);
+  context.require_ok(ingot_upload(context, reinterpret_cast<void*>(arguments.y), y.data(), y.size() * sizeof(float)));
+  return is_right;
+}
+
+DriverCalls::DriverCalls(const char* function) : function_(function), before_(count_calls(function)) {}
+
+bool DriverCalls::number(long expected) const {
+  const long count = count_calls(function_) - before_;
+  UNSCOPED_INFO(function_ << " was called " << count << " times");
+  return before_ < 0 || count == expected;
+}
+
+Refusal::Refusal(const char* function, long count) : function_(function) {
+  if (!refuse(function, count)) SKIP("this is a real GPU");
+}
+
+Refusal::~Refusal() { refuse(function_, 0); }
+
+}  // namespace ingot::testing
