@@ -20,6 +20,9 @@ CASES = Path(__file__).parent / "cases"
 REFUSALS = {path: read_refusal(path) for path in sorted(CASES.rglob("*.ingot"))}
 ENTRIES = [entry for path, refusal in REFUSALS.items() if not refusal for entry in read_entries(path)]
 THOROUGH = bool(os.environ.get("INGOT_THOROUGH"))
+# Between them, these have every kind of kernel and element, and the awkward names and constants.
+FOR_NVRTC = {"black_scholes", "mixed_widths", "layer_norm", "several_at_once", "along_columns", "rounded_once"}
+FOR_NVRTC |= {"steps_and_signs", "special", "double", "constants_without_a_literal", "division_that_traps_in_c"}
 
 
 def label(path, *details):
@@ -83,7 +86,7 @@ def test_refusal(ingot, refusal):
     assert says(stderr, refusal.pattern, place=rf"{re.escape(refusal.path.name)}:{refusal.line}:\d+: "), stderr
 
 
-@over("entry", [(label(e.path, e.name), e) for e in ENTRIES if THOROUGH or e.nvrtc])
+@over("entry", [(label(e.path, e.name), e) for e in ENTRIES if THOROUGH or e.name in FOR_NVRTC])
 def test_compiles_for_real_gpus(ingot, entry, tmp_path):
     ingot("compile", entry.path, "--fn", entry.name, "-o", tmp_path, "--arch", "sm_80")
     assert (tmp_path / f"{entry.path.stem}.h").is_file()

@@ -9,7 +9,6 @@
     #: dtypes f32, i64             result types, where the default float rule does not give them
     #: expect [0.0625, 1]          results to use instead of the reference (a tuple for several)
     #: steps kernel<=1, cublas==1  counts in the CUDA schedule; `launch` is kernel + library
-    #: nvrtc                       compile it for a real GPU, even on a machine without one
     #: bench n=1000000             the sizes at which to time the entry; the tests pass over it
 
 A file with a line `#: refused LINE "pattern"` must fail `ingot check` at that line with such a message.
@@ -50,7 +49,6 @@ class Entry:
     accuracy: Accuracy = field(default_factory=Accuracy)
     dtypes: list[str] = field(default_factory=list)
     native: bool = False
-    nvrtc: bool = False
     expect: str | None = None
 
     @property
@@ -77,8 +75,6 @@ class Entry:
                 self.accuracy.exact = True
             case ["native"]:
                 self.native = True
-            case ["nvrtc"]:
-                self.nvrtc = True
             case ["dtypes", names] if set(dtypes := re.split(r"\s*,\s*", names)) <= DTYPES.keys():
                 self.dtypes = dtypes
             case ["expect", expression]:
