@@ -4,6 +4,7 @@
 #include <cudaTypedefs.h>
 
 #include <type_traits>
+#include <utility>
 
 #include "tests/emulator/driver.h"
 
@@ -19,7 +20,7 @@ namespace api {
 inline CUresult valid_if(bool condition) { return condition ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE; }
 
 CUresult give(auto* result, auto value) {
-  *result = value;
+  *result = std::move(value);
   return CUDA_SUCCESS;
 }
 
