@@ -1,4 +1,5 @@
 # The tool in a wheel carries the shared libraries that it links, apart from the C library's.
+install(CODE "set(strip \"${CMAKE_STRIP}\")")
 install(CODE [[
   file(GET_RUNTIME_DEPENDENCIES EXECUTABLES "$<TARGET_FILE:ingot>" RESOLVED_DEPENDENCIES_VAR libraries
        PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|util)\\.so"
@@ -12,6 +13,7 @@ install(CODE [[
   foreach(library IN LISTS libraries)
     cmake_path(GET library FILENAME soname)
     file(COPY_FILE "${library}" "${folder}/${soname}")  # a wheel holds no links
+    execute_process(COMMAND "${strip}" --strip-unneeded "${folder}/${soname}" COMMAND_ERROR_IS_FATAL ANY)
   endforeach()
 ]])
 

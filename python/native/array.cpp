@@ -109,16 +109,13 @@ Array Array::from_dlpack(nb::handle array) {
   if (nb::isinstance<Array>(array)) return nb::cast<const Array&>(array);
   Imported imported(array);
   Stream stream;
-  nb::object name = nb::none();
   if (imported.view.is_on_gpu()) {
     Gpu& gpu = Gpu::get(imported.view.device.device_id);
-    const std::optional<Stream> current = imported.producer->current_stream(gpu);
-    stream = current.value_or(Stream(gpu, 0));
-    name = current ? nb::int_(-1) : nb::int_(stream.dlpack_name());
+    stream = imported.producer->current_stream(gpu).value_or(Stream(gpu, 0));
   } else if (!imported.view.is_on_host()) {
     raise(INGOT_INVALID_ARGUMENT, "the array is neither on the host nor on a CUDA device");
   }
-  imported.read(array, name);
+  imported.read(array, stream.gpu ? &stream : nullptr);
   nb::object owner = imported.capsule ? imported.capsule : interop("pin_storage")(array);
   return {imported.view, std::make_shared<Memory>(std::move(owner), stream), imported.is_writable(),
           (imported.flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0};

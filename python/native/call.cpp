@@ -113,10 +113,13 @@ const Call::CurrentStream* Call::find_stream(const Producer* producer) const {
 void Call::read_tensors() {
   for (Tensor& tensor : tensors_) {
     if (tensor.imported) {
-      nb::object name = nb::none();
-      if (is_on_our_gpu(tensor))
-        name = find_stream(tensor.imported->producer)->stream ? nb::int_(-1) : nb::int_(stream_.dlpack_name());
-      naming(tensor, [&] { tensor.imported->read(objects_[tensor.index], name); });
+      // A framework that is given its own stream does nothing, and follow_arguments sees to the order.
+      const Stream* stream = nullptr;
+      if (is_on_our_gpu(tensor)) {
+        const std::optional<Stream>& own = find_stream(tensor.imported->producer)->stream;
+        stream = own ? &*own : &stream_;
+      }
+      naming(tensor, [&] { tensor.imported->read(objects_[tensor.index], stream); });
     }
     const bool is_destroyed = (argument(tensor.index).flags & INGOT_ARGUMENT_DONATED) && !needs_device_copy(tensor);
     if ((is_written(tensor) || is_destroyed) &&

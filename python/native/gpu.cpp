@@ -125,6 +125,13 @@ bool Stream::is_capturing() const {
   return status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
+bool Stream::can_be_queried() const {
+  const Gpu::Scope scope(*gpu);
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  return driver().cuStreamIsCapturing(handle, &status) != CUDA_ERROR_STREAM_CAPTURE_IMPLICIT &&
+         status == CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
 bool Stream::follow(const Stream& other) const {
   if (*this == other) return true;
   if (is_capturing() != other.is_capturing()) return false;

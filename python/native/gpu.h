@@ -84,6 +84,8 @@ struct Stream {
 
   bool operator==(const Stream& other) const { return gpu == other.gpu && handle == other.handle; }
   bool is_capturing() const;
+  // Not during its capture; nor, for the legacy stream, during that of a stream which it is ordered with.
+  bool can_be_queried() const;
   // The `stream` argument of __dlpack__.
   uintptr_t dlpack_name() const;
   // Makes later work on this stream wait for what is queued on the other. Returns false where a capture forbids that.

@@ -56,7 +56,7 @@ struct Finished {
 // A failed GPU is done too. The next call reports it.
 bool is_done(const Queue& queue, bool asks_stream) {
   const Batch& oldest = queue.batches.front();
-  if ((oldest.is_used_after_event && !asks_stream) || queue.stream.is_capturing()) return false;
+  if ((oldest.is_used_after_event && !asks_stream) || !queue.stream.can_be_queried()) return false;
   const Gpu::Scope scope(*queue.stream.gpu);
   return (oldest.is_used_after_event ? driver().cuStreamQuery(queue.stream.handle)
                                      : driver().cuEventQuery(oldest.event)) != CUDA_ERROR_NOT_READY;
@@ -101,7 +101,7 @@ void hold_until_done(const Stream& stream, std::vector<Held> arguments) {
 
   release(false);
   for (auto& [unused, queue] : queues)
-    if (!queue.batches.empty() && queue.batches.back().is_used_after_event && !queue.stream.is_capturing())
+    if (!queue.batches.empty() && queue.batches.back().is_used_after_event && queue.stream.can_be_queried())
       queue.mark_end(queue.batches.back());
   if (arguments.empty()) return;
 

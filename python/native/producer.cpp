@@ -101,14 +101,15 @@ Imported::Imported(nb::handle array) : producer(&Producer::of(array)) {
   }
 }
 
-void Imported::read(nb::handle array, nb::handle stream) {
+void Imported::read(nb::handle array, const Stream* stream) {
   if (!producer->exchange) {
+    const nb::object name = stream ? nb::object(nb::int_(stream->dlpack_name())) : nb::none();
     try {
-      adopt(export_from(array, stream));
+      adopt(export_from(array, name));
     } catch (const nb::python_error&) {
       const nb::object bits = producer->is_numpy ? interop("bfloat16_bits")(array) : nb::none();
       if (bits.is_none()) throw;
-      adopt(export_from(bits, stream));
+      adopt(export_from(bits, name));
       view.dtype.code = kDLBfloat;
     }
   }

@@ -26,8 +26,8 @@ struct Producer {
 struct Imported {
   // Learns at least `view.device`.
   explicit Imported(nb::handle array);
-  // `stream` is for `__dlpack__`: None on the host, and -1 where the caller sees to the order.
-  void read(nb::handle array, nb::handle stream);
+  // `stream` is for `__dlpack__`: the one on which the elements are to be ready, or null on the host.
+  void read(nb::handle array, const Stream* stream);
 
   bool is_writable() const {
     return !producer->is_immutable && !(flags & (DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS_COPIED));

@@ -32,7 +32,7 @@ cat >launcher <<'END'
 clone=$(dirname "$PWD")
 [[ -e $clone/.env || ! -e $clone/pyproject.toml ]] || ln -sT "$CHECKOUT/.env" "$clone/.env" 2>/dev/null
 [[ -e $clone/.env ]] || exec "$@"
-CCACHE_BASEDIR=$clone exec ccache "${@//"$CHECKOUT/.env"/"$clone/.env"}"
+CCACHE_BASEDIR=$clone exec ccache "${@/#"$CHECKOUT/.env"/"$clone/.env"}"
 END
 chmod +x launcher
 export CHECKOUT=$root CMAKE_C_COMPILER_LAUNCHER=$scratch/launcher CMAKE_CXX_COMPILER_LAUNCHER=$scratch/launcher
