@@ -120,9 +120,10 @@ void hold_for_graph(const Stream& stream, std::vector<Held> arguments) {
   const auto destroyed = [](void* state) { static_cast<GraphHold*>(state)->is_destroyed = true; };
   const Gpu::Scope scope(*stream.gpu);
   CUstreamCaptureStatus status{};
+  cuuint64_t id = 0;
   CUgraph graph = nullptr;
   CUuserObject object = nullptr;
-  check(driver().cuStreamGetCaptureInfo(stream.handle, &status, nullptr, &graph, nullptr, nullptr, nullptr),
+  check(driver().cuStreamGetCaptureInfo(stream.handle, &status, &id, &graph, nullptr, nullptr, nullptr),
         "find the graph that is being captured");
   check(driver().cuUserObjectCreate(&object, &hold, destroyed, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC), "watch a graph");
   check(driver().cuGraphRetainUserObject(graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE), "watch a graph");

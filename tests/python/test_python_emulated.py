@@ -1,0 +1,26 @@
+"""The package's CUDA side without a GPU: a process of its own runs the tests on the emulator."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import ingot
+from harness.tool import TOOLS
+
+FOLDER = Path(__file__).parent
+EMULATOR = TOOLS.parent / "lib" / "emulator"
+LAGGING = Path(ingot.__file__).parent.parent / "tests"
+
+
+@pytest.mark.emulated
+@pytest.mark.skipif(not (LAGGING / "libcuda.so.1").exists(), reason="the emulator is not built")
+def test_on_the_emulator():
+    environment = {"LD_LIBRARY_PATH": f"{LAGGING}:{EMULATOR}", "INGOT_EMULATED_DRIVER": str(EMULATOR / "libcuda.so.1")}
+    files = FOLDER / "test_python_calls.py", FOLDER / "test_python_streams.py"
+    command = [sys.executable, "-m", "pytest", "-q", "-m", "gpu", *files]
+    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "skipped" not in done.stdout.splitlines()[-1]
