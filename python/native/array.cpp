@@ -186,6 +186,7 @@ void bind_array(nb::module_& module) {
       .def("__dlpack__", to_dlpack, nb::kw_only(), "stream"_a = nb::none(), "max_version"_a = nb::none(),
            "dl_device"_a = nb::none(), "copy"_a = nb::none())
       .def("__dlpack_device__", dlpack_device)
+      .def("__reduce__", [](Self self) { return nb::module_::import_("ingot._pickle").attr("reduce_array")(self.h); })
       .def("__repr__", [](Self self) {
         const View& view = self.p->view;
         return nb::str("ingot.Array(shape={}, dtype={}, device={!r})")

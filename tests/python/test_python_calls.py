@@ -201,6 +201,12 @@ def test_modules_and_entries_pickle(m):
     assert_array_equal(entry(X, 3), 3 * X)
 
 
+def test_a_result_pickles_as_a_host_array(m):
+    y = pickle.loads(pickle.dumps(m.scale(X)))
+    assert y.device == "cpu"
+    assert_array_equal(y, 2 * X)
+
+
 @pytest.mark.parametrize("x", [X, X.T, X[::-1, 1::2], read_only(X), np.array(1.5)])
 def test_an_array_comes_back_as_it_went_in(x):
     for back in np.from_dlpack(ingot.from_dlpack(x)), np.asarray(ingot.from_dlpack(x)):

@@ -164,7 +164,7 @@ class TestCupy:
         with cupy.cuda.Stream(non_blocking=True):
             y = on_gpu.scale(cupy.asarray(X) + 1)
         gc.collect()
-        assert_array_equal(on_gpu.scale(y, out=cupy.empty_like(X)).get(), 4 * (X + 1))
+        assert_array_equal(on_gpu.scale(y, out=cupy.empty(X.shape, X.dtype)).get(), 4 * (X + 1))
 
     def test_frameworks_on_different_streams_are_ordered(self, cupy, torch, on_gpu, x):
         with cupy.cuda.Stream(non_blocking=True), torch.cuda.stream(torch.cuda.Stream()):
