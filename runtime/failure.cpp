@@ -21,6 +21,7 @@ ingot_status ErrorRecord::record(ingot_status status, std::string_view message) 
     message_ = message;
     error_.message = message_.c_str();
   } catch (const std::bad_alloc&) {
+    return status;
   }
   return status;
 }

@@ -51,6 +51,7 @@ class ThreadPool::Workers : public ForkDetector {
   void grow_to(int64_t count) try {
     while (std::ssize(threads_) < count) threads_.emplace_back([this] { serve(); });
   } catch (const std::system_error&) {
+    return;
   }
 
   // Waits only for workers that joined in, so a short job does not pay for waking the rest.
