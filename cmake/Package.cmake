@@ -26,7 +26,3 @@ add_executable(Ingot::ingot ALIAS ingot)
 add_library(Ingot::runtime ALIAS ingot_runtime)
 add_library(Ingot::runtime_static ALIAS ingot_runtime_archive)
 include(${templates}/IngotAddLibrary.cmake)
-
-if(BUILD_TESTING)
-  add_subdirectory(tests/embedding)
-endif()

@@ -95,7 +95,7 @@ class KernelWriter {
     std::vector<Reducer> reducers;
     std::vector<Accumulators> totals;
     for (const int op : pass.accumulated) {
-      reducers.push_back(reducer_for(setting_, op));
+      reducers.emplace_back(setting_, op);
       totals.emplace_back(builder_, std::vector(per_row.size(), reducers.back().identity()));
     }
     const auto visit = [&](Registers& chunk) {
@@ -163,7 +163,7 @@ class KernelWriter {
 
   void scan_row(const RowPass& pass, const Registers& per_row) {
     const int op = pass.accumulated[0];
-    const Reducer reducer = reducer_for(setting_, op);
+    const Reducer reducer(setting_, op);
     const Reducer wide = reducer.widened();
     const Accumulators carry(builder_, {wide.identity()});
     for_each_row_chunk(per_row, [&](Registers& chunk) {

@@ -120,7 +120,7 @@ void Lanes::reduce(const Reducer& reducer, const Accumulators& totals) {
         for (size_t i = 0; i < states.size(); ++i) states[i] = board.read(i, first);
         totals.set(states);
         builder_.loop(
-            "other", distance, span, distance,
+            "other", distance, index(layout_.row.lanes, "row_lanes") << index(log2_step_), distance,
             [&](Expr other) { totals.add(reducer, [&](size_t i) { return board.read(i, first + other); }); }, uniform);
       },
       {}, uniform);

@@ -161,9 +161,13 @@ class Chooser {
       variant_.requirements.at_most(row_, most_lanes * row.packets * row.width);
       variant_.requirements.at_most(1, row_);
     }
-    set_lanes(row, "row_lanes", min(ceil_divide(row_, row.packets * row.width), most_lanes));
+    const Size needed = min(ceil_divide(row_, row.packets * row.width), most_lanes);
+    set_lanes(row, "row_lanes", needed);
+    const Size whole_power = row.lanes;
+    // A row that has a block to itself needs only whole warps.
+    if (most_lanes > usual_threads) row.lanes = min(row.lanes, max(ceil_divide(needed, warp) * warp, usual_threads));
     trim(row, row_);
-    set_lanes(layout_.grid, "grid_lanes", max(floor_divide(usual_threads, row.lanes), 1));
+    set_lanes(layout_.grid, "grid_lanes", max(floor_divide(usual_threads, whole_power), 1));
     variant_.threads = layout_.grid.lanes * row.lanes;
     layout_.most_threads = static_cast<int>(std::max<int64_t>(row.lanes.bounds().high, usual_threads));
   }

@@ -12,7 +12,9 @@
 namespace ingot::codegen::cuda {
 
 struct Spread {
-  Size lanes = 1, log2_lanes = 0;  // chosen at the call, unless the sizes are constant
+  // Chosen at the call, unless the sizes are constant. A power of two, but for a row that fills its block.
+  Size lanes = 1;
+  Size log2_lanes = 0;  // rounded up
   int packets = 1;
   int width = 1;  // more than 1 only along the unit-stride axis
 

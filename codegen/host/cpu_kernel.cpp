@@ -126,7 +126,7 @@ class KernelWriter {
     const Stretch grid = stretch(grid_, number);
     for (size_t pass = 0; pass < passes_.size(); ++pass) {
       for (const int op : passes_[pass].accumulated) {
-        const Reducer reducer = reducer_for(setting_, op).widened();
+        const Reducer reducer = Reducer(setting_, op).widened();
         const Reduction& reduction =
             reductions_.emplace(op, Reduction{reducer, StateArray::local(reducer, "totals", grid_.length)})
                 .first->second;
@@ -152,7 +152,7 @@ class KernelWriter {
     const RowPass& pass = passes_[number];
     std::vector<Reduction> running;
     for (const int op : pass.accumulated) {
-      const Reducer reducer = reducer_for(setting_, op);
+      const Reducer reducer(setting_, op);
       running.push_back(is_scan() ? reductions_.at(op)
                                   : Reduction{reducer, StateArray::local(reducer, "running", grid_.length)});
       if (!is_scan()) count_to("i", grid.length, [&](Expr i) { running.back().totals.store(i, reducer.identity()); });

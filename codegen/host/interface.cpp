@@ -85,6 +85,8 @@ void write_form(scalar::Function& function, const Function& entry, const Form& f
       builder.array("values", DType::I64, words_per_value * std::max<int64_t>(std::ssize(arguments), 1));
   builder.when(equal(convert(context, Type{DType::I64}), 0),
                [&] { builder.leave(builder.integer(INGOT_INVALID_ARGUMENT, DType::I32)); });
+  // C compilers warn of an array that is passed on unset, even with a count of 0.
+  if (arguments.empty()) builder.store(values, builder.integer(0), {builder.integer(0)});
   for (int64_t position = 0; position < std::ssize(arguments); ++position) {
     int64_t word = words_per_value * position;
     builder.store(values, builder.integer(word), {builder.integer(arguments[position].kind)});

@@ -39,6 +39,13 @@ Expr shift(Op op, Expr a, Expr b) {
   return is_signed(a.dtype()) ? a >> select(is_within, b, top) : select(is_within, a >> (b & top), 0);
 }
 
+// CUDA's compiler widens a 16-bit absolute value as if it could not wrap, so it is not let see one.
+Expr absolute(Expr x, Processor processor) {
+  const bool is_hidden = processor == Processor::Gpu && byte_size(x.dtype()) < 4;
+  const Expr wide = is_hidden ? prelude_call("opaque", convert(x, DType::I32), DType::I32) : x;
+  return convert(select(wide < 0, wrapping_negative(wide), wide), x.dtype());
+}
+
 Expr on_bools(Op op, Expr a, Expr b) {
   switch (op) {
     case Op::Add:
@@ -52,7 +59,7 @@ Expr on_bools(Op op, Expr a, Expr b) {
   }
 }
 
-Expr on_integers(Op op, Expr a, Expr b) {
+Expr on_integers(Op op, Expr a, Expr b, Processor processor) {
   const bool has_sign = is_signed(a.dtype());
   switch (op) {
     case Op::Add: return wrapping(Code::Add, a, b);
@@ -62,7 +69,7 @@ Expr on_integers(Op op, Expr a, Expr b) {
     case Op::Remainder: return floor_remainder(a, b);
     case Op::Power: return integer_power(a, b);
     case Op::Negative: return wrapping_negative(a);
-    case Op::Abs: return has_sign ? select(a < 0, wrapping_negative(a), a) : a;
+    case Op::Abs: return has_sign ? absolute(a, processor) : a;
     case Op::Sign: return has_sign ? maximum(minimum(a, 1), -1) : minimum(a, 1);
     case Op::ShiftLeft:
     case Op::ShiftRight: return shift(op, a, b);
@@ -153,7 +160,7 @@ Number lower_elementwise(Op op, DType dtype, std::span<const Number> operands, P
   if (op == Op::Complex) return {dtype, {a, b}};
   if (op == Op::Nextafter && is_half(dtype)) return {dtype, {next_half(a, b, dtype, processor)}};
   const Expr special = is_float(working)     ? on_floats(op, a, b)
-                       : is_integer(working) ? on_integers(op, a, b)
+                       : is_integer(working) ? on_integers(op, a, b, processor)
                                              : on_bools(op, a, b);
   return {dtype, {special ? special : on_any_real(op, a, b)}};
 }

@@ -3,16 +3,10 @@
 namespace ingot::codegen {
 namespace {
 
-using scalar::Code;
-
 constexpr unsigned f32_infinity = 0x7F800000;
 constexpr unsigned f16_infinity = 0x7C00;
 constexpr int extra_fraction_bits = 13;  // that f32 has over f16
 constexpr unsigned bias_difference = 127 - 15;
-
-Expr prelude_call(const char* function, Expr x, DType result) {
-  return x.builder().add(Code::Math, {result}, {x}, {.text = function});
-}
 
 // Scaling by a power of two moves the exponent's bias, and normalises subnormals on the way.
 Expr f16_to_f32(Expr bits) {
@@ -49,6 +43,10 @@ Expr rounded(Expr held, DType dtype, Processor processor) {
 }
 
 }  // namespace
+
+Expr prelude_call(const char* function, Expr x, DType result) {
+  return x.builder().add(scalar::Code::Math, {result}, {x}, {.text = function});
+}
 
 DType held_dtype(DType dtype) { return is_half(dtype) ? DType::F32 : real_dtype(dtype); }
 

@@ -27,6 +27,9 @@ DType held_dtype(DType dtype);
 // Of each part in memory: bool is a byte, and f16 and bf16 are their bits.
 DType stored_dtype(DType dtype);
 
+// A pure function of the CUDA prelude.
+Expr prelude_call(const char* function, Expr x, DType result);
+
 Number make_constant(Builder& builder, const Literal& value, DType dtype);
 Expr from_memory(Expr stored, DType dtype, Processor processor);
 Expr to_memory(Expr held, DType dtype, Processor processor);

@@ -20,9 +20,17 @@ State first_extreme(Op extreme, DType dtype, const State& a, const State& b, Pro
 
 }  // namespace
 
-Reducer reducer_for(const Registers::Setting& setting, int op) {
-  const TileOp& reduction = setting.program.ops[op];
-  return {setting.parameters.builder(), reduction, setting.program.ops[reduction.operands[0]].dtype, setting.processor};
+Reducer::Reducer(const Registers::Setting& setting, int op)
+    : builder_(&setting.parameters.builder()),
+      op_(&setting.program.ops[op]),
+      dtype_(setting.program.ops[op_->operands[0]].dtype),
+      position_dtype_(setting.parameters.index_dtype()),
+      processor_(setting.processor) {}
+
+Reducer Reducer::combining(DType dtype) const {
+  Reducer other = *this;
+  other.dtype_ = dtype;
+  return other;
 }
 
 State select(Expr condition, State a, const State& b) {
@@ -56,11 +64,12 @@ void StateArray::store(Expr index, const State& state) const {
 
 Reducer Reducer::widened() const {
   const bool is_float_sum = op_->op == Op::Add && is_inexact(dtype_);
-  return {*builder_, *op_, is_float_sum ? python_dtype(dtype_) : dtype_, processor_};
+  return combining(is_float_sum ? python_dtype(dtype_) : dtype_);
 }
 
 State Reducer::adopt(State state) const {
   for (int part = 0; part < part_count(dtype_); ++part) state[part] = convert(state[part], held_dtype(dtype_));
+  if (op_->kind == TileOp::Kind::ArgReduce) state[1] = convert(state[1], position_dtype_);
   return state;
 }
 
@@ -69,7 +78,8 @@ State Reducer::identity() const {
   const bool keeps_sign = op_->kind == TileOp::Kind::Scan && op_->op == Op::Add && is_inexact(dtype_);
   State state =
       make_constant(*builder_, keeps_sign ? std::complex(-0.0, -0.0) : identity_of(op_->op, dtype_), dtype_).parts;
-  if (op_->kind == TileOp::Kind::ArgReduce) state.push_back(builder_->constant(highest(DType::I64), DType::I64));
+  if (op_->kind == TileOp::Kind::ArgReduce)
+    state.push_back(builder_->constant(highest(position_dtype_), position_dtype_));
   return state;
 }
 
@@ -94,8 +104,8 @@ State Reducer::combine(const State& earlier, const State& later) const {
 }
 
 Number Reducer::result(const State& state) const {
-  if (op_->kind == TileOp::Kind::ArgReduce) return {DType::I64, {state[1]}};
-  return {op_->dtype, Reducer(*builder_, *op_, op_->dtype, processor_).adopt(state)};
+  if (op_->kind == TileOp::Kind::ArgReduce) return {DType::I64, {convert(state[1], DType::I64)}};
+  return {op_->dtype, combining(op_->dtype).adopt(state)};
 }
 
 }  // namespace ingot::codegen

@@ -10,8 +10,7 @@ using State = std::vector<Expr>;
 
 class Reducer {
  public:
-  Reducer(Builder& builder, const TileOp& op, DType dtype, Processor processor)
-      : builder_(&builder), op_(&op), dtype_(dtype), processor_(processor) {}
+  Reducer(const Registers::Setting& setting, int op);
 
   // One that keeps a sum of floats in 64 bits.
   Reducer widened() const;
@@ -25,9 +24,12 @@ class Reducer {
   Number result(const State& state) const;
 
  private:
+  Reducer combining(DType dtype) const;
+
   Builder* builder_;
   const TileOp* op_;
   DType dtype_;  // that it combines
+  DType position_dtype_;
   Processor processor_;
 };
 
@@ -47,7 +49,6 @@ class StateArray {
   std::vector<Expr> arrays_;
 };
 
-Reducer reducer_for(const Registers::Setting& setting, int op);
 State select(Expr condition, State a, const State& b);
 
 }  // namespace ingot::codegen

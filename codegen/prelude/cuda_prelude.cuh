@@ -28,6 +28,12 @@ __device__ __forceinline__ double u64_as_f64(uint64_t x) { return __longlong_as_
 __device__ __forceinline__ double max_nan_f64(double a, double b) { return a > b || a != a ? a : b; }
 __device__ __forceinline__ double min_nan_f64(double a, double b) { return a < b || a != a ? a : b; }
 
+// Gives x, but keeps what is known of it from the optimiser.
+__device__ __forceinline__ int32_t opaque(int32_t x) {
+  asm("" : "+r"(x));
+  return x;
+}
+
 // Counts a block in. The counter wraps to zero with the last of them.
 __device__ __forceinline__ uint32_t arrives_last(uint32_t* counters, uint32_t index, uint32_t blocks) {
   return atomicInc(counters + index, blocks - 1) == blocks - 1;

@@ -307,6 +307,8 @@ class Printer {
   void print_loop(const Instruction& loop) {
     settle_pending();
     const std::string counter = declare(loop);
+    // The layout has unrolled what is worth it; more would only take time to compile.
+    if (loop.flags.is_uniform) w_.line("#pragma unroll 1");
     w_.block(text("for ({} {} = {}; {} < {}; {} += {})", spell_type(loop.type), counter, use(loop.operands[0]).spelt,
                   counter, use(loop.operands[1]).spelt, counter, use(loop.operands[2]).spelt),
              [&] { print(loop.body); });

@@ -101,7 +101,7 @@ Object Interpreter::choose(const Object& condition, const Location& at, const st
 }
 
 Object Interpreter::evaluate(const syntax::Binary& operation, const Location& at) {
-  const Object left = evaluate(*operation.left);
+  Object left = evaluate(*operation.left);
   const auto keep_left = [&]() -> Object { return left; };
   const auto evaluate_right = [&] { return evaluate(*operation.right); };
   if (operation.op == Operator::And) return choose(left, at, evaluate_right, keep_left);

@@ -138,6 +138,7 @@ Object reshaped(const Call& call) {
 void check_window(const Call& call, const Shape& whole, const Index& starts, const Index& steps, const Shape& lengths) {
   for (size_t axis = 0; axis < whole.size(); ++axis) {
     const Size last = starts[axis] + steps[axis] * (lengths[axis] - 1);
+    if (std::ranges::all_of(Index{steps[axis], starts[axis], whole[axis] - 1 - last}, provably_nonnegative)) continue;
     const Size margin = min(min(starts[axis], last), whole[axis] - 1 - max(starts[axis], last));
     call.tracer.check_bounds(call.tracer.holds(max(margin, -lengths[axis])),
                              Message::plain("this window leaves its tensor"));
