@@ -22,10 +22,9 @@ std::string to_string(const Message& message) {
   std::string spelt;
   auto size = message.sizes.begin();
   for (size_t i = 0; i < message.pattern.size(); ++i) {
-    if (message.pattern[i] == '{' && message.pattern[++i] == '}')
-      spelt += to_string(*size++);
-    else
-      spelt += message.pattern[i];
+    const bool is_escape = message.pattern[i] == '{';
+    if (is_escape) ++i;
+    spelt += is_escape && message.pattern[i] == '}' ? to_string(*size++) : message.pattern.substr(i, 1);
   }
   return spelt;
 }

@@ -71,7 +71,7 @@ def test_a_value_that_does_not_suit_is_refused_at_its_parameter(run, annotation,
 @pytest.mark.parametrize(
     ("words", "status", "complaint"),
     [
-        (["x=x.npy", "scael=1"], 2, "did you mean scale?"),
+        (["x=x.npy", "scael=1"], 2, "did you mean 'scale'?"),
         (["x=x.npy", "x=x.npy"], 2, "x is given twice"),
         ([], 2, "needs a value for x"),
         (["--random"], 2, "needs a value for n"),

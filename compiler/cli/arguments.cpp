@@ -1,7 +1,6 @@
 #include "compiler/cli/arguments.h"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "compiler/cli/conversion.h"
@@ -9,20 +8,10 @@
 #include "compiler/cli/random_array.h"
 #include "compiler/files/npy.h"
 #include "compiler/files/npz.h"
+#include "compiler/suggest.h"
 
 namespace ingot::cli {
 namespace {
-
-size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    size_t diagonal = row[0]++;
-    for (size_t j = 1; j <= b.size(); ++j)
-      diagonal = std::exchange(row[j], std::min({row[j] + 1, row[j - 1] + 1, diagonal + (letter != b[j - 1] ? 1 : 0)}));
-  }
-  return row.back();
-}
 
 class Gatherer {
  public:
@@ -67,18 +56,16 @@ class Gatherer {
 
   Error unknown(const std::string& name) const {
     if (invocation_.frontend.bindings.contains(name)) return usage_error("{} is already fixed by --bind", name);
-    std::string advice = "it is " + signature(entry_);
-    size_t nearest = (name.size() + 4) / 3;
+    std::vector<std::string> names;
     for (const Slot& slot : slots_) {
       const std::string& known = slot.parameter.name;
       if (known.starts_with(name + "."))
         return usage_error("{} is a tuple, so give its members, starting with {}", name, known);
-      if (const size_t distance = edit_distance(name, known); distance < nearest) {
-        nearest = distance;
-        advice = text("did you mean {}?", known);
-      }
+      names.push_back(known);
     }
-    return usage_error("{} has no parameter or size named {}", entry_.name, name).hint(advice);
+    const std::string near = suggest(name, names);
+    return usage_error("{} has no parameter or size named {}", entry_.name, name)
+        .hint(near.empty() ? "it is " + signature(entry_) : near);
   }
 
   Error missing(const Parameter& parameter) const {

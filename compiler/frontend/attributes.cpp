@@ -5,6 +5,7 @@
 #include "compiler/frontend/interpreter.h"
 #include "compiler/frontend/operators.h"
 #include "compiler/frontend/subscript.h"
+#include "compiler/suggest.h"
 
 namespace ingot::frontend {
 namespace {

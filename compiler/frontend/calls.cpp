@@ -4,6 +4,7 @@
 #include "compiler/frontend/builtins.h"
 #include "compiler/frontend/interpreter.h"
 #include "compiler/frontend/signature.h"
+#include "compiler/suggest.h"
 
 namespace ingot::frontend {
 namespace {

@@ -2,6 +2,7 @@
 #include <ranges>
 
 #include "compiler/frontend/interpreter.h"
+#include "compiler/suggest.h"
 
 namespace ingot::frontend {
 

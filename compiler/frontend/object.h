@@ -114,7 +114,4 @@ Object make_result(Value value);
 std::string describe(const Object& object);
 std::string to_text(const Object& object);
 
-// The one of `names` that `misspelt` most likely stands for, as a hint; empty if none is near.
-std::string suggest(std::string_view misspelt, const std::vector<std::string>& names);
-
 }  // namespace ingot::frontend

@@ -162,7 +162,7 @@ class Declaration {
                              {annotation.type.dtype, evaluate_shape(interpreter_, sizes_, annotation)},
                              place,
                              annotation.access});
-    const Tensor tensor(value);
+    Tensor tensor(value);
     if (annotation.access == Access::InOut) signature_.updated.emplace_back(value.attributes().parameter, tensor);
     if (annotation.access == Access::Read)
       tensor.forbid_writes(Error("the parameter '{}' is read only", name)

@@ -150,7 +150,7 @@ void set_item(Tracer& tracer, const Object& container, const Object& index, cons
 
 void write_tensor(Tracer& tracer, const Tensor& target, const Object& item) {
   tracer.require_unguarded();
-  const Type type = target.type();
+  const Type& type = target.type();
   Value x = tracer.value(item);
   if (is_complex(x.dtype()) && !is_complex(type.dtype) && type.dtype != DType::Bool)
     throw Error("writing {} to {} would drop the imaginary part", x.type(), type).hint("write its .real");

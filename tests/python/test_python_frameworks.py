@@ -172,3 +172,14 @@ class TestCupy:
             torch.cuda._sleep(SLEEP_CYCLES)
             on_gpu.scale(x, out=out)
             assert_array_equal(out.get(), 2 * X)
+
+
+def test_indices_beyond_32_bits(torch):
+    m = ingot.compile("def f(x: u8[r, c]):\n    return x[:, ::-1] + 1, x.sum(0), x.argmax()\n", target="cuda")
+    rows, columns = 2**16 + 1, 2**15
+    x = torch.ones(rows, columns, dtype=torch.uint8, device="cuda")
+    x[-1, -2] = 7
+    flipped, sums, position = (torch.from_dlpack(result) for result in m.f(x))
+    assert torch.equal(flipped, x.flip(1) + 1)
+    assert sums.view(torch.int64)[-3:].tolist() == [rows, rows + 6, rows]
+    assert position.item() == rows * columns - 2
