@@ -1,6 +1,7 @@
 // What is known of a size's value: interval bounds, and a small prover that reasons with symbolic ones.
 #include <algorithm>
 
+#include "ir/diagnostic.h"
 #include "ir/literal.h"
 #include "ir/size_atoms.h"
 
@@ -139,7 +140,13 @@ Interval bounds_of(Kind kind, std::span<const Size> operands) {
   return first;
 }
 
-bool provably_nonnegative(const Size& a) { return Prover().nonnegative(a); }
+bool provably_nonnegative(const Size& a) {
+  try {
+    return Prover().nonnegative(a);
+  } catch (const Error&) {
+    return false;  // an overflow in the prover's own arithmetic is no fault of the program's
+  }
+}
 
 bool provably_equal(const Size& a, const Size& b) {
   return a == b || (provably_nonnegative(a - b) && provably_nonnegative(b - a));

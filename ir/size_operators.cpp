@@ -1,5 +1,6 @@
 // The operators that lead out of the ring: //, %, min and max. Each makes an atom only of what it cannot simplify.
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "ir/size_atoms.h"
@@ -76,7 +77,15 @@ void gather_candidates(const Size& a, Kind extreme, std::vector<Size>& candidate
   const Kind opposite = extreme == Kind::Max ? Kind::Min : Kind::Max;
   for (const Term& term : a.terms()) {
     if (term.factors.size() != 1 || term.factors[0]->kind != (term.coefficient > 0 ? extreme : opposite)) continue;
-    if (a.terms().size() + candidates.size() > most_candidates) break;
+    // Spreading a factor over a far bound, as in 4 * min(n, 2**60), could overflow.
+    const auto is_huge = [&](const Size& operand) {
+      return std::ranges::any_of(operand.terms(), [&](const Term& inner) {
+        return std::abs(static_cast<double>(inner.coefficient) * static_cast<double>(term.coefficient)) > 0x1p59;
+      });
+    };
+    if (a.terms().size() + candidates.size() > most_candidates ||
+        std::ranges::any_of(term.factors[0]->operands, is_huge))
+      break;
     for (const Size& operand : term.factors[0]->operands)
       gather_candidates(a - Size({term}) + operand * term.coefficient, extreme, candidates);
     return;

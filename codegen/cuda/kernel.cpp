@@ -251,7 +251,11 @@ std::vector<Variant> lower_kernel(scalar::Module& module, const std::string& nam
     place_barriers(function);
     variant.adopt(function);
     if (!is_general) require_narrow_arguments(variant);
-    variants.push_back(std::move(variant));
+    // Only writing it shows whether its constants fit.
+    if (variant.requirements.is_impossible())
+      module.functions.pop_back();
+    else
+      variants.push_back(std::move(variant));
   }
   return variants;
 }

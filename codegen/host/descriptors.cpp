@@ -131,6 +131,10 @@ void attach_images(ModuleWriter& writer, const std::vector<cuda::Image>& images)
   }
   const Address list = add_list(host, prefix + "_images", "ingot_image", records);
   std::vector<Global::Field>& fields = std::ranges::find(host.globals, writer.descriptor, &Global::name)->fields;
+  // A context must not take these kernels for those that nvcc makes of the same source.
+  auto& identity = std::get<int64_t>(fields[offsetof(ingot_module, fingerprint) / word_bytes]);
+  for (const cuda::Image& image : images)
+    identity = static_cast<int64_t>(combine_hashes(identity, std::hash<std::string>()(image.bytes)));
   fields[offsetof(ingot_module, image_count) / word_bytes] = std::ssize(records);
   fields[offsetof(ingot_module, images) / word_bytes] = list;
   fields[offsetof(ingot_module, find_kernel) / word_bytes] = Address();

@@ -67,7 +67,7 @@ class Lowering {
     const Size offset = entry_.scratch_offset(source.place) + lowered.staging_bytes;
     const Buffer& copy = entry_.buffers.emplace_back(
         Buffer{"staged", source.dtype, shape, source.place, Buffer::Storage::Temporary, 0, nullptr, offset});
-    const Size is_needed = Size::variable(text("staged.{}", number), {0, 1});
+    const Size is_needed = Size::variable(text("launch.staged{}", number), {0, 1});
     lowered.staging_bytes = lowered.staging_bytes + is_needed * ceil_divide(copy.bytes(), +INGOT_WORKSPACE_ALIGNMENT) *
                                                         +INGOT_WORKSPACE_ALIGNMENT;
     const TileProgram program = copy_program(view.buffer, from, number, shape, source.dtype);

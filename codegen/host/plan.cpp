@@ -2,6 +2,7 @@
 #include <ingot/module.h>
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 
 #include "codegen/host/program.h"
@@ -18,6 +19,10 @@ class PlanWriter {
     const Expr plan = builder_.parameter("plan", scalar::Type::pointer(DType::I64));
     const Function& function = entry_.function();
     for (int position = 0; position < std::ssize(function.parameters); ++position) check_shape(position);
+    for (const Value node : live_nodes(function)) {
+      check_arithmetic(node.attributes().size, node->location);
+      for (const Size& size : node.shape()) check_arithmetic(size, node->location);
+    }
     for (const Check& check : function.checks) {
       std::vector<Expr> numbers;
       for (const Size& size : check.message.sizes) numbers.push_back(frame_.size(size));
@@ -69,8 +74,28 @@ class PlanWriter {
     }
   }
 
-  // In floating point, since the fault to find is an overflow. Nothing that is computed from these counts can then
-  // overflow either.
+  // Python's integers grow where these would wrap. The products are made again in floating point to see that.
+  void check_arithmetic(const Size& size, const Location& at) {
+    constexpr int64_t harmless_factor = 1024;
+    if (size.constant() || !checked_sizes_.insert(size).second) return;
+    Expr total = builder_.constant(0.0, DType::F64);
+    bool may_overflow = false;
+    for (const Term& term : size.terms()) {
+      Expr magnitude = builder_.constant(std::abs(static_cast<double>(term.coefficient)), DType::F64);
+      for (const AtomPtr& factor : term.factors) {
+        for (const Size& operand : factor->operands) check_arithmetic(operand, at);
+        magnitude = magnitude * math("fabs", {convert(frame_.size(Size(factor)), DType::F64)});
+        may_overflow |=
+            term.factors.size() > 1 || term.coefficient > harmless_factor || term.coefficient < -harmless_factor;
+      }
+      total = total + magnitude;
+    }
+    if (may_overflow)
+      require(total < 0x1p63, INGOT_CHECK_FAILED, Message::plain(text("{} does not fit in 64 bits", size)).pattern, {},
+              at);
+  }
+
+  // Also in floating point. Offsets and byte counts that follow from these counts cannot overflow.
   void check_counts() {
     constexpr double most_elements = 0x1p52;
     std::vector<Shape> checked{{}};
@@ -112,6 +137,7 @@ class PlanWriter {
   ModuleWriter& writer_;
   const LoweredEntry& entry_;
   Frame frame_;
+  std::set<Size> checked_sizes_;
   Builder& builder_ = frame_.builder();
 };
 

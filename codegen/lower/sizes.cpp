@@ -14,8 +14,8 @@ Expr divide_nonnegative(scalar::Code code, Expr a, Expr b) {
 }
 
 Expr SizeLowering::operator()(const Size& size) const {
-  if (const auto known = size.constant()) return builder.integer(*known, dtype);
   if (invariant && !size.varies()) return invariant(size);
+  if (const auto known = size.constant()) return builder.integer(*known, dtype);
 
   // The size as a sum of products of atoms, each with a factor that needs no work here.
   std::map<Size, Size> factors;

@@ -83,7 +83,10 @@ Expr KernelParameters::buffer(int number) {
 }
 
 Expr KernelParameters::size(const Size& size, const std::string& name) {
-  if (const auto known = size.constant()) return builder_.integer(*known, index_dtype_);
+  if (const auto known = size.constant()) {
+    if (!fits(*known, index_dtype_)) variant_.requirements.equal(0, 1);
+    return builder_.integer(*known, index_dtype_);
+  }
   std::string wish = name.empty() ? "size" : name;
   if (size.is_variable() && name.empty()) {
     wish = size.atom()->name;

@@ -152,6 +152,8 @@ void write_tensor(Tracer& tracer, const Tensor& target, const Object& item) {
   tracer.require_unguarded();
   const Type& type = target.type();
   Value x = tracer.value(item);
+  // A write does not move its target, so a result is not on the host for having been filled from there.
+  while (x.op() == Op::Transfer && x.place() == Place::Host) x = x[0];
   if (is_complex(x.dtype()) && !is_complex(type.dtype) && type.dtype != DType::Bool)
     throw Error("writing {} to {} would drop the imaginary part", x.type(), type).hint("write its .real");
   const Message message =

@@ -8,12 +8,6 @@
 namespace ingot::frontend {
 namespace {
 
-constexpr std::string_view derived_prefix = "_size";
-
-bool is_bare(const Size& size) {
-  return size.constant() || (size.is_variable() && !size.atom()->name.starts_with(derived_prefix));
-}
-
 // Gives `x` sizes that are written differently, but have been checked to be its own.
 Value relabel(Value x, const Shape& shape) { return slice(x, Index(x.rank(), 0), Index(x.rank(), 1), shape); }
 
@@ -108,7 +102,9 @@ Size Tracer::derive(Value whole, Interval bounds) {
   std::vector<DerivedSize>& derived = function_.derived_sizes;
   if (const auto found = std::ranges::find(derived, whole, &DerivedSize::value); found != derived.end())
     return found->variable;
-  derived.push_back({Size::variable(text("{}{}", derived_prefix, derived.size()), bounds), whole});
+  std::string name = text("_size{}", derived.size());
+  while (signature(function_).find(name) != std::string::npos) name += '_';
+  derived.push_back({Size::variable(name, bounds), whole});
   return derived.back().variable;
 }
 
@@ -192,6 +188,10 @@ void Tracer::check_bounds(Value condition, const Message& message) {
 
 Size Tracer::agree(const Size& a, const Size& b, const Message& message) {
   if (a == b) return a;
+  const auto is_bare = [&](const Size& size) {
+    return size.constant() ||
+           (size.is_variable() && std::ranges::count(function_.derived_sizes, size, &DerivedSize::variable) == 0);
+  };
   if (is_bare(a) && is_bare(b)) throw Error("{}", message);
   // Sizes that provably differ are still left to the call, so that what compiles does not depend on the prover.
   const auto [first, second] = std::minmax(a, b);  // one order, so that a pair is checked once
