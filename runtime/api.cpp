@@ -33,6 +33,14 @@ void require_struct(const auto* given, size_t size, const char* name) {
                   given->struct_size);
 }
 
+// To ignore an option from a later version would be to do other than what was asked.
+void refuse_unknown_options(const ingot_context_options& options) {
+  const auto* bytes = reinterpret_cast<const unsigned char*>(&options);
+  for (size_t offset = sizeof options; offset < options.struct_size; ++offset)
+    if (bytes[offset] != 0)
+      throw Failure(INGOT_INVALID_ARGUMENT, "options has a field at byte ", offset, " that needs a later runtime");
+}
+
 const ingot_entry& checked(const ingot_entry* entry) {
   require(entry, "entry");
   return *entry;
@@ -67,6 +75,7 @@ ingot_status ingot_context_create(const ingot_context_options* options, ingot_co
     require(context, "context");
     *context = nullptr;
     require_struct(options, offsetof(ingot_context_options, allocator), "options");
+    refuse_unknown_options(*options);
     ingot_context_options known{sizeof known, options->device, options->stream, options->threads};
     if (INGOT_HAS_FIELD(*options, allocator)) known.allocator = options->allocator;
     if (!known.allocator.allocate != !known.allocator.free)

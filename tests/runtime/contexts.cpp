@@ -51,6 +51,19 @@ TEST_CASE("a context begins with the table, through which a module can be called
   CHECK(out[1] == 22);
 }
 
+TEST_CASE("an option that the runtime does not know must be zero", "[contexts]") {
+  struct {
+    ingot_context_options known;
+    unsigned char later[8];
+  } options{{sizeof options, {kDLCPU, 0}}, {}};
+  ingot_context* context = nullptr;
+  REQUIRE(ingot_context_create(&options.known, &context) == INGOT_OK);
+  ingot_context_destroy(context);
+  options.later[7] = 1;
+  CHECK(ingot_context_create(&options.known, &context) == INGOT_INVALID_ARGUMENT);
+  CHECK(context == nullptr);
+}
+
 TEST_CASE("structs may be older or newer than the runtime's", "[contexts]") {
   Allocator unseen(kDLCPU);
   const ingot_context_options options{offsetof(ingot_context_options, allocator), {kDLCPU, 0}, nullptr, 1, unseen};
