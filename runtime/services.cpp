@@ -17,8 +17,8 @@ constinit const ingot_runtime services = {
                      int64_t bytes) { return context->errors().guard([&] { context->begin_step(step, bytes); }); },
 
     .launch =
-        [](ingot_context* context, int64_t kernel, int64_t blocks, int64_t threads, const int64_t* arguments,
-           int64_t argument_count) {
+        [](ingot_context* context, int64_t kernel, int64_t blocks, int64_t threads, int64_t /*shared_bytes*/,
+           const int64_t* arguments, int64_t argument_count) {
           return context->errors().guard([&] {
             if (blocks != 0) context->device().launch(kernel, blocks, threads, {arguments, arguments + argument_count});
           });

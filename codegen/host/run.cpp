@@ -140,7 +140,8 @@ class RunWriter {
       builder_.comment(function.name);
       return ask(INGOT_RUNTIME_MEMBER(launch),
                  {builder_.integer(number), frame_.size(variant.blocks), frame_.size(variant.threads),
-                  frame_.words("arguments", arguments), builder_.integer(std::ssize(arguments))});
+                  builder_.integer(variant.shared_bytes), frame_.words("arguments", arguments),
+                  builder_.integer(std::ssize(arguments))});
     }
     builder_.loop("round", builder_.integer(0), frame_.size(variant.rounds), builder_.integer(1), [&](Expr round) {
       frame_.define(Variant::round_variable(), round);

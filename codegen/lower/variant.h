@@ -49,6 +49,7 @@ struct Variant {
   std::vector<PowerOfTwo> powers;  // each may use those before it
   Size blocks;                     // on the CPU, tasks
   Size threads;
+  int64_t shared_bytes = 0;  // beyond the kernel's static arrays
   Size scratch_bytes;
   Size rounds = 1;  // it is run this often, with `round_variable()` counting from 0
 

@@ -41,6 +41,38 @@ typedef void (*ingot_task)(const int64_t* arguments, int64_t task, int64_t task_
 
 enum { INGOT_CONJUGATE_LEFT = 1, INGOT_CONJUGATE_RIGHT = 2, INGOT_ALLOW_TF32 = 4 };
 
+/* Transforms, none of them normalised. */
+enum { INGOT_FFT_FORWARD = 0, INGOT_FFT_INVERSE = 1, INGOT_FFT_REAL_FORWARD = 2, INGOT_FFT_REAL_INVERSE = 3 };
+
+/* LAPACK's routines, on a batch of dense column-major matrices that follow each other. `a` has m rows and n columns,
+ * and k is min(m, n). Pivots and `info` are 32-bit, and pivots count from 1. Each member of the batch has one `info`,
+ * which is not zero where it failed. The comments give the addresses in order. */
+enum {
+  INGOT_GETRF = 0, /* a, pivots[k]. In place; a zero pivot is no failure */
+  INGOT_GETRS = 1, /* a, factors[m, m], pivots[m]. Solves in place */
+  INGOT_POTRF = 2, /* a, info. In place, in one triangle; the other is not read, and is unspecified afterwards */
+  INGOT_TRSM = 3,  /* a, triangle[m, m], or [n, n] on the right. Solves in place */
+  INGOT_GEQRF = 4, /* a, tau[k]. In place */
+  INGOT_UNGQR = 5, /* a, tau[reflectors]. In place; m >= n >= reflectors, which is a fourth size */
+  INGOT_HEEV = 6,  /* a, values[n], info. Reads one triangle, and leaves the vectors in `a` or destroys it */
+  INGOT_GESVD = 7  /* a, values[k], info, and with vectors u[m, k] and vh[k, n]. Needs m >= n, and destroys `a` */
+};
+
+enum {
+  INGOT_UPPER = 1,         /* POTRF, TRSM, HEEV */
+  INGOT_TRANSPOSED = 2,    /* GETRS, TRSM */
+  INGOT_ADJOINT = 4,       /* GETRS, TRSM */
+  INGOT_UNIT_DIAGONAL = 8, /* TRSM */
+  INGOT_ON_THE_RIGHT = 16, /* TRSM */
+  INGOT_VECTORS = 32,      /* HEEV, GESVD */
+  INGOT_FULL_MATRICES = 64 /* GESVD: u is [m, m] */
+};
+
+/* A failure record is two unsigned words, both all ones at first. Where an assertion fails and the second word is still
+ * all ones, a kernel takes the atomic minimum of the first and (ticket << INGOT_TICKET_SHIFT) + the batch index. The
+ * runtime copies the first word to the second after each call, so that later calls cannot displace a failure. */
+enum { INGOT_TICKET_SHIFT = 44 };
+
 /* All that a module can ask of the runtime. A context begins with a pointer to this table, so a module links to
  * nothing. */
 typedef struct ingot_runtime {
@@ -54,7 +86,7 @@ typedef struct ingot_runtime {
 
   /* Queues one of the module's kernels on a one-dimensional grid, unless that is empty. Each argument lies in the low
    * bytes of a word. */
-  ingot_status (*launch)(ingot_context* context, int64_t kernel, int64_t blocks, int64_t threads,
+  ingot_status (*launch)(ingot_context* context, int64_t kernel, int64_t blocks, int64_t threads, int64_t shared_bytes,
                          const int64_t* arguments, int64_t argument_count);
 
   /* Runs every share, on the context's threads, and returns when all are done. */
@@ -88,6 +120,20 @@ typedef struct ingot_runtime {
                                  size_t count, size_t* bytes);
   ingot_status (*result_shapes)(ingot_context* context, const ingot_entry* entry, const ingot_value* parameters,
                                 size_t count, int64_t* sizes);
+
+  /* Transforms the middle axes of a dense tensor [outer, lengths..., inner] on the context's device. `sizes` is that
+   * shape, with one to three lengths; `outer` or `inner` is 1. The last length of a real transform's spectrum is
+   * length / 2 + 1. `dtype` is the complex type. Only a real inverse destroys its input, which must be Hermitian. */
+  ingot_status (*fft)(ingot_context* context, int64_t kind, int64_t dtype, int64_t size_count, const int64_t* sizes,
+                      int64_t input, int64_t output);
+
+  /* One of the routines above, on the context's device. `sizes` is the batch, m and n. */
+  ingot_status (*lapack)(ingot_context* context, int64_t routine, int64_t dtype, int64_t flags, const int64_t* sizes,
+                         const int64_t* addresses);
+
+  /* Announces an entry's assertions, whose messages have no numbers. Answers with the addresses of the failure records
+   * on the device and on the host, and with the ticket of the first assertion; the others' follow it. */
+  ingot_status (*watch)(ingot_context* context, const ingot_check* const* assertions, int64_t count, int64_t* answer);
 } ingot_runtime;
 
 enum {

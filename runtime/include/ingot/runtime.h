@@ -23,7 +23,13 @@ typedef enum ingot_status {
   INGOT_OUT_OF_MEMORY = 5,
   INGOT_DEVICE_ERROR = 6,        /* the driver or a library reported a failure */
   INGOT_INCOMPATIBLE_MODULE = 7, /* built for another target, or by a later Ingot */
-  INGOT_INTERNAL_ERROR = 8
+  INGOT_INTERNAL_ERROR = 8,
+  /* Failures that depend on a tensor's values. The next ingot_context_sync reports the first, and clears it. */
+  INGOT_SINGULAR = 9,
+  INGOT_NOT_POSITIVE_DEFINITE = 10,
+  INGOT_NO_CONVERGENCE = 11,
+  INGOT_INDEX_OUT_OF_RANGE = 12,
+  INGOT_ASSERTION_FAILED = 13
 } ingot_status;
 
 typedef struct ingot_error {
@@ -32,6 +38,7 @@ typedef struct ingot_error {
   const char* message;
   const char* file; /* the graph file at fault, or NULL */
   int64_t line, column;
+  int64_t batch_index; /* of a failure that depends on values, the first member that failed, row-major; else -1 */
 } ingot_error;
 
 /* One device and one stream. It owns library handles, loaded kernels and the workspace, and serves one thread at a
