@@ -118,7 +118,8 @@ def cached_image(source: str | os.PathLike[str], options: list[str], machine: ob
     if is_text:
         names = [str(each) for each in inputs if each.parent != scratch]
     else:
-        names = [os.path.relpath(each.parent.resolve() / each.name, folder) for each in inputs]
+        # As spelt, so that a look-up follows each link to where it points by then.
+        names = [str(each.relative_to(folder) if each.is_relative_to(folder) else each) for each in inputs]
     _cache.store(key, folder, names, image, started_ns)
     return image
 

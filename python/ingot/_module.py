@@ -30,7 +30,7 @@ class Entry(_native.Entry):
         return self._into((out,), *args, **kwargs)
 
     def prepare(self, /, *args: Any, **kwargs: Any) -> None:
-        """Does all that this thread's first call with such arguments would load and allocate, and runs nothing."""
+        """Readies the kernels, library handles and workspace for such a call on this thread, and runs nothing."""
         self._prepare(*args, **kwargs)
 
     @property

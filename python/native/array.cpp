@@ -41,7 +41,7 @@ void hand_to_stream(Memory& memory, nb::handle name) {
   if (handle < -1) throw nb::value_error("stream must be None, -1, or a CUDA stream");
   if (handle != -1) {
     const Stream consumer(*memory.stream().gpu, handle);
-    if (consumer == memory.stream()) return;
+    if (consumer == memory.stream()) return memory.note_export();
     consumer.follow(memory.stream());
   }
   memory.note_unseen_user();
@@ -101,7 +101,7 @@ Array Array::like(View view, const Stream& stream) {
   const View::Extent extent = view.extent();
   auto memory = std::make_shared<Memory>(extent.bytes, stream);
   view.data = static_cast<char*>(memory->data()) + extent.before;
-  view.device = stream.gpu ? DLDevice{kDLCUDA, stream.gpu->index()} : DLDevice{kDLCPU, 0};
+  view.device = stream.device();
   return {view, std::move(memory)};
 }
 
@@ -109,15 +109,19 @@ Array Array::from_dlpack(nb::handle array) {
   if (nb::isinstance<Array>(array)) return nb::cast<const Array&>(array);
   Imported imported(array);
   Stream stream;
+  std::optional<Stream> current;
   if (imported.view.is_on_gpu()) {
     Gpu& gpu = Gpu::get(imported.view.device.device_id);
-    stream = imported.producer->current_stream(gpu).value_or(Stream(gpu, 0));
+    current = imported.producer->current_stream(gpu);
+    stream = current.value_or(Stream(gpu, 0));
   } else if (!imported.view.is_on_host()) {
     raise(INGOT_INVALID_ARGUMENT, "the array is neither on the host nor on a CUDA device");
   }
   imported.read(array, stream.gpu ? &stream : nullptr);
   nb::object owner = imported.capsule ? imported.capsule : interop("pin_storage")(array);
-  return {imported.view, std::make_shared<Memory>(std::move(owner), stream), imported.is_writable(),
+  auto memory = std::make_shared<Memory>(std::move(owner), stream);
+  if (current) memory->set_producer(imported.producer);
+  return {imported.view, std::move(memory), imported.is_writable(),
           (imported.flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0};
 }
 
@@ -142,6 +146,7 @@ Array Array::copy_to_host() const {
 Array Array::copy_within_device() const {
   const Stream stream = memory->stream();
   Array copy = like(view, stream);
+  copy.memory->set_producer(memory->producer());
   const auto [before, bytes] = view.extent();
   const auto start = [&](const View& of) { return reinterpret_cast<CUdeviceptr>(of.data - before); };
   const Gpu::Scope scope(*stream.gpu);

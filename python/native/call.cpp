@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "python/native/in_flight.h"
+#include "runtime/frame.h"
 
 namespace ingot::python {
 namespace {
@@ -81,27 +82,32 @@ void Call::collect_arguments() {
   }
 }
 
-// The first framework that has a current stream decides; failing that, the first of our own arrays.
+// The first framework that has a current stream decides: an argument's, or else one that our own arrays were used with.
+// Failing that, the first of our own arrays does.
 void Call::choose_stream(std::optional<int> device) {
   for (const Tensor& tensor : tensors_)
     if (!device && tensor.view().is_on_gpu()) device = tensor.view().device.device_id;
   Gpu& gpu = Gpu::get(device.value_or(0));
   stream_ = Stream(gpu, 0);
 
+  const auto ask = [&](const Producer* producer) {
+    if (producer && !find_stream(producer)) current_streams_.push_back({producer, producer->current_stream(gpu)});
+  };
+  for (const Tensor& tensor : tensors_)
+    if (tensor.imported && is_on_our_gpu(tensor)) ask(tensor.imported->producer);
   const Stream* of_array = nullptr;
   for (const Tensor& tensor : tensors_) {
-    if (!is_on_our_gpu(tensor)) continue;
-    if (tensor.array) {
-      if (!of_array) of_array = &tensor.array->memory->stream();
-    } else if (const Producer* producer = tensor.imported->producer; !find_stream(producer)) {
-      current_streams_.push_back({producer, producer->current_stream(gpu)});
-    }
+    if (!tensor.array || !is_on_our_gpu(tensor)) continue;
+    ask(tensor.array->memory->producer());
+    if (!of_array) of_array = &tensor.array->memory->stream();
   }
   const auto first = std::ranges::find_if(current_streams_, [](const auto& known) { return known.stream.has_value(); });
-  if (first != current_streams_.end())
+  if (first != current_streams_.end()) {
     stream_ = *first->stream;
-  else if (of_array)
+    producer_ = first->producer;
+  } else if (of_array) {
     stream_ = *of_array;
+  }
   is_capturing_ = stream_.is_capturing();
 }
 
@@ -129,9 +135,14 @@ void Call::read_tensors() {
   }
 }
 
-void Call::allocate_results() {
+std::vector<int64_t> Call::result_sizes() const {
   std::vector<int64_t> sizes(entry_.result_count * INGOT_MAX_RANK);
   context_->ask(ingot_result_shapes, &entry_, values_.data(), entry_.parameter_count, sizes.data());
+  return sizes;
+}
+
+void Call::allocate_results() {
+  const std::vector<int64_t> sizes = result_sizes();
   const int64_t* next = sizes.data();
   for (int64_t index = entry_.parameter_count; index < std::ssize(objects_); next += argument(index++).rank) {
     if (!std::ranges::binary_search(missing_results_, index)) continue;
@@ -140,6 +151,20 @@ void Call::allocate_results() {
     objects_[index] = nb::cast(Array::like(view, result.flags & INGOT_ARGUMENT_HOST ? Stream() : stream_));
     Tensor& tensor = tensors_.emplace_back(index, &nb::cast<const Array&>(objects_[index]));
     pass(tensor, tensor.view());
+  }
+}
+
+// The call will see only dense copies that overlap nothing, so its checks are first made on the arrays themselves.
+void Call::check_before_copying() {
+  const DLDevice gpu = stream_.device();
+  for (Tensor& tensor : tensors_)
+    if (needs_device_copy(tensor)) tensor.passed.device = gpu;
+  try {
+    runtime::Frame frame;
+    frame.bind_call(entry_, values_, gpu);
+    frame.check_result_sizes(result_sizes().data());
+  } catch (const runtime::Failure& failure) {
+    raise(failure.status, failure.message);
   }
 }
 
@@ -181,6 +206,7 @@ void Call::outlast_call() const {
     if (!is_on_our_gpu(tensor)) continue;
     Memory* memory = tensor.array ? tensor.array->memory.get() : nullptr;
     if (memory) memory->move_to(stream_);  // again, since another thread may have moved it meanwhile
+    if (memory && producer_) memory->set_producer(producer_);
     if (memory && is_capturing_) memory->note_unseen_user();
     // Our own memory is reused in stream order. In a capture, frameworks keep their own rules for theirs.
     if (is_capturing_ ? memory != nullptr : !memory || memory->is_borrowed())
@@ -192,6 +218,8 @@ void Call::outlast_call() const {
 
 nb::object Call::run() {
   if (!missing_results_.empty()) allocate_results();
+  if (std::ranges::any_of(tensors_, [&](const Tensor& tensor) { return needs_device_copy(tensor); }))
+    check_before_copying();
   for (Tensor& tensor : tensors_)
     if (needs_device_copy(tensor)) upload(tensor);
 

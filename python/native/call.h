@@ -45,7 +45,9 @@ class Call {
   void collect_arguments();
   void choose_stream(std::optional<int> device);
   void read_tensors();
+  std::vector<int64_t> result_sizes() const;
   void allocate_results();
+  void check_before_copying();
   void upload(Tensor& tensor);
   void download(const Tensor& tensor);
   void follow_arguments() const;
@@ -58,6 +60,7 @@ class Call {
   std::vector<Tensor> tensors_;  // never reallocated: the values point into it
   std::vector<int64_t> missing_results_;
   Stream stream_;
+  const Producer* producer_ = nullptr;  // whose current stream that is
   std::vector<CurrentStream> current_streams_;
   bool is_capturing_ = false;
   Context* context_ = nullptr;

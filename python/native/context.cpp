@@ -11,9 +11,7 @@ thread_local const auto own_contexts = std::make_shared<Contexts>();
 
 Context::Context(const Stream& stream) : stream_(stream) {
   const ingot_context_options options{
-      .struct_size = sizeof options,
-      .device = stream.gpu ? DLDevice{kDLCUDA, stream.gpu->index()} : DLDevice{kDLCPU, 0},
-      .stream = stream.handle};
+      .struct_size = sizeof options, .device = stream.device(), .stream = stream.handle};
   check(ingot_context_create(&options, &handle_), nullptr);
 }
 

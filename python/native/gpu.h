@@ -83,6 +83,7 @@ struct Stream {
   Stream(Gpu& gpu, uintptr_t handle, nb::object owner = {});
 
   bool operator==(const Stream& other) const { return gpu == other.gpu && handle == other.handle; }
+  DLDevice device() const { return gpu ? DLDevice{kDLCUDA, gpu->index()} : DLDevice{kDLCPU, 0}; }
   bool is_capturing() const;
   // Not during its capture; nor, for the legacy stream, during that of a stream which it is ordered with.
   bool can_be_queried() const;

@@ -124,10 +124,9 @@ Memory::~Memory() {
 
 void Memory::move_to(const Stream& stream) {
   if (stream == stream_) return;
-  if (stream.follow(stream_))
-    stream_ = stream;
-  else
-    note_unseen_user();
+  const bool is_ordered = stream.follow(stream_);
+  if (is_ordered) stream_ = stream;
+  if (!is_ordered || is_exported_) note_unseen_user();
 }
 
 void release_cached_memory(Gpu& gpu) { pool(gpu).release(gpu); }

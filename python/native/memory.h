@@ -5,6 +5,8 @@
 
 namespace ingot::python {
 
+struct Producer;
+
 class Memory {
  public:
   // On the host if the stream has no GPU. Device memory comes from a cache, and is ready for work on that stream.
@@ -21,6 +23,13 @@ class Memory {
   const Stream& stream() const { return stream_; }
   void move_to(const Stream& stream);
 
+  // The framework on whose stream the memory was made or last used, if any.
+  const Producer* producer() const { return producer_; }
+  void set_producer(const Producer* producer) { producer_ = producer; }
+
+  // A consumer on the memory's own stream is in order with its reuse, but only until the memory moves.
+  void note_export() { is_exported_ = true; }
+
   // A captured graph or another framework's stream may use the memory, at times that only the whole GPU can tell.
   bool has_unseen_users() const { return has_unseen_users_; }
   void note_unseen_user() { has_unseen_users_ = true; }
@@ -30,7 +39,8 @@ class Memory {
   size_t bytes_ = 0;
   Stream stream_;
   nb::object owner_;
-  bool has_unseen_users_ = false;
+  const Producer* producer_ = nullptr;
+  bool is_exported_ = false, has_unseen_users_ = false;
 };
 
 void release_cached_memory(Gpu& gpu);

@@ -4,6 +4,8 @@
 #include <dlfcn.h>
 
 #include <cstdlib>
+#include <mutex>
+#include <set>
 #include <string_view>
 
 extern "C" {
@@ -14,10 +16,33 @@ namespace {
 
 PFN_cuMemAlloc_v3020 emulated_allocate;
 PFN_cuStreamWaitEvent_v3020 emulated_wait;
+PFN_cuStreamCreate_v2000 emulated_create;
+PFN_cuStreamDestroy_v4000 emulated_destroy;
+PFN_cuStreamSynchronize_v2000 emulated_synchronize;
+
+std::mutex streams_mutex;
+auto& streams = *new std::set<CUstream>{nullptr};
 
 CUresult query(void*) { return is_busy ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS; }
 
+CUresult create_stream(CUstream* stream, unsigned flags) {
+  const std::scoped_lock lock(streams_mutex);
+  const CUresult result = emulated_create(stream, flags);
+  if (result == CUDA_SUCCESS) streams.insert(*stream);
+  return result;
+}
+
+CUresult destroy_stream(CUstream stream) {
+  const std::scoped_lock lock(streams_mutex);
+  streams.erase(stream);
+  return emulated_destroy(stream);
+}
+
+// The emulator can wait only for a stream, and reports a race after any work that it has not seen awaited.
 CUresult synchronize() {
+  const std::scoped_lock lock(streams_mutex);
+  for (CUstream stream : streams)
+    if (const CUresult result = emulated_synchronize(stream); result != CUDA_SUCCESS) return result;
   is_busy = 0;
   return CUDA_SUCCESS;
 }
@@ -50,5 +75,9 @@ CUresult cuGetProcAddress(const char* name, void** function, int version, cuuint
   if (wanted == "cuCtxSynchronize") *function = reinterpret_cast<void*>(synchronize);
   if (wanted == "cuMemAlloc") intercept(function, emulated_allocate, allocate);
   if (wanted == "cuStreamWaitEvent") intercept(function, emulated_wait, wait_for_event);
+  if (wanted == "cuStreamCreate") intercept(function, emulated_create, create_stream);
+  if (wanted == "cuStreamDestroy") intercept(function, emulated_destroy, destroy_stream);
+  if (wanted == "cuStreamSynchronize")
+    emulated_synchronize = reinterpret_cast<PFN_cuStreamSynchronize_v2000>(*function);
   return result;
 }

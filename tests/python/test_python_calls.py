@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import scipy.optimize
+from numpy.lib.stride_tricks import as_strided
 from numpy.testing import assert_allclose, assert_array_equal
 
 import ingot
@@ -142,6 +143,12 @@ def test_prepare_runs_nothing(m):
         (lambda m: m.step(read_only(V.copy()), V), "w is written to, but the array is read-only"),
         (lambda m: m.step(ingot.from_dlpack(read_only(V.copy())), V), "read-only"),
         (lambda m: m.step(V.copy(), V, out=V), "out must be None"),
+        (lambda m: m.step(*[V.copy()] * 2), "w is written to, so it must not overlap g"),
+        (lambda m: m.step(as_strided(V.copy(), (5,), (0,)), V), "its elements must not overlap"),
+        (lambda m: m.nested((V, (V, 3.0)), V, out=(o := V.copy(), (o, None, None))), "must not overlap"),
+        (lambda m: m.scale(X, out=np.zeros((3, 8), np.float32)[:, ::2]), "must be dense"),
+        (lambda m: m.scale(X, out=as_strided(X.copy(), (3, 4), (0, 0))), "must be dense"),
+        (lambda m: m.scale(np.broadcast_to(0.0, (2**20, 2**20)), out=X.copy()), "x must have elements of type f32"),
     ],
 )
 def test_bad_arguments_are_named(m, call, message):

@@ -70,6 +70,18 @@ def test_imports_and_loaded_arrays_count_by_content(tmp_path, compilations):
     assert len(compilations) == 3
 
 
+@pytest.mark.parametrize("spelling", ["current/w.npy", "current/../inner/w.npy"])
+def test_a_link_that_is_repointed_misses(tmp_path, cache, spelling):
+    (tmp_path / "main.ingot").write_text(f'W = np.load("{spelling}")\ndef f(x: f32[4]): return x + W')
+    for factor in 2, 3:
+        folder = tmp_path / str(factor) / "inner"
+        folder.mkdir(parents=True)
+        np.save(folder / "w.npy", factor * V)
+        (tmp_path / "current").unlink(missing_ok=True)
+        (tmp_path / "current").symlink_to(folder)
+        assert_array_equal(result(tmp_path / "main.ingot"), V + factor * V)
+
+
 @pytest.mark.parametrize("pattern", ["*.module", "*.inputs"])
 def test_a_damaged_entry_is_rebuilt(cache, compilations, pattern):
     result(DOUBLE)

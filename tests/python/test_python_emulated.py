@@ -20,7 +20,8 @@ LAGGING = Path(ingot.__file__).parent.parent / "tests"
 def test_on_the_emulator():
     environment = {"LD_LIBRARY_PATH": f"{LAGGING}:{EMULATOR}", "INGOT_EMULATED_DRIVER": str(EMULATOR / "libcuda.so.1")}
     files = FOLDER / "test_python_calls.py", FOLDER / "test_python_streams.py"
-    command = [sys.executable, "-m", "pytest", "-q", "-m", "gpu", *files]
+    # The emulator ends the process at a fault, and its message would go with a captured descriptor.
+    command = [sys.executable, "-m", "pytest", "-q", "--capture=sys", "-m", "gpu", *files]
     done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "skipped" not in done.stdout.splitlines()[-1]

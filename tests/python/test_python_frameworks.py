@@ -140,6 +140,51 @@ class TestTorch:
             assert_array_equal(y, 6 * (X + step + 1))
         assert not np.any(bystanders)
 
+    def test_a_call_on_results_alone_is_captured(self, torch, on_gpu, x):
+        graph, y = torch.cuda.CUDAGraph(), on_gpu.scale(x)
+        z = on_gpu.scale(y)
+        with torch.cuda.graph(graph):
+            on_gpu.scale(x, out=y)
+            on_gpu.scale(y, 3, out=z)
+        x.add_(1)
+        graph.replay()
+        assert_array_equal(z, 6 * (X + 1))
+
+    def test_a_call_on_results_alone_follows_a_replay(self, torch, on_gpu, x):
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            y = on_gpu.scale(x)
+        for step in 1, 2:
+            torch.cuda._sleep(SLEEP_CYCLES)
+            x.add_(1)
+            graph.replay()
+            assert_array_equal(on_gpu.scale(y, 3), 6 * (X + step))
+
+    def test_a_call_on_results_alone_follows_work_on_a_view(self, torch, on_gpu, x):
+        y, z = on_gpu.scale(x), on_gpu.scale(x)
+        with torch.cuda.stream(torch.cuda.Stream()):
+            view = torch.from_dlpack(y)
+            torch.cuda._sleep(SLEEP_CYCLES)
+            view.add_(1)
+            on_gpu.scale(y, 3, out=z)
+        assert_array_equal(z, 3 * (2 * X + 1))
+
+    def test_a_result_that_moved_is_not_reused_under_its_first_consumer(self, torch, on_gpu, x):
+        first, second, copy, out = torch.cuda.Stream(), torch.cuda.Stream(), torch.empty_like(x), torch.empty_like(x)
+        with torch.cuda.stream(first):
+            y = on_gpu.scale(x, 5)
+            view = torch.from_dlpack(y)
+        with torch.cuda.stream(second):
+            on_gpu.scale(y, out=out)
+        with torch.cuda.stream(first):
+            torch.cuda._sleep(SLEEP_CYCLES)
+            copy.copy_(view)
+        del y, view
+        with torch.cuda.stream(second):
+            on_gpu.scale(x, 0)
+        first.synchronize()
+        assert_array_equal(copy.cpu(), 5 * X)
+
     def test_threads_use_streams_of_their_own(self, torch, on_gpu, x):
         def work(factor):
             with torch.cuda.stream(torch.cuda.Stream()):

@@ -69,7 +69,7 @@ USED, API_NAME = c_char_p(b"used_dltensor_versioned"), c_char_p(b"dlpack_exchang
 
 
 def framework(stream):
-    """A type of array that offers only the C exchange API, and works on this stream."""
+    """A type of array that offers only the C exchange API, and works on this stream until `stream` is set."""
 
     def export(wrapper, managed):
         capsule = py_object(wrapper.array.__dlpack__(stream=-1, max_version=(1, 0)))
@@ -77,7 +77,7 @@ def framework(stream):
         return pythonapi.PyCapsule_SetName(capsule, USED)
 
     def current_stream(device_type, device, answer):
-        answer[0] = stream
+        answer[0] = Exchanged.stream
         return 0
 
     class Exchanged:
@@ -87,6 +87,7 @@ def framework(stream):
         def __init__(self, array):
             self.array = array
 
+    Exchanged.stream = stream
     return Exchanged
 
 
@@ -188,6 +189,49 @@ def test_a_captured_result_lives_as_long_as_the_graph(on_gpu, x):
     cuda("cuGraphExecDestroy", 10000, executable)
     ingot.synchronize()
     assert alive() is None
+
+
+def test_a_call_on_results_alone_joins_their_frameworks_capture(on_gpu, x):
+    tensor, graph, executable = framework(new_stream()), c_void_p(), c_void_p()
+    argument = tensor(x)
+    y = on_gpu.scale(on_gpu.scale(argument, 1))
+    z = on_gpu.scale(y, 0)
+    ingot.synchronize()
+    tensor.stream = new_stream()
+    with captured(tensor.stream, graph):
+        on_gpu.scale(argument, 5, out=y)
+        on_gpu.scale(y, 3, out=z)
+    assert not np.any(z)
+    cuda("cuGraphInstantiateWithFlags", 11040, byref(executable), graph, 0)
+    cuda("cuGraphLaunch", 10000, executable, tensor.stream)
+    assert_array_equal(z, 15 * X)
+    cuda("cuGraphExecDestroy", 10000, executable)
+    cuda("cuGraphDestroy", 10000, graph)
+
+
+@pytest.mark.parametrize("origin", ["result", "result of a result", "import"])
+def test_an_array_follows_its_frameworks_current_stream(on_gpu, x, origin):
+    tensor, plain = framework(new_stream()), Plain(on_gpu.scale(X))
+    ingot.synchronize()
+    y = ingot.from_dlpack(tensor(x)) if origin == "import" else on_gpu.scale(tensor(x), 1)
+    if origin == "result of a result":
+        y = on_gpu.scale(y, 1)
+    tensor.stream = new_stream()
+    on_gpu.scale(plain, out=y)
+    assert plain.stream == tensor.stream
+    assert_array_equal(y, 4 * X)
+
+
+def test_memory_that_was_exported_and_then_moved_is_reused_only_after_a_wait(on_gpu, x):
+    first, second, out = framework(new_stream()), framework(new_stream()), on_gpu.scale(X)
+    ingot.release_memory()
+    y = on_gpu.scale(first(x))
+    address = y.address
+    y.__dlpack__(stream=first.stream)
+    on_gpu.scale(y, out=second(out))
+    variable("is_busy").value = 1
+    del y
+    assert on_gpu.scale(second(out)).address != address or not variable("is_busy").value
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
