@@ -71,7 +71,11 @@ Object Interpreter::attribute(const Object& object, const std::string& name) {
     std::ranges::copy(std::views::keys(methods), std::back_inserter(known));
   } else if (object.is<TypeName>()) {
     found = dtype_attribute(tracer_, tracer_.dtype(object), name);
-  } else if (object.is<Sequence>() && object.get<Sequence>()->is_list) {
+  } else if (const auto* sequence = object.get<Sequence>(); sequence != nullptr && sequence->fields) {
+    known = *sequence->fields;
+    if (const auto field = std::ranges::find(known, name); field != known.end())
+      found = (*sequence->items)[field - known.begin()];
+  } else if (sequence != nullptr && sequence->is_list) {
     known = {"append", "extend", "insert", "pop"};
     if (std::ranges::count(known, name) > 0)
       found = Builtin{name, [object, name](Interpreter& interpreter, const Arguments& arguments) {

@@ -9,6 +9,7 @@ namespace ingot::frontend {
 void add_builtins(Scope& scope);
 // The module _primitives, on which the library is written.
 void add_primitives(Scope& scope);
+void add_object_primitives(Scope& scope);
 
 // f32(x), int(x) and the like.
 Object construct(Tracer& tracer, const TypeName& type, const Arguments& arguments);

@@ -29,7 +29,9 @@ void freeze(const std::string& name, const Object& object, int depth = 0) {
 Interpreter::Interpreter(Files& files, DType default_float) : files_(files), tracer_(default_float) {
   builtins_ = &new_scope();
   add_builtins(*builtins_);
-  add_primitives(*modules_.emplace("_primitives", &new_scope()).first->second);
+  Scope& primitives = *(modules_["_primitives"] = &new_scope());
+  add_primitives(primitives);
+  add_object_primitives(primitives);
   push_frame(*builtins_, {});
   for (const auto& [name, object] : import_module("ingot").scope->names)
     if (!name.starts_with('_')) builtins_->names.emplace(name, object);

@@ -20,7 +20,7 @@ std::optional<Namespace> Interpreter::find_module(const std::string& dotted_name
 Namespace Interpreter::import_module(const std::string& dotted_name) {
   if (std::optional<Namespace> module = find_module(dotted_name)) return *module;
   throw Error("Ingot has no module '{}'", dotted_name)
-      .hint("a graph file can import numpy, scipy.special, math, ingot, and the graph files in its own folder");
+      .hint("a graph file can import numpy, scipy, math, ingot, and the graph files in its own folder");
 }
 
 Object Interpreter::module_attribute(const Namespace& space, const std::string& name) {

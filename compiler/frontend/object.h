@@ -29,6 +29,7 @@ struct Number {
 struct Sequence {
   std::shared_ptr<Objects> items;
   bool is_list = false;
+  std::shared_ptr<const std::vector<std::string>> fields;  // of a named tuple
 };
 
 struct Slice {

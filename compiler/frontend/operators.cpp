@@ -168,6 +168,18 @@ Object select_within(Tracer& tracer, Value condition, const Object& a, const Obj
   return Tensor::either(chosen, a.get<Tensor>(), b.get<Tensor>());
 }
 
+Objects characters(std::string_view utf8) {
+  const auto is_continuation = [](char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; };
+  Objects items;
+  while (!utf8.empty()) {
+    size_t length = 1;
+    while (length < utf8.size() && is_continuation(utf8[length])) ++length;
+    items.emplace_back(Message::plain(utf8.substr(0, length)));
+    utf8.remove_prefix(length);
+  }
+  return items;
+}
+
 }  // namespace
 
 void check_sequence_length(int64_t length) {
@@ -214,6 +226,7 @@ Object select(Tracer& tracer, Value condition, const Object& a, const Object& b)
 
 Objects items_of(Tracer& tracer, const Object& iterable) {
   if (const auto* sequence = iterable.get<Sequence>()) return *sequence->items;
+  if (iterable.is<Message>()) return characters(to_text(iterable));
   const auto* range = iterable.get<Range>();
   const auto* tensor = iterable.get<Tensor>();
   if (range == nullptr && (tensor == nullptr || tensor->type().rank() == 0))

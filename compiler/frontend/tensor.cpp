@@ -46,7 +46,7 @@ Tensor Tensor::either(Value chosen, const Tensor* a, const Tensor* b) {
 std::vector<Value> Tensor::walk() const {
   if (storage_->writes_seen != storage_->family->writes)
     throw Error(storage_->family->last_write, "the effect of this write depends on whether a reshape made a copy")
-        .hint("write to a .copy(), or write before reshaping");
+        .hint("write to a .copy(), or write before taking the reshape, diagonal, windows or .view()");
   std::vector<Value> values{storage_->value};
   for (const Value step : path_) {
     Node node = *step;

@@ -15,11 +15,22 @@ from harness.directives import Entry
 from harness.dtypes import DTYPES, Array
 from harness.signature import tensors
 
+
+def cross_map_norm(x: Any, size: int, add_scale: Any, pow_scale: Any, blocked: bool = False, axis: int = 0) -> Any:
+    maps = np.moveaxis(x, axis, 0)
+    sums = np.zeros(maps.shape)
+    for index in range(len(maps)):
+        start = index - (index % size if blocked else size // 2)
+        sums[index] = np.sum(maps[max(start, 0) : start + size] ** 2, axis=0)
+    return x * (1 + add_scale * np.moveaxis(sums, 0, axis)) ** -pow_scale
+
+
 # What a graph file can name without importing it.
 PRELUDE: dict[str, Any] = {
     "np": np,
     "host": lambda x: x,
     "device": lambda x: x,
+    "cross_map_norm": cross_map_norm,
     **{name: dtype.type for name, dtype in DTYPES.items() if name != "bool"},
 }
 
