@@ -87,7 +87,7 @@ ingot_status ingot_context_create(const ingot_context_options* options, ingot_co
 void ingot_context_destroy(ingot_context* context) { delete context; }
 
 ingot_status ingot_context_sync(ingot_context* context) {
-  return with_device(context, [&] { context->device().synchronize(); });
+  return with_device(context, [&] { context->synchronize(); });
 }
 
 ingot_status ingot_context_set_stream(ingot_context* context, void* stream) {

@@ -62,7 +62,8 @@ Context::Context(const ingot_context_options& options)
       device_workspace_(*device_),
       host_workspace_(*host_),
       staging_(*host_),
-      counters_(*device_) {}
+      counters_(*device_),
+      watcher_(*device_) {}
 
 Context::~Context() { device_->drain(); }
 
@@ -86,6 +87,7 @@ void Context::accept(const ingot_entry& entry, std::span<const ingot_value> valu
 void Context::begin(const ingot_entry& entry, Issue issue) {
   module_ = entry.module;
   device_->begin(*module_, issue);
+  watcher_.begin_call();
   device_workspace_.reserve(plan_[INGOT_PLAN_DEVICE_BYTES]);
   host_workspace_.reserve(plan_[INGOT_PLAN_HOST_BYTES]);
 }
@@ -101,7 +103,9 @@ void Context::call(const ingot_entry& entry, std::span<const ingot_value> values
   accept(entry, values);
   begin(entry, Issue::InSegments);
   run(entry);
-  device_->finish(is_described && !takes_host_tensor(entry) ? &call_ : nullptr);
+  watcher_.end_call();
+  const bool is_repeatable = is_described && !takes_host_tensor(entry) && !watcher_.has_host_failure();
+  device_->finish(is_repeatable ? &call_ : nullptr);
 }
 
 void Context::prepare(const ingot_entry& entry, std::span<const ingot_value> parameters) {
@@ -121,6 +125,12 @@ void Context::profile(const ingot_entry& entry, std::span<const ingot_value> val
   const ingot_status status = errors_.guard([&] { profiler.measure([&] { run(entry); }, steps); });
   profiler_ = nullptr;
   check(status);
+  synchronize();
+}
+
+void Context::synchronize() {
+  device_->synchronize();
+  check(watcher_.report(errors_));
 }
 
 std::span<const int64_t> Context::result_sizes(const ingot_entry& entry, std::span<const ingot_value> parameters) {

@@ -8,6 +8,7 @@
 #include "runtime/frame.h"
 #include "runtime/module_cache.h"
 #include "runtime/profile.h"
+#include "runtime/watcher.h"
 
 namespace ingot::runtime {
 
@@ -25,6 +26,7 @@ class Context {
   void prepare(const ingot_entry& entry, std::span<const ingot_value> parameters);
   void profile(const ingot_entry& entry, std::span<const ingot_value> values, int64_t repeats,
                ingot_step_profile* steps);
+  void synchronize();
   void release_caches();
   void* allocate(size_t bytes);
   void free(void* memory);
@@ -35,6 +37,7 @@ class Context {
   int64_t constant(int64_t index, const void* bytes, int64_t size);
   int64_t counters();
   Buffer& staging() { return staging_; }
+  Watcher& watcher() { return watcher_; }
 
   Device& device() { return *device_; }
   ErrorRecord& errors() { return errors_; }
@@ -55,6 +58,7 @@ class Context {
   std::unique_ptr<Device> host_, device_;  // they outlive the memory below
   ThreadPool threads_;
   Buffer device_workspace_, host_workspace_, staging_, counters_;
+  Watcher watcher_;
   ModuleCache<Constants> constants_;
   std::map<void*, Resource> lent_;  // by `allocate`
 

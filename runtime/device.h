@@ -21,6 +21,10 @@ class Stopwatch {
   virtual double seconds_between(size_t first, size_t second) = 0;
 };
 
+struct Grid {
+  int64_t blocks, threads, shared_bytes = 0;
+};
+
 // What becomes of the work that an entry asks for.
 enum class Issue {
   AtOnce,
@@ -53,6 +57,8 @@ class Device {
 
   virtual DLDevice id() const = 0;
   virtual void set_stream(void*) {}
+  // Whether work would join the caller's graph instead of running.
+  virtual bool is_capturing() { return false; }
   virtual void synchronize() {}
   // Waits for the work queued so far, even if its stream is gone.
   virtual void drain() noexcept {}
@@ -78,7 +84,7 @@ class Device {
 
   virtual void copy(int64_t to, int64_t from, size_t bytes) = 0;
   virtual void fill_zero(int64_t address, size_t bytes) = 0;
-  virtual void launch(int64_t kernel, int64_t blocks, int64_t threads, std::span<const int64_t> arguments) = 0;
+  virtual void launch(int64_t kernel, Grid grid, std::span<const int64_t> arguments) = 0;
   virtual void gemm(const Gemm& gemm) = 0;
 
   // Starts a call. `launch` then refers to this module's kernels.
@@ -93,6 +99,7 @@ class Device {
   virtual void finish(const Key* /*call*/) {}
   // Queues all of an earlier call's work again, if it can.
   virtual bool repeat(const Key& /*call*/) { return false; }
+  virtual void forget_calls() {}
 
   virtual std::unique_ptr<Stopwatch> make_stopwatch(size_t expected_marks) = 0;
 

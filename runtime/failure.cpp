@@ -6,7 +6,7 @@ namespace {
 std::string fill_in(std::string_view pattern, const int64_t* numbers) {
   std::string text;
   while (!pattern.empty()) {
-    const bool is_number = pattern.starts_with("{}");
+    const bool is_number = numbers && pattern.starts_with("{}");
     text += is_number ? std::to_string(*numbers++) : std::string(1, pattern.front());
     pattern.remove_prefix(is_number || pattern.starts_with("{{") ? 2 : 1);
   }
@@ -16,7 +16,7 @@ std::string fill_in(std::string_view pattern, const int64_t* numbers) {
 }  // namespace
 
 ingot_status ErrorRecord::record(ingot_status status, std::string_view message) noexcept {
-  error_ = {sizeof(ingot_error), status, "there was no memory left to describe a failure"};
+  error_ = {sizeof(ingot_error), status, "there was no memory left to describe a failure", nullptr, 0, 0, -1};
   try {
     message_ = message;
     error_.message = message_.c_str();
@@ -26,9 +26,11 @@ ingot_status ErrorRecord::record(ingot_status status, std::string_view message) 
   return status;
 }
 
-ingot_status ErrorRecord::record(const ingot_check& check, const int64_t* numbers) noexcept {
+ingot_status ErrorRecord::record(const ingot_check& check, const int64_t* numbers, int64_t batch_index) noexcept {
   guard([&] {
-    record(static_cast<ingot_status>(check.status), fill_in(check.message, numbers));
+    const std::string member = batch_index < 0 ? "" : concat(" (batch index ", batch_index, ")");
+    record(static_cast<ingot_status>(check.status & ~INGOT_UNBATCHED), fill_in(check.message, numbers) + member);
+    error_.batch_index = batch_index;
     if (!check.file) return;
     file_ = check.file;
     error_.file = file_.c_str();

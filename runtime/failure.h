@@ -34,7 +34,7 @@ class ErrorRecord {
   const ingot_error& error() const { return error_; }
 
   ingot_status record(ingot_status status, std::string_view message) noexcept;
-  ingot_status record(const ingot_check& check, const int64_t* numbers) noexcept;
+  ingot_status record(const ingot_check& check, const int64_t* numbers, int64_t batch_index = -1) noexcept;
 
   // Runs `action`, and records whatever it throws.
   ingot_status guard(auto&& action) noexcept {
@@ -49,7 +49,7 @@ class ErrorRecord {
  private:
   ingot_status record_current_exception() noexcept;
 
-  ingot_error error_{sizeof(ingot_error), INGOT_OK, ""};
+  ingot_error error_{.struct_size = sizeof(ingot_error), .status = INGOT_OK, .message = "", .batch_index = -1};
   std::string message_, file_;
 };
 

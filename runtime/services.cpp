@@ -17,10 +17,12 @@ constinit const ingot_runtime services = {
                      int64_t bytes) { return context->errors().guard([&] { context->begin_step(step, bytes); }); },
 
     .launch =
-        [](ingot_context* context, int64_t kernel, int64_t blocks, int64_t threads, int64_t /*shared_bytes*/,
+        [](ingot_context* context, int64_t kernel, int64_t blocks, int64_t threads, int64_t shared_bytes,
            const int64_t* arguments, int64_t argument_count) {
           return context->errors().guard([&] {
-            if (blocks != 0) context->device().launch(kernel, blocks, threads, {arguments, arguments + argument_count});
+            if (blocks != 0)
+              context->device().launch(kernel, {blocks, threads, shared_bytes},
+                                       {arguments, arguments + argument_count});
           });
         },
 
@@ -63,6 +65,11 @@ constinit const ingot_runtime services = {
     .prepare = ingot_prepare,
     .workspace_size = ingot_workspace_size,
     .result_shapes = ingot_result_shapes,
+
+    .watch =
+        [](ingot_context* context, const ingot_check* const* assertions, int64_t count, int64_t* answer) {
+          return context->errors().guard([&] { context->watcher().watch({assertions, assertions + count}, answer); });
+        },
 };
 
 }  // namespace ingot::runtime

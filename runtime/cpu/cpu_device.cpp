@@ -51,7 +51,7 @@ class CpuDevice final : public Device {
   void fill_zero(int64_t address, size_t bytes) override {
     if (issue() != Issue::Never) initialise(address, nullptr, bytes);
   }
-  void launch(int64_t, int64_t, int64_t, std::span<const int64_t>) override {
+  void launch(int64_t, Grid, std::span<const int64_t>) override {
     throw Failure(INGOT_INTERNAL_ERROR, "a CPU module tried to launch a GPU kernel");
   }
   void gemm(const Gemm& gemm) override { issue() == Issue::Never ? load_openblas() : openblas_gemm(gemm); }

@@ -82,6 +82,8 @@ class CudaDevice final : public Device {
     stream_.change_to(static_cast<CUstream>(stream));
   }
 
+  bool is_capturing() override { return stream_.is_capturing(); }
+
   void synchronize() override {
     if (stream_.is_capturing())
       throw Failure(INGOT_INVALID_ARGUMENT, "cannot wait for the GPU while the context's stream is being captured");
@@ -156,8 +158,8 @@ class CudaDevice final : public Device {
   }
 
   void copy(int64_t to, int64_t from, size_t bytes) override {
-    flush();
-    check(driver_.cuMemcpyDtoDAsync(to, from, bytes, stream_.queue()), "copy ", bytes, " bytes within the GPU");
+    next_segment().add_copy(to, from, bytes);
+    issue_if_due();
   }
 
   void fill_zero(int64_t address, size_t bytes) override {
@@ -165,9 +167,9 @@ class CudaDevice final : public Device {
     issue_if_due();
   }
 
-  void launch(int64_t kernel, int64_t blocks, int64_t threads, std::span<const int64_t> arguments) override {
-    const CUfunction function = module_kernels_->find(*module_, kernel);
-    next_segment().add_launch(function, *module_, kernel, blocks, threads, arguments);
+  void launch(int64_t kernel, Grid grid, std::span<const int64_t> arguments) override {
+    const CUfunction function = module_kernels_->find(*module_, kernel, grid.shared_bytes);
+    next_segment().add_launch(function, *module_, kernel, grid, arguments);
     issue_if_due();
   }
 
@@ -200,6 +202,8 @@ class CudaDevice final : public Device {
     return is_launched;
   }
 
+  void forget_calls() override { graphs_.clear(); }
+
   std::unique_ptr<Stopwatch> make_stopwatch(size_t expected_marks) override {
     return std::make_unique<EventStopwatch>(stream_.handle(), expected_marks);
   }
@@ -216,8 +220,7 @@ class CudaDevice final : public Device {
   void select(const ingot_module& module) override {
     if (!stream_.is_capturing()) release_unused();
     std::shared_ptr<Kernels>& kernels = kernels_.use(module, [&](auto& evicted) { retire(std::move(evicted)); });
-    if (!kernels)
-      kernels = context_->own(new Kernels(module, context_->architecture()), std::default_delete<Kernels>());
+    if (!kernels) kernels = context_->own(new Kernels(module, context_->gpu()), std::default_delete<Kernels>());
     hold(kernels);
     // Whether the call needs it or not: destroying it waits for the device, which would spoil the capture.
     if (cublas_) hold(cublas_);

@@ -87,6 +87,8 @@ int64_t Gpu::memory_bytes() const {
   return static_cast<int64_t>(bytes);
 }
 
+int64_t Gpu::shared_bytes_per_block() const { return attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN); }
+
 int64_t Gpu::attribute(CUdevice_attribute which) const {
   int value = 0;
   check(driver().cuDeviceGetAttribute(&value, which, handle_), "read an attribute of the GPU");

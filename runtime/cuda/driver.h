@@ -32,6 +32,7 @@ class Gpu {
   int64_t architecture() const;
   int64_t multiprocessors() const;
   int64_t memory_bytes() const;
+  int64_t shared_bytes_per_block() const;
 
  private:
   int64_t attribute(CUdevice_attribute which) const;

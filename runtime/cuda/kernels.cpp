@@ -8,6 +8,8 @@
 namespace ingot::runtime {
 namespace {
 
+constexpr int64_t default_shared_bytes = 48 << 10;  // static and dynamic together
+
 std::span<const ingot_image* const> images(const ingot_module& module) {
   return {module.images, static_cast<size_t>(module.image_count)};
 }
@@ -33,8 +35,9 @@ const ingot_image* choose_image(const ingot_module& module, int64_t architecture
   return best;
 }
 
-Kernels::Kernels(const ingot_module& module, int64_t architecture) : functions_(module.kernel_count) {
+Kernels::Kernels(const ingot_module& module, const Gpu& gpu) : gpu_(gpu), kernels_(module.kernel_count) {
   if (module.kernel_count == 0) return;
+  const int64_t architecture = gpu.architecture();
   if (const ingot_image* image = choose_image(module, architecture))
     check(driver().cuLibraryLoadData(&library_, image->bytes, nullptr, nullptr, 0, nullptr, nullptr, 0),
           "load the kernels of module ", module.name);
@@ -46,20 +49,40 @@ Kernels::~Kernels() {
   if (library_) ErrorRecord().guard([&] { driver().cuLibraryUnload(library_); });
 }
 
-CUfunction Kernels::find(const ingot_module& module, int64_t kernel) {
-  if (kernel < 0 || kernel >= std::ssize(functions_))
+CUfunction Kernels::find(const ingot_module& module, int64_t kernel, int64_t shared_bytes) {
+  if (kernel < 0 || kernel >= std::ssize(kernels_))
     throw Failure(INGOT_INTERNAL_ERROR, "module ", module.name, " has no kernel ", kernel);
+  Loaded& loaded = kernels_[kernel];
+  if (!loaded.function || !library_) loaded.function = load(module, kernel);
+  if (shared_bytes > loaded.shared_bytes)
+    loaded.shared_bytes = allow_shared_memory(loaded.function, module.kernel_names[kernel], shared_bytes);
+  return loaded.function;
+}
+
+CUfunction Kernels::load(const ingot_module& module, int64_t kernel) {
   const char* name = module.kernel_names[kernel];
-  if (!library_) {
-    if (void* handle = module.find_kernel(kernel)) return static_cast<CUfunction>(handle);
-    throw Failure(INGOT_NO_DEVICE, "module ", module.name, " has no code for kernel ", name, " on this GPU");
-  }
-  if (!functions_[kernel]) {
-    CUkernel handle = nullptr;
+  CUkernel handle = nullptr;
+  if (library_)
     check(driver().cuLibraryGetKernel(&handle, library_, name), "find kernel ", name);
-    check(driver().cuKernelGetFunction(&functions_[kernel], handle), "load kernel ", name);
-  }
-  return functions_[kernel];
+  else if (!(handle = static_cast<CUkernel>(module.find_kernel(kernel))))
+    throw Failure(INGOT_NO_DEVICE, "module ", module.name, " has no code for kernel ", name, " on this GPU");
+  CUfunction function = nullptr;
+  check(driver().cuKernelGetFunction(&function, handle), "load kernel ", name);
+  return function;
+}
+
+// It opts in to all that there is: contexts share the kernels that nvcc built, so none may lower another's limit.
+int64_t Kernels::allow_shared_memory(CUfunction function, const char* name, int64_t bytes) const {
+  int fixed = 0;
+  check(driver().cuFuncGetAttribute(&fixed, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function), "inspect kernel ", name);
+  if (bytes <= default_shared_bytes - fixed) return default_shared_bytes - fixed;
+  const int64_t total = gpu_.shared_bytes_per_block();
+  if (bytes > total - fixed)
+    throw Failure(INGOT_NO_DEVICE, "kernel ", name, " needs ", fixed + bytes, " bytes of shared memory, but this sm_",
+                  gpu_.architecture(), " GPU gives a block at most ", total);
+  check(driver().cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, total - fixed),
+        "give kernel ", name, " its shared memory");
+  return total - fixed;
 }
 
 }  // namespace ingot::runtime

@@ -39,6 +39,7 @@ class PrimaryContext : public std::enable_shared_from_this<PrimaryContext> {
   ~PrimaryContext();
 
   int index() const { return index_; }
+  const Gpu& gpu() const { return gpu_; }
   int64_t architecture() const { return architecture_; }
 
   // An owner that keeps the context alive, and that any thread may drop. Where CUDA must not be called, it leaks.

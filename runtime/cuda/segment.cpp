@@ -6,13 +6,13 @@ namespace ingot::runtime {
 
 void Segment::add(const auto& command) { shape_.add(commands_.emplace_back(command).index()); }
 
-void Segment::add_launch(CUfunction function, const ingot_module& module, int64_t kernel, int64_t blocks,
-                         int64_t threads, std::span<const int64_t> arguments) {
+void Segment::add_launch(CUfunction function, const ingot_module& module, int64_t kernel, Grid grid,
+                         std::span<const int64_t> arguments) {
   const char* name = module.kernel_names[kernel];
-  if (blocks < 0 || blocks > INT_MAX)
-    throw Failure(INGOT_INVALID_ARGUMENT, "kernel ", name, " would need ", blocks, " blocks, which no grid holds");
-  add(Launch{function, name, blocks, threads, values_.words().size(), arguments.size()});
-  shape_.add(module.fingerprint, to_address(function), blocks, threads);
+  if (grid.blocks < 0 || grid.blocks > INT_MAX)
+    throw Failure(INGOT_INVALID_ARGUMENT, "kernel ", name, " would need ", grid.blocks, " blocks, which no grid holds");
+  add(Launch{function, name, grid, values_.words().size(), arguments.size()});
+  shape_.add(module.fingerprint, to_address(function), grid.blocks, grid.threads, grid.shared_bytes);
   values_.add(arguments);
 }
 
@@ -25,6 +25,12 @@ void Segment::add_gemm(Cublas& cublas, const Gemm& gemm) {
     values_.add(matrices.address);
   }
   for (double part : gemm.scale) values_.add(std::bit_cast<int64_t>(part));
+}
+
+void Segment::add_copy(int64_t to, int64_t from, size_t bytes) {
+  add(Copy{to, from, bytes});
+  shape_.add(bytes);
+  values_.add(to, from);
 }
 
 void Segment::add_fill_zero(int64_t address, size_t bytes) {
@@ -47,12 +53,18 @@ void Segment::issue(const Launch& launch, CUstream stream) {
   argument_pointers_.clear();
   for (const int64_t& word : values_.words().subspan(launch.first_value, launch.value_count))
     argument_pointers_.push_back(const_cast<int64_t*>(&word));
-  check(driver().cuLaunchKernel(launch.function, launch.blocks, 1, 1, launch.threads, 1, 1, 0, stream,
+  const auto [blocks, threads, shared_bytes] = launch.grid;
+  check(driver().cuLaunchKernel(launch.function, blocks, 1, 1, threads, 1, 1, shared_bytes, stream,
                                 argument_pointers_.data(), nullptr),
         "launch kernel ", launch.name);
 }
 
 void Segment::issue(const Multiply& multiply, CUstream stream) { multiply.cublas->gemm(multiply.gemm, stream); }
+
+void Segment::issue(const Copy& copy, CUstream stream) {
+  check(driver().cuMemcpyDtoDAsync(copy.to, copy.from, copy.bytes, stream), "copy ", copy.bytes,
+        " bytes within the GPU");
+}
 
 void Segment::issue(const FillZero& fill, CUstream stream) {
   check(driver().cuMemsetD8Async(fill.address, 0, fill.bytes, stream), "clear ", fill.bytes, " bytes on the GPU");

@@ -10,9 +10,10 @@ namespace ingot::runtime {
 // It keeps its storage when cleared.
 class Segment {
  public:
-  void add_launch(CUfunction function, const ingot_module& module, int64_t kernel, int64_t blocks, int64_t threads,
+  void add_launch(CUfunction function, const ingot_module& module, int64_t kernel, Grid grid,
                   std::span<const int64_t> arguments);
   void add_gemm(Cublas& cublas, const Gemm& gemm);
+  void add_copy(int64_t to, int64_t from, size_t bytes);
   void add_fill_zero(int64_t address, size_t bytes);
   void clear();
 
@@ -28,12 +29,16 @@ class Segment {
   struct Launch {
     CUfunction function;
     const char* name;
-    int64_t blocks, threads;
+    Grid grid;
     size_t first_value, value_count;
   };
   struct Multiply {
     Cublas* cublas;
     Gemm gemm;
+  };
+  struct Copy {
+    int64_t to, from;
+    size_t bytes;
   };
   struct FillZero {
     int64_t address;
@@ -43,9 +48,10 @@ class Segment {
   void add(const auto& command);
   void issue(const Launch& launch, CUstream stream);
   void issue(const Multiply& multiply, CUstream stream);
+  void issue(const Copy& copy, CUstream stream);
   void issue(const FillZero& fill, CUstream stream);
 
-  std::vector<std::variant<Launch, Multiply, FillZero>> commands_;
+  std::vector<std::variant<Launch, Multiply, Copy, FillZero>> commands_;
   Key shape_, values_;
   std::vector<void*> argument_pointers_;
 };

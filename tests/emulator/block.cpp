@@ -1,6 +1,7 @@
 #include "tests/emulator/block.h"
 
 #include <algorithm>
+#include <bit>
 #include <span>
 #include <vector>
 
@@ -17,7 +18,7 @@ struct Thread {
   State state = State::Unstarted;
   int line = 0;  // where it waits
   Fiber* fiber = nullptr;
-  unsigned source_lane = 0;
+  unsigned sources = 0;  // the lanes whose largest offer it receives
   unsigned long long offered = 0, received = 0;
 };
 
@@ -28,11 +29,14 @@ class Scheduler {
   // For the running thread.
   void wait(State state, int line);
   unsigned long long shuffle(unsigned long long bits, unsigned mask, unsigned source_lane, int line);
+  unsigned reduce_max(unsigned value, unsigned mask, int line);
   [[noreturn]] void fail(const char* what, int line) const;
   [[noreturn]] void serve();
 
  private:
   void run_warp(unsigned warp);
+  unsigned long long exchange(unsigned long long bits, unsigned sources, int line);
+  unsigned long long largest_offer(unsigned sources) const;
   Thread& select(unsigned position);
   Fiber* take_fiber();
   bool all_wait_together(std::span<const Thread> group, State state) const;
@@ -74,10 +78,18 @@ void Scheduler::run_warp(unsigned warp) {
     }
     if (!all_wait_together(warp_, State::AtShuffle)) return;
     for (Thread& thread : warp_) {
-      thread.received = thread.source_lane < warp_.size() ? warp_[thread.source_lane].offered : ~0ull;
+      thread.received = largest_offer(thread.sources);
       thread.state = State::Ready;
     }
   }
+}
+
+// The last warp may lack some lanes. Reading only those gives poison.
+unsigned long long Scheduler::largest_offer(unsigned sources) const {
+  sources &= ~0u >> (warp_size - warp_.size());
+  unsigned long long largest = sources ? 0 : ~0ull;
+  for (; sources; sources &= sources - 1) largest = std::max(largest, warp_[std::countr_zero(sources)].offered);
+  return largest;
 }
 
 Thread& Scheduler::select(unsigned position) {
@@ -130,8 +142,18 @@ void Scheduler::wait(State state, int line) {
 
 unsigned long long Scheduler::shuffle(unsigned long long bits, unsigned mask, unsigned source_lane, int line) {
   if (mask != 0xffffffff) fail("a shuffle that leaves out some lanes", line);
+  return exchange(bits, 1u << source_lane, line);
+}
+
+// Groups of lanes may reduce side by side, but the whole warp must take part.
+unsigned Scheduler::reduce_max(unsigned value, unsigned mask, int line) {
+  if (!(mask >> kernel_->machine->thread.x % warp_size & 1)) fail("a reduction that leaves out its own lane", line);
+  return exchange(value, mask, line);
+}
+
+unsigned long long Scheduler::exchange(unsigned long long bits, unsigned sources, int line) {
   running_->offered = bits;
-  running_->source_lane = source_lane;
+  running_->sources = sources;
   wait(State::AtShuffle, line);
   return running_->received;
 }
@@ -146,6 +168,7 @@ void run_block(const Kernel& kernel, void* const* arguments, Order order) {
   Machine& machine = *kernel.machine;
   machine.barrier = [](int line) { scheduler.wait(State::AtBarrier, line); };
   machine.shuffle = [](auto... operands) { return scheduler.shuffle(operands...); };
+  machine.reduce_max = [](auto... operands) { return scheduler.reduce_max(operands...); };
   machine.fault = [](const char* what, int line) { scheduler.fail(what, line); };
   std::fill(kernel.shared_begin, kernel.shared_end, static_cast<char>(poison));
   scheduler.run(kernel, arguments, order);

@@ -22,6 +22,7 @@ struct CUkern_st {
   std::string name;
   const ingot::emulator::Kernel* kernel;
   std::weak_ptr<void> library;
+  int max_dynamic_shared_bytes;
 };
 
 struct CUlib_st {
@@ -98,6 +99,7 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return give(value, 9);
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return give(value, 0);
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return give(value, 4);
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: return give(value, max_shared_bytes);
     default: return CUDA_ERROR_INVALID_VALUE;
   }
 }
@@ -178,28 +180,44 @@ CUresult cuLibraryUnload(CUlibrary library) {
 CUresult cuLibraryGetKernel(CUkernel* result, CUlibrary library, const char* name) {
   const auto* kernel =
       static_cast<Kernel*>(dlsym(library->handle.get(), (std::string("ingot_emulated_") + name).c_str()));
-  return kernel ? give(result, &(library->kernels[name] = {name, kernel, library->handle})) : CUDA_ERROR_NOT_FOUND;
+  if (!kernel) return CUDA_ERROR_NOT_FOUND;
+  const int spare_shared_bytes = std::max(default_shared_bytes - static_shared_bytes(*kernel), 0);
+  return give(result, &(library->kernels[name] = {name, kernel, library->handle, spare_shared_bytes}));
 }
 
 CUresult cuKernelGetFunction(CUfunction* function, CUkernel kernel) {
   return in_context([&] { return give(function, reinterpret_cast<CUfunction>(kernel)); });
 }
 
+CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction function) {
+  if (attribute != CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES) return CUDA_ERROR_INVALID_VALUE;
+  return give(value, static_shared_bytes(*reinterpret_cast<CUkernel>(function)->kernel));
+}
+
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
+  CUkern_st& loaded = *reinterpret_cast<CUkernel>(function);
+  if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES ||
+      value > max_shared_bytes - static_shared_bytes(*loaded.kernel))
+    return CUDA_ERROR_INVALID_VALUE;
+  return give(&loaded.max_dynamic_shared_bytes, value);
+}
+
 CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned blocks_y, unsigned blocks_z, unsigned threads,
-                        unsigned threads_y, unsigned threads_z, unsigned dynamic_shared_bytes, CUstream stream,
+                        unsigned threads_y, unsigned threads_z, unsigned shared_bytes, CUstream stream,
                         void** arguments, void** extra) {
-  const auto& [name, kernel, library] = *reinterpret_cast<CUkernel>(function);
-  if (blocks_y != 1 || blocks_z != 1 || threads_y != 1 || threads_z != 1 || dynamic_shared_bytes != 0 || extra)
-    fault("kernel %s: the emulator takes one-dimensional launches with static shared memory", name.c_str());
+  const auto& [name, kernel, library, allowed_shared_bytes] = *reinterpret_cast<CUkernel>(function);
+  if (blocks_y != 1 || blocks_z != 1 || threads_y != 1 || threads_z != 1 || extra)
+    fault("kernel %s: the emulator takes one-dimensional launches", name.c_str());
+  if (std::cmp_greater(shared_bytes, allowed_shared_bytes)) return CUDA_ERROR_INVALID_VALUE;
   std::vector<std::string> copies;
   for (const Parameter& parameter : std::span(kernel->parameters, kernel->parameter_count))
     copies.emplace_back(static_cast<const char*>(*arguments++), parameter.bytes);
-  return submit(stream, {"kernel", [name, kernel, library, blocks, threads, copies]() mutable {
+  return submit(stream, {"kernel", [name, kernel, library, blocks, threads, shared_bytes, copies]() mutable {
                            if (library.expired())
                              fault("kernel %s was launched after its library was unloaded", name.c_str());
                            std::vector<void*> pointers;
                            for (std::string& copy : copies) pointers.push_back(copy.data());
-                           launch(name.c_str(), *kernel, blocks, threads, pointers.data());
+                           launch(name.c_str(), *kernel, blocks, threads, shared_bytes, pointers.data());
                          }});
 }
 

@@ -64,6 +64,18 @@ bool read_heading(std::string_view text, KernelHeading& heading) {
   return true;
 }
 
+// Makes `extern __shared__ __align__(16) T name[];` a pointer to the launch's memory.
+std::string adapt_line(std::string_view line) {
+  constexpr std::string_view start = "extern __shared__ __align__(16) ", end = "[];";
+  const size_t first = line.find(start), last = line.find(end, first);
+  if (last == std::string_view::npos) return std::string(line);
+  const std::string declared(line.substr(first + start.size(), last - first - start.size()));
+  const size_t space = declared.rfind(' ');
+  return std::string(line.substr(0, first)) + "auto* const" + declared.substr(space) + " = static_cast<" +
+         declared.substr(0, space) + "*>(::ingot::emulator::machine.dynamic_shared);" +
+         std::string(line.substr(last + end.size()));
+}
+
 // Gives each kernel its own shared memory, and exports it. Lines keep their numbers.
 std::string adapt(std::string_view source) {
   std::string text = "#line 1 \"kernels.cu\"\n", exports;
@@ -74,7 +86,7 @@ std::string adapt(std::string_view source) {
       exports += "\nINGOT_EXPORT_KERNEL(" + kernel.name + ", " + kernel.max_threads + ")";
     }
     const size_t length = std::min(source.find('\n'), source.size() - 1) + 1;
-    text += source.substr(0, length);
+    text += adapt_line(source.substr(0, length));
     source.remove_prefix(length);
   }
   return text + exports + "\n";

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 #include <cstring>
+#include <map>
 
 #include "tests/emulator/block.h"
 #include "tests/emulator/fault.h"
@@ -11,15 +12,14 @@
 namespace ingot::emulator {
 namespace {
 
-constexpr ptrdiff_t max_static_shared_bytes = 48 << 10;
 constexpr unsigned max_parameter_bytes = 32764;
 
 void check_limits(const Kernel& kernel, unsigned blocks, unsigned threads) {
   const unsigned max_threads = std::min(kernel.max_threads, max_block_threads);
   if (blocks < 1 || blocks > INT_MAX) fault("launch limit: a grid cannot have %u blocks", blocks);
   if (threads < 1 || threads > max_threads) fault("launch limit: %u threads, where 1 to %u fit", threads, max_threads);
-  if (const ptrdiff_t bytes = kernel.shared_end - kernel.shared_begin; bytes > max_static_shared_bytes)
-    fault("launch limit: %td bytes of static shared memory, where %td fit", bytes, max_static_shared_bytes);
+  if (const int bytes = static_shared_bytes(kernel); bytes > default_shared_bytes)
+    fault("launch limit: %d bytes of static shared memory, where %d fit", bytes, default_shared_bytes);
   unsigned bytes = 0;
   for (const Parameter& parameter : std::span(kernel.parameters, kernel.parameter_count))
     bytes += -bytes % parameter.bytes + parameter.bytes;
@@ -35,10 +35,19 @@ void open_arguments(Window& window, const Kernel& kernel, void* const* arguments
   }
 }
 
-void run_grid(const Kernel& kernel, void* const* arguments, Order order) {
+// It has the guards of device memory.
+Allocation& dynamic_shared_memory(unsigned bytes) {
+  static auto& by_size = *new std::map<unsigned, uintptr_t>;
+  uintptr_t& address = by_size[bytes];
+  if (!address) address = allocate(bytes);
+  return *find_allocation(address);
+}
+
+void run_grid(const Kernel& kernel, unsigned shared_bytes, void* const* arguments, Order order) {
   Machine& machine = *kernel.machine;
   for (unsigned i = 0; i < machine.blocks.x; ++i) {
     machine.block.x = nth(i, machine.blocks.x, order);
+    std::fill_n(static_cast<unsigned char*>(machine.dynamic_shared), shared_bytes, poison);
     run_block(kernel, arguments, order);
   }
 }
@@ -51,7 +60,8 @@ struct Snapshot {
 
 }  // namespace
 
-void launch(const char* name, const Kernel& kernel, unsigned blocks, unsigned threads, void* const* arguments) {
+void launch(const char* name, const Kernel& kernel, unsigned blocks, unsigned threads, unsigned shared_bytes,
+            void* const* arguments) {
   const Activity activity("kernel", name);
   check_limits(kernel, blocks, threads);
   kernel.machine->blocks.x = blocks;
@@ -64,9 +74,13 @@ void launch(const char* name, const Kernel& kernel, unsigned blocks, unsigned th
     if (buffer->access() == Access::Write)
       snapshots.push_back({buffer->data(), {buffer->data(), buffer->data() + buffer->size()}});
 
-  run_grid(kernel, arguments, Order::Descending);
+  Allocation* shared = shared_bytes ? &dynamic_shared_memory(shared_bytes) : nullptr;
+  kernel.machine->dynamic_shared = shared ? shared->data() : nullptr;
+  if (shared) shared->allow(Access::Write);
+  run_grid(kernel, shared_bytes, arguments, Order::Descending);
   for (auto& [live, kept] : snapshots) std::swap_ranges(kept.begin(), kept.end(), live);
-  run_grid(kernel, arguments, Order::Ascending);
+  run_grid(kernel, shared_bytes, arguments, Order::Ascending);
+  if (shared) shared->allow(Access::None);
 
   for (const auto& [live, kept] : snapshots)
     if (std::memcmp(live, kept.data(), kept.size()) != 0)

@@ -48,7 +48,7 @@ ingot_status run(const ingot_runtime* runtime, ingot_context* context, const int
     const int64_t to = i + 1 == length && ending != Chain::Product ? frame[Y] : workspace;
     const int64_t words[] = {to, i == 0 ? frame[X] : workspace, constant, counters, std::bit_cast<int32_t>(factor), n};
     status = is_on_gpu ? runtime->launch(context, 0, (n + threads_per_block - 1) / threads_per_block, threads_per_block,
-                                         words, 6)
+                                         0, words, 6)
                        : runtime->run_tasks(context, step_on_cpu, 4, words);
   }
   if (status != INGOT_OK) return status;

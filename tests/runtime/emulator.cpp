@@ -10,16 +10,16 @@ namespace {
 
 using Catch::Matchers::ContainsSubstring;
 
-// Launches 2 blocks of 64 threads on 130 floats.
+// Launches 2 blocks of 64 threads on 130 floats, with 64 floats of dynamic shared memory.
 std::vector<float> run_body(const std::string& body) {
   Context context(kDLCUDA);
   const int64_t y = context.upload(std::vector<float>(130));
   launch(context, R"(template <class T, int N> struct alignas(sizeof(T) * N) Pack { T at[N]; };
 extern "C" __global__ void __launch_bounds__(64) kernel(float* __restrict__ y, const float* __restrict__ x) {
-  __shared__ float tile[64];
+  __shared__ float tile[64]; extern __shared__ __align__(16) float pool[];
   const int t = threadIdx.x, i = blockIdx.x * 64 + t;
 )" + body + "}",
-         2, 64, {y, context.upload(std::vector<float>(130, 1))});
+         2, 64, {y, context.upload(std::vector<float>(130, 1))}, 256);
   return context.download<float>(y, 130);
 }
 
@@ -55,6 +55,7 @@ TEST_CASE("the emulator finds bad accesses", "[emulator]") {
   CHECK_THAT(fault_of("y[i + 3] = 1;"), ContainsSubstring("out-of-bounds access, at byte 520"));
   CHECK_THAT(fault_of("y[i - 1] = 1;"), ContainsSubstring("out-of-bounds access, at byte -4"));
   CHECK_THAT(fault_of("tile[t + 1] = 1;"), ContainsSubstring("array index out of bounds on line 5"));
+  CHECK_THAT(fault_of("y[i] = pool[t + 1];"), ContainsSubstring("at byte 256 of a buffer of 256"));
   CHECK_THAT(fault_of("((float*)x)[i] = 1;"), ContainsSubstring("write to a read-only argument"));
   CHECK_THAT(fault_of("const auto p = *(const Pack<float, 4>*)(x + 2); y[i] = p.at[t % 4];"),
              ContainsSubstring("misaligned access on line 5"));
@@ -72,6 +73,7 @@ TEST_CASE("the emulator finds deadlocks and launches beyond the limits", "[emula
 TEST_CASE("unwritten memory is poisoned", "[emulator]") {
   require_emulator();
   CHECK(std::isnan(run_body("y[i] = tile[t]; tile[t] = 1;")[64]));
+  CHECK(std::isnan(run_body("y[i] = pool[t]; pool[t] = 1;")[64]));
   Context context(kDLCUDA);
   void* memory = nullptr;
   context.require_ok(ingot_allocate(context, 8, &memory));

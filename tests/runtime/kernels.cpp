@@ -1,7 +1,7 @@
 #include <bit>
 #include <numeric>
 
-#include "tests/runtime/support.h"
+#include "tests/runtime/application.h"
 
 namespace ingot::testing {
 namespace {
@@ -51,11 +51,61 @@ extern "C" __global__ void __launch_bounds__(128) kernel(const double* __restric
   for (unsigned block = 0; block < gridDim.x; ++block) sums[0] += ((volatile double*)sums)[1 + block];
 })",
          5, 128, {context.upload(x), sums, ranks, counters});
-  CHECK(context.download<double>(sums, 1)[0] == 639 * 640 / 2);
+  CHECK(context.download<double>(sums, 1)[0] == 639 * 320);
   CHECK(context.download<unsigned>(counters, 1)[0] == 0);
   std::vector<int> expected;
   for (size_t i = 0; i < x.size(); ++i) expected.push_back(i % 32 + 1);
   CHECK(context.download<int>(ranks, x.size()) == expected);
+}
+
+TEST_CASE("a kernel gets as much dynamic shared memory as the GPU has", "[kernels][cuda]") {
+  Context context(kDLCUDA);
+  Module f(kDLCUDA, {argument("bytes", i64, 0, INGOT_ARGUMENT_SCALAR)});
+  f.set_kernel("kernel");
+  f.add_image(gpu().architecture, false,
+              compile(R"(
+typedef unsigned char uint8_t;
+extern "C" __global__ void __launch_bounds__(64, 2) kernel(int* __restrict__ y, int bytes) {
+  __shared__ int fixed[64];
+  extern __shared__ __align__(16) uint8_t pool[];
+  int* const last = (int*)(pool + bytes - 256);
+  last[threadIdx.x] = fixed[threadIdx.x] = bytes + threadIdx.x;
+  __syncthreads();
+  y[threadIdx.x] = last[63 - threadIdx.x] + fixed[63 - threadIdx.x];
+})",
+                      gpu().architecture));
+  const int64_t y = context.upload(std::vector<int>(64));
+  f.run = [&](const Call& call) {
+    const int64_t bytes = call.frame[0];
+    return call.runtime.launch(call.context, 0, 1, 64, bytes, Words{y, bytes}.data(), 2);
+  };
+
+  const DriverCalls opt_ins("cuFuncSetAttribute");
+  for (int64_t kibibytes : {1, 48, 60, 2}) {
+    const int64_t bytes = kibibytes << 10;
+    context.require_ok(context.call(f, {integer(bytes)}));
+    CHECK(context.download<int>(y, 1)[0] == 2 * (bytes + 63));
+    CHECK(opt_ins.number(kibibytes != 1));
+  }
+  CHECK(context.refusal(f, {integer(1 << 20)}, INGOT_NO_DEVICE)
+            .starts_with("kernel kernel needs 1048832 bytes of shared memory"));
+}
+
+TEST_CASE("groups of lanes work together, even in a warp that is not full", "[kernels][cuda]") {
+  if (gpu().architecture < 80) SKIP("warps reduce from sm_80 on");
+  Context context(kDLCUDA);
+  const int64_t y = context.upload(std::vector<double>(40));
+  launch(context, R"(
+static __device__ const __align__(16) float table[] = {0x1.001p0f, -0x1.002p0f};
+extern "C" __global__ void __launch_bounds__(40, 1) kernel(double* __restrict__ y) {
+  const unsigned t = threadIdx.x, largest = __reduce_max_sync(0xffu << (t & 24), t ^ 5);
+  __syncwarp();
+  y[t] = 100 * largest + __shfl_sync(0xffffffff, (double)t, 2, 8) + fmaf(table[0], table[0], table[1]);
+})",
+         1, 40, {y});
+  std::vector<double> expected;
+  for (int t = 0; t < 40; ++t) expected.push_back(100 * (t | 7) + (t & ~7) + 2 + 0x1p-24);
+  CHECK(context.download<double>(y, 40) == expected);
 }
 
 TEST_CASE("the best image for the GPU is loaded", "[kernels][cuda]") {
@@ -63,7 +113,7 @@ TEST_CASE("the best image for the GPU is loaded", "[kernels][cuda]") {
   const int64_t architecture = gpu().architecture, y = context.upload(std::vector<float>(1));
   Module f(kDLCUDA);
   f.set_kernel("kernel");
-  f.run = [&](const Call& call) { return call.runtime.launch(call.context, 0, 1, 32, Words{7, y, 0, 1}.data(), 4); };
+  f.run = [&](const Call& call) { return call.runtime.launch(call.context, 0, 1, 32, 0, Words{7, y, 0, 1}.data(), 4); };
   f.add_image(architecture - 10, false, "an older family");
   f.add_image(architecture + 1, false, "a newer member");
   f.add_image(architecture + 1, true, "newer PTX");

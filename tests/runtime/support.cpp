@@ -7,11 +7,13 @@
 #include "runtime/dynamic_library.h"
 
 // The executable is linked so that the runtime's calls of `operator new` come here.
+// NOLINTBEGIN(readability-identifier-naming)
 extern "C" void* __real__Znwm(size_t bytes);
 extern "C" void* __wrap__Znwm(size_t bytes) {
   ++ingot::testing::allocation_count;
   return __real__Znwm(bytes);
 }
+// NOLINTEND(readability-identifier-naming)
 
 namespace ingot::testing {
 namespace {
@@ -52,7 +54,8 @@ View::View(int64_t dtype, void* data, Words given_sizes, Words given_strides)
              .shape = sizes.data(),
              .strides = strides.empty() ? nullptr : strides.data()} {}
 
-Module::Module(DLDeviceType device, std::vector<ingot_argument> parameters, std::vector<ingot_argument> results)
+Module::Module(DLDeviceType device, const std::vector<ingot_argument>& parameters,
+               const std::vector<ingot_argument>& results)
     : arguments_(parameters) {
   static int64_t modules_made = 0;
   arguments_.insert(arguments_.end(), results.begin(), results.end());
@@ -160,12 +163,13 @@ std::string compile(const std::string& source, int64_t architecture, bool as_ptx
   return image;
 }
 
-void launch(Context& context, const std::string& source, int64_t blocks, int64_t threads, const Words& arguments) {
+void launch(Context& context, const std::string& source, int64_t blocks, int64_t threads, const Words& arguments,
+            int64_t shared_bytes) {
   Module module(kDLCUDA);
   module.set_kernel("kernel");
   module.add_image(gpu().architecture, false, compile(source, gpu().architecture));
   module.run = [&](const Call& call) {
-    return call.runtime.launch(call.context, 0, blocks, threads, arguments.data(), std::ssize(arguments));
+    return call.runtime.launch(call.context, 0, blocks, threads, shared_bytes, arguments.data(), std::ssize(arguments));
   };
   context.require_ok(context.call(module));
 }

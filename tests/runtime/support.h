@@ -53,8 +53,8 @@ struct Call {
 
 // Module "m", with the one entry "f".
 struct Module {
-  explicit Module(DLDeviceType device, std::vector<ingot_argument> parameters = {},
-                  std::vector<ingot_argument> results = {});
+  explicit Module(DLDeviceType device, const std::vector<ingot_argument>& parameters = {},
+                  const std::vector<ingot_argument>& results = {});
   Module(const Module&) = delete;
 
   void add_image(int64_t architecture, bool is_ptx, std::string bytes);
@@ -122,7 +122,8 @@ bool is_emulated();
 // A cubin or PTX from NVRTC.
 std::string compile(const std::string& source, int64_t architecture, bool as_ptx = false);
 // Compiles a kernel named "kernel" and launches it.
-void launch(Context& context, const std::string& source, int64_t blocks, int64_t threads, const Words& arguments);
+void launch(Context& context, const std::string& source, int64_t blocks, int64_t threads, const Words& arguments,
+            int64_t shared_bytes = 0);
 
 struct Outcome {
   int status;

@@ -30,18 +30,21 @@ class Error : public std::runtime_error {
         status_(error.status),
         file_(error.file ? error.file : ""),
         line_(error.line),
-        column_(error.column) {}
+        column_(error.column),
+        batch_index_(error.struct_size > offsetof(ingot_error, batch_index) ? error.batch_index : -1) {}
 
   ingot_status status() const noexcept { return status_; }
   // Empty, and the line and column 0, unless a graph file is at fault.
   const std::string& file() const noexcept { return file_; }
   int64_t line() const noexcept { return line_; }
   int64_t column() const noexcept { return column_; }
+  // The first member of a batch whose values failed, or -1.
+  int64_t batch_index() const noexcept { return batch_index_; }
 
  private:
   ingot_status status_;
   std::string file_;
-  int64_t line_ = 0, column_ = 0;
+  int64_t line_ = 0, column_ = 0, batch_index_ = -1;
 };
 
 // Throws the failure behind a status that the C interface returned.

@@ -73,6 +73,9 @@ enum {
  * runtime copies the first word to the second after each call, so that later calls cannot displace a failure. */
 enum { INGOT_TICKET_SHIFT = 44 };
 
+/* Added to the status of an assertion that has no batch axes, and so no batch index to report. */
+#define INGOT_UNBATCHED (INT64_C(1) << 32)
+
 /* All that a module can ask of the runtime. A context begins with a pointer to this table, so a module links to
  * nothing. */
 typedef struct ingot_runtime {
@@ -85,7 +88,7 @@ typedef struct ingot_runtime {
   ingot_status (*begin_step)(ingot_context* context, int64_t step, int64_t bytes);
 
   /* Queues one of the module's kernels on a one-dimensional grid, unless that is empty. Each argument lies in the low
-   * bytes of a word. */
+   * bytes of a word. `shared_bytes` is a block's dynamic shared memory. */
   ingot_status (*launch)(ingot_context* context, int64_t kernel, int64_t blocks, int64_t threads, int64_t shared_bytes,
                          const int64_t* arguments, int64_t argument_count);
 
@@ -131,8 +134,9 @@ typedef struct ingot_runtime {
   ingot_status (*lapack)(ingot_context* context, int64_t routine, int64_t dtype, int64_t flags, const int64_t* sizes,
                          const int64_t* addresses);
 
-  /* Announces an entry's assertions, whose messages have no numbers. Answers with the addresses of the failure records
-   * on the device and on the host, and with the ticket of the first assertion; the others' follow it. */
+  /* Announces an entry's assertions, whose messages have no numbers, once in a call. Answers with the addresses of the
+   * failure records on the device and on the host, and with the ticket of the first assertion; the others' follow it.
+   */
   ingot_status (*watch)(ingot_context* context, const ingot_check* const* assertions, int64_t count, int64_t* answer);
 } ingot_runtime;
 

@@ -66,7 +66,7 @@ typedef struct ingot_context_options {
 INGOT_API ingot_status ingot_context_create(const ingot_context_options* options, ingot_context** context);
 /* Waits, and frees what ingot_allocate handed out too. Graphs that the caller captured stay valid. */
 INGOT_API void ingot_context_destroy(ingot_context* context);
-/* Waits for all work that the context has queued. */
+/* Waits for all work that the context has queued, and reports a failure that depends on values. */
 INGOT_API ingot_status ingot_context_sync(ingot_context* context);
 /* Later work goes to this stream, and follows what the context queued on the old one, which may be gone by now. If
  * the new one is being captured, it waits for that work here. */
@@ -144,7 +144,8 @@ typedef struct ingot_step_profile {
   int64_t bytes; /* the least that the step must read and write */
 } ingot_step_profile;
 
-/* After a warm-up, makes the call `repeats` times back to back. Gives the median time of each of the entry's steps. */
+/* After a warm-up, makes the call `repeats` times back to back. Gives the median time of each of the entry's steps,
+ * even if it then reports a failure that depends on values, as ingot_context_sync does. */
 INGOT_API ingot_status ingot_profile_call(ingot_context* context, const ingot_entry* entry, const ingot_value* values,
                                           size_t count, int64_t repeats, ingot_step_profile* steps);
 /* The median time of a copy of `bytes` within the device's memory, measured as a step is. */

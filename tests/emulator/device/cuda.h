@@ -9,6 +9,7 @@
 #define __global__
 #define __device__
 #define __host__
+#define __align__(bytes) __attribute__((aligned(bytes)))
 #define __forceinline__ inline
 #define __launch_bounds__(...)
 
@@ -88,6 +89,9 @@ extern "C" __attribute__((used)) inline void __ubsan_handle_out_of_bounds_abort(
 }
 
 inline void __syncthreads(int line = __builtin_LINE()) { ingot::emulator::machine.barrier(line); }
+inline void __syncwarp(unsigned mask = 0xffffffff, int line = __builtin_LINE()) {
+  ingot::emulator::machine.shuffle(0, mask, 0, line);
+}
 inline void __threadfence() {}
 
 template <class T>
@@ -104,11 +108,19 @@ T __shfl_up_sync(unsigned mask, T value, unsigned distance, unsigned width = 32,
   const unsigned lane = threadIdx.x % 32;
   return ingot::emulator::shuffle(value, mask, lane % width < distance ? lane : lane - distance, line);
 }
+inline unsigned __reduce_max_sync(unsigned mask, unsigned value, int line = __builtin_LINE()) {
+  return ingot::emulator::machine.reduce_max(value, mask, line);
+}
 
 // Threads give way only at barriers and shuffles, so everything between those is atomic.
 inline unsigned atomicInc(unsigned* counter, unsigned last) {
   const unsigned old = *counter;
   *counter = old >= last ? 0 : old + 1;
+  return old;
+}
+inline unsigned long long atomicMin(unsigned long long* word, unsigned long long value) {
+  const unsigned long long old = *word;
+  if (value < old) *word = value;
   return old;
 }
 

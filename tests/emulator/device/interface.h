@@ -11,8 +11,10 @@ struct Dimension {
 // One for each compiled source. The driver keeps it true for whichever thread is running.
 struct Machine {
   Dimension thread, block, threads, blocks;
+  void* dynamic_shared;
   void (*barrier)(int line);
   unsigned long long (*shuffle)(unsigned long long bits, unsigned mask, unsigned source_lane, int line);
+  unsigned (*reduce_max)(unsigned value, unsigned mask, int line);
   void (*fault)(const char* what, int line);
 };
 
