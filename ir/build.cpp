@@ -105,6 +105,46 @@ Value matmul(Value a, Value b) {
 
 Value transfer(Value x, Place to) { return x.graph().add({Op::Transfer, {x}, x.type(), {}, to}); }
 
+Value transform(Op op, Value x, std::vector<int> axes, const Size& length) {
+  Type type{op == Op::Irfft ? real_dtype(x.dtype()) : complex_dtype(x.dtype()), x.shape()};
+  Size& last = type.shape[axes.back()];
+  if (op == Op::Rfft) last = floor_divide(last, 2) + 1;
+  if (op == Op::Irfft) last = length;
+  return x.graph().add({op, {x}, std::move(type), {.axes = std::move(axes)}});
+}
+
+Value factorise(Op op, Value a, RoutineOptions options) {
+  const auto batch_of = [&](DType dtype, const Shape& each) {
+    Type type{dtype, Shape(a.shape().begin(), a.shape().end() - 2)};
+    type.shape.insert(type.shape.end(), each.begin(), each.end());
+    return type;
+  };
+  const DType dtype = a.dtype();
+  const Size& rows = a.shape()[a.rank() - 2];
+  const Size& columns = a.shape().back();
+  const Size least = min(rows, columns);
+  const Size left = options.full_matrices ? rows : least;
+  std::vector results{a.type()};
+  if (op == Op::Lu) results.push_back(batch_of(DType::I32, {least}));
+  if (op == Op::Qr) results = {batch_of(dtype, {rows, left}), batch_of(dtype, {left, columns})};
+  if (op == Op::Eigh || op == Op::Svd) results = {batch_of(real_dtype(dtype), {least})};
+  if (options.vectors) results.push_back(batch_of(dtype, {rows, left}));
+  if (options.vectors && op == Op::Svd)
+    results.push_back(batch_of(dtype, {options.full_matrices ? columns : least, columns}));
+  return a.graph().add({op, {a}, results[0], {.options = options, .parts = {results.begin() + 1, results.end()}}});
+}
+
+Value solve(Op op, std::vector<Value> operands, RoutineOptions options) {
+  const Value sides = operands.back();
+  return sides.graph().add({op, std::move(operands), sides.type(), {.options = options}});
+}
+
+Value part(Value node, int number) {
+  if (number == 0) return node;
+  return node.graph().add(
+      {Op::Part, {node}, node.attributes().parts.at(number - 1), {.parameter = number}, node.place()});
+}
+
 Value rebuild(Graph& graph, Value model, std::vector<Value> operands) {
   return graph.add({model.op(), std::move(operands), model.type(), model.attributes(), model.place()});
 }

@@ -35,6 +35,15 @@ Value scan(Op combiner, Value x, int axis);
 Value matmul(Value a, Value b);
 Value transfer(Value x, Place to);
 
+// `length` is that of the last of the axes in the result of an Irfft.
+Value transform(Op op, Value x, std::vector<int> axes, const Size& length = 0);
+// Lu gives factors and pivots; Qr, Q and R; Eigh, values and perhaps vectors; Svd, values and perhaps U and Vh.
+Value factorise(Op op, Value a, RoutineOptions options = {});
+// The right-hand sides come last.
+Value solve(Op op, std::vector<Value> operands, RoutineOptions options);
+// One of a node's results. The first is the node itself.
+Value part(Value node, int number);
+
 // A node like `model` in another graph or on other operands, whose shapes and element types are those of the old ones.
 Value rebuild(Graph& graph, Value model, std::vector<Value> operands);
 

@@ -59,6 +59,7 @@ NodeMap<int> count_uses(const Function& function) {
   NodeMap<int> uses(*function.graph);
   for (const Output& output : function.outputs) ++uses[output.value];
   for (const Check& check : function.checks) ++uses[check.condition];
+  for (const Assertion& assertion : function.assertions) ++uses[assertion.holds];
   for (const DerivedSize& derived : function.derived_sizes) ++uses[derived.value];
   for (int id = function.graph->size() - 1; id >= 0; --id)
     if (const Value node = function.graph->at(id); uses[node] > 0)
@@ -89,6 +90,7 @@ Function rewrite(const Function& function, const Visit& visit) {
   }
   for (Output& output : rewritten.outputs) output.value = image[output.value];
   for (Check& check : rewritten.checks) check.condition = image[check.condition];
+  for (Assertion& assertion : rewritten.assertions) assertion.holds = image[assertion.holds];
   for (DerivedSize& derived : rewritten.derived_sizes) derived.value = image[derived.value];
   return rewritten;
 }

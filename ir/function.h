@@ -1,6 +1,7 @@
 // An entry: its signature, its graph, and what a call must check before any work.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <optional>
 
@@ -52,6 +53,18 @@ struct Check {
   Location location;
 };
 
+// What must hold of data. A failure cannot stop the GPU, so it is recorded for the next synchronisation.
+struct Assertion {
+  enum class Kind : uint8_t { Singular, Indefinite, Unconverged, Asserted };
+  Value holds;  // a bool for each member of a batch
+  Kind kind;
+  std::string message;
+  Location location;
+};
+
+// As the library spells them, in order.
+inline constexpr std::array assertion_kinds{"singular", "indefinite", "unconverged", "asserted"};
+
 // A size variable that stands for an immediate integer outside the size algebra, such as int(0.1 * n).
 struct DerivedSize {
   Size variable;
@@ -66,6 +79,7 @@ struct Function {
   std::shared_ptr<Graph> graph;
   std::vector<Output> outputs;  // the results come first
   std::vector<Check> checks;
+  std::vector<Assertion> assertions;
   std::vector<DerivedSize> derived_sizes;
   // The tuples that were flattened, with a "." for each parameter or result and a "-" for None: "(.(..))".
   std::string parameter_nesting, result_nesting;
@@ -78,7 +92,7 @@ std::string annotation(const Parameter& parameter);
 // "f(x: f32[n], s: float) -> (f32[n], host[f32[()]])"
 std::string signature(const Function& function);
 
-// The nodes that outputs, checks and derived sizes need, each after its operands.
+// The nodes that outputs, checks, assertions and derived sizes need, each after its operands.
 std::vector<Value> live_nodes(const Function& function);
 // How many live nodes and outputs use each node.
 NodeMap<int> count_uses(const Function& function);

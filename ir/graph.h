@@ -10,6 +10,7 @@
 #include "ir/diagnostic.h"
 #include "ir/literal.h"
 #include "ir/op.h"
+#include "ir/routine.h"
 #include "ir/type.h"
 
 namespace ingot {
@@ -24,13 +25,18 @@ enum class Place : uint8_t {
 std::string_view to_string(Place place);
 
 struct Attributes {
-  int parameter = 0;                   // Parameter: its position
+  int parameter = 0;                   // Parameter: its position. Part: which result. Copy: tells it from others
   Literal literal;                     // Constant
   std::shared_ptr<const Array> array;  // Array
   Size size;                           // SizeValue
-  std::vector<int> axes;               // Transpose: the operand's axis for each of its own. Reductions, Scan: ascending
-  Op combiner = Op::Add;               // Reductions and Scan. ArgReduce counts through its axes in row-major order
-  std::vector<Size> starts, steps;     // Slice: where it reads. Update: where its second operand replaces its first
+  std::vector<int> axes;  // Transpose: the operand's axis for each of its own. Reductions, Scan: ascending. Transforms:
+                          // a real one halves the last of them
+  Op combiner = Op::Add;  // Reductions and Scan. ArgReduce counts through its axes in row-major order
+  std::vector<Size> starts, steps;  // Slice: where it reads. Update: where its second operand replaces its first
+  RoutineOptions options;
+  Routine routine = Routine::Fft;  // Call
+  std::vector<Size> sizes;         // Call: as its library takes them
+  std::vector<Type> parts;         // the results after the node's own, each of which a Part stands for
 };
 
 class Graph;

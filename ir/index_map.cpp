@@ -67,6 +67,7 @@ Index unflatten(const Size& position, const Shape& shape) {
 Index source_index(Value view, const Index& index) {
   const Shape& source = view[0].shape();
   const Attributes& attributes = view.attributes();
+  if (view.op() == Op::Copy) return index;
   if (view.op() == Op::Reshape) return reshaped_index(index, view.shape(), source);
   Index result(source.size());
   for (size_t axis = 0; axis < source.size(); ++axis) {

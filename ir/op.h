@@ -14,7 +14,19 @@ enum class Op : uint8_t {
 #undef INGOT_OP
 };
 
-enum class OpKind : uint8_t { Leaf, Elementwise, View, Update, Reduction, Scan, Contraction, Transfer };
+enum class OpKind : uint8_t {
+  Leaf,
+  Elementwise,
+  View,
+  Update,
+  Reduction,
+  Scan,
+  Contraction,
+  Transfer,
+  Routine,
+  Part,
+  Call
+};
 
 // What an op does with the type to which its operands promote.
 struct TypeRule {
@@ -47,6 +59,7 @@ std::optional<Op> find_op(std::string_view spelling);
 
 inline OpKind kind(Op op) { return info(op).kind; }
 inline std::string_view to_string(Op op) { return info(op).spelling; }
+inline bool is_transform(Op op) { return op >= Op::Fft && op <= Op::Irfft; }
 inline bool is_comparison(Op op) { return info(op).arity == 2 && info(op).type_rule.result == TypeRule::Result::Bool; }
 
 }  // namespace ingot

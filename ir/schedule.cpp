@@ -15,6 +15,8 @@ std::vector<Size> Buffer::strides() const {
   return strides;
 }
 
+Size Buffer::has_own_memory() const { return donor ? Size::variable(text("{}.is_copy", name), {0, 1}) : 1; }
+
 std::optional<Layout> layout_of(const BufferView& view, const std::vector<Size>& buffer_strides) {
   Layout layout{offset_of(view.index, buffer_strides)};
   for (const Size& index : make_index(view.shape, "i")) {
@@ -30,6 +32,7 @@ std::vector<int> Step::reads() const {
   std::set<int> buffers;
   if (const auto* product = std::get_if<ProductStep>(&work)) buffers = {product->left.buffer, product->right.buffer};
   if (const auto* transfer = std::get_if<TransferStep>(&work)) buffers = {transfer->from};
+  if (const auto* call = std::get_if<CallStep>(&work)) buffers = {call->operands.begin(), call->operands.end()};
   if (const auto* kernel = std::get_if<KernelStep>(&work))
     for (const TileOp& op : kernel->program.ops)
       if (op.kind == TileOp::Kind::Load) buffers.insert(op.buffer);
@@ -39,6 +42,7 @@ std::vector<int> Step::reads() const {
 std::vector<int> Step::writes() const {
   if (const auto* product = std::get_if<ProductStep>(&work)) return {product->result};
   if (const auto* transfer = std::get_if<TransferStep>(&work)) return {transfer->to};
+  if (const auto* call = std::get_if<CallStep>(&work)) return call->results;
   std::vector<int> buffers;
   for (const TileStore& store : std::get<KernelStep>(work).program.stores) buffers.push_back(store.buffer);
   return buffers;

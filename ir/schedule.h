@@ -11,19 +11,24 @@ namespace ingot {
 enum class Target : uint8_t { Cuda, Cpu };
 
 struct Buffer {
-  enum class Storage : uint8_t { Parameter, Result, Constant, Temporary };
+  // An Assertion is no memory: to store false to it is to record a failure.
+  enum class Storage : uint8_t { Parameter, Result, Constant, Temporary, Assertion };
   std::string name;  // unique in its schedule
   DType dtype;
   Shape shape;
   Place place;
   Storage storage = Storage::Temporary;
-  int position = 0;                    // among the parameters or the results
+  int position = 0;                    // among the parameters, the results or the assertions
   std::shared_ptr<const Array> array;  // of a Constant
   Size offset;                         // of a Temporary in its place's workspace, in bytes
+  // A donated parameter, of which this Temporary starts as a copy. At a call where that is dense, they are one.
+  std::optional<int> donor;
 
   // A parameter's are variables, known at the call; everything else is dense.
   std::vector<Size> strides() const;
   Size bytes() const { return product(shape) * byte_size(dtype); }
+  // 1, or a variable that is 0 at a call where it uses its donor's memory.
+  Size has_own_memory() const;
 };
 
 // Elements of a buffer that lie at even steps along each axis.
@@ -52,6 +57,12 @@ struct ProductStep {
   Value scale;  // immediate, or null
 };
 
+// All of its tensors are dense.
+struct CallStep {
+  Value call;
+  std::vector<int> operands, results;
+};
+
 struct TransferStep {
   int from, to;
 };
@@ -59,7 +70,7 @@ struct TransferStep {
 struct Step {
   std::string name;
   Place place;  // where it runs; of a transfer, where the data goes
-  std::variant<KernelStep, ProductStep, TransferStep> work;
+  std::variant<KernelStep, ProductStep, CallStep, TransferStep> work;
   std::vector<Value> nodes;  // that it computes, each after its operands; views and folded factors too
   std::string reason;        // why it did not join the kernel that it reads from, if there is one
 

@@ -21,10 +21,12 @@ int TileProgram::add(TileOp op) {
   return static_cast<int>(ops.size()) - 1;
 }
 
-void TileProgram::store(int buffer, Index index, int value) {
+void TileProgram::store(int buffer, Index index, int value, Index domain) {
   const bool varies = std::ranges::any_of(index, [&](const Size& expression) { return varies_along_row(expression); });
-  stores.push_back({buffer, std::move(index), value, varies});
+  stores.push_back({buffer, std::move(index), value, varies, std::move(domain)});
 }
+
+bool TileProgram::has_tiles() const { return std::ranges::any_of(ops, &TileOp::makes_tile); }
 
 std::vector<TileAxis> TileProgram::axes_with(TileAxis::Role role) const {
   std::vector<TileAxis> chosen = axes;
@@ -51,6 +53,12 @@ int TileProgram::passes_over_row() const {
   for (const TileStore& store : stores)
     if (store.varies) passes = std::max(passes, ops[store.value].phase + 1);
   return passes;
+}
+
+Shape shape_of(const Index& domain) {
+  Shape shape;
+  for (const Size& index : domain) shape.push_back(index.varies() ? TileAxis{index}.extent() : 1);
+  return shape;
 }
 
 TileProgram tile_over(const Index& index) {

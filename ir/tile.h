@@ -15,6 +15,8 @@ struct TileAxis {
   const Size& extent() const { return index.atom()->operands[0]; }
 };
 
+// A program has either a row or *tiles*: tensors of constant shape that each point of the grid keeps on chip. An op
+// that makes a tile takes each operand over a *domain* of indices of its own, and a reduction then runs along `axes`.
 struct TileOp {
   enum class Kind : uint8_t {
     Load,       // buffer[index] where `guard` is not negative, and zero elsewhere
@@ -25,6 +27,10 @@ struct TileOp {
     Reduce,     // the row's operands[0], combined by `op`
     ArgReduce,  // the least operands[1] at which the row's operands[0] is extreme under `op`
     Scan,       // operands[0], combined by `op` with all before it in the row
+    Keep,       // a tile that holds operands[0]
+    Routine,    // the tile that `node` makes of its operands
+    Part,       // the second tile that the routine operands[0] makes
+    Element,    // of the tile operands[0], at `index`, where `guard` is not negative
   };
   Kind kind;
   DType dtype;
@@ -35,9 +41,14 @@ struct TileOp {
   Size guard;
   Value node;  // what it computes, or helps to; null in a copy
 
+  std::vector<Index> domains;
+  std::vector<int> axes;  // of the domain: those reduced, or the one transformed
+  Shape shape;            // of the tile
+
   bool varies = false;  // along the row
   int phase = 0;        // how many reductions, one after another, it waits for
 
+  bool makes_tile() const { return !domains.empty() || kind == Kind::Part; }
   bool reduces() const { return kind == Kind::Reduce || kind == Kind::ArgReduce; }
 };
 
@@ -47,6 +58,7 @@ struct TileStore {
   Index index;
   int value;
   bool varies = false;  // along the row
+  Index domain;         // the indices that it runs over besides the axes
 };
 
 struct TileProgram {
@@ -58,7 +70,9 @@ struct TileProgram {
 
   // Append, working out what varies and the phase. `add` returns the op's number.
   int add(TileOp op);
-  void store(int buffer, Index index, int value);
+  void store(int buffer, Index index, int value, Index domain = {});
+
+  bool has_tiles() const;
 
   std::vector<TileAxis> axes_with(TileAxis::Role role) const;
   // The number of points.
@@ -67,6 +81,9 @@ struct TileProgram {
   // How often a row that is not on chip must be read.
   int passes_over_row() const;
 };
+
+// The extents of a domain, in which an axis of size 1 has the index 0.
+Shape shape_of(const Index& domain);
 
 // A program whose axes, all of the grid, are the variables of `index`.
 TileProgram tile_over(const Index& index);

@@ -33,6 +33,8 @@ class Verifier {
       require(check.condition.dtype() == DType::Bool && check.condition.rank() == 0, "has a check that is no bool");
       require(stage_ < Stage::Placed || check.condition.place() == Place::Immediate, "has a check that needs data");
     }
+    for (const Assertion& assertion : function.assertions)
+      require(assertion.holds.dtype() == DType::Bool, "has an assertion that is no bool");
     require(program_.schedule.has_value() == (stage_ >= Stage::Scheduled), "has a schedule at the wrong time");
     if (stage_ >= Stage::Scheduled) check_steps(*program_.schedule);
     if (stage_ >= Stage::Planned) check_workspace(*program_.schedule);
@@ -45,7 +47,8 @@ class Verifier {
 
   void check_shapes(Value node) const {
     const int operand_count = static_cast<int>(node->operands.size());
-    require(operand_count == info(node.op()).arity || (node.op() == Op::Matmul && operand_count == 3),
+    require(operand_count == info(node.op()).arity || (node.op() == Op::Matmul && operand_count == 3) ||
+                node.op() == Op::Call,
             "has the wrong arity");
     for (const Value operand : node->operands)
       require(operand->graph == node->graph && operand.id() < node.id(), "has a foreign operand");
@@ -70,6 +73,25 @@ class Verifier {
                attributes.steps.size() == shape.size();
       case Op::Reduce:
       case Op::ArgReduce: return operand_index(node, shape, reduced_shape(node)) == node[0].shape();
+      case Op::Part: return node.type() == node[0].attributes().parts.at(attributes.parameter - 1);
+      case Op::Rfft:
+      case Op::Irfft: {
+        const auto [signal, spectrum] = node.op() == Op::Rfft ? std::pair(node[0], node) : std::pair(node, node[0]);
+        Shape halved = signal.shape();
+        halved[attributes.axes.back()] = floor_divide(halved[attributes.axes.back()], 2) + 1;
+        return halved == spectrum.shape();
+      }
+      case Op::LuSolve:
+      case Op::Substitute: {
+        Shape square = shape;
+        square.back() = shape[shape.size() - 2];
+        return node[0].shape() == square && node->operands.back().shape() == shape;
+      }
+      case Op::Qr:
+      case Op::Eigh:
+      case Op::Svd: return node[0].rank() >= 2;
+      case Op::Call: return true;
+      case Op::SmallMatmul:
       case Op::Matmul: {
         if (node.rank() < 2) return false;
         Shape left = shape;
@@ -83,7 +105,7 @@ class Verifier {
 
   void check_dtypes(Value node) const {
     require(node.type().origin == Origin::Data, "is still weak");
-    if (node->operands.empty() || node.op() == Op::Cast) return;
+    if (node->operands.empty() || node.op() == Op::Cast || kind(node.op()) >= OpKind::Routine) return;
     auto operands = std::span(node->operands);
     if (node.op() == Op::Matmul) operands = operands.first(2);
     if (node.op() == Op::Where) {
@@ -120,7 +142,10 @@ class Verifier {
         require((buffer.place != step.place) == crosses, "reads from the wrong place");
       }
       for (const int write : step.writes()) {
-        require(!written.at(write) && schedule.buffers[write].place == step.place, "writes where it may not");
+        const auto* call = std::get_if<CallStep>(&step.work);
+        const bool is_in_place = call != nullptr && call->operands[0] == write;
+        require(written.at(write) == is_in_place && schedule.buffers[write].place == step.place,
+                "writes where it may not");
         written[write] = true;
       }
       if (const auto* kernel = std::get_if<KernelStep>(&step.work)) check_tile(kernel->program, schedule);
@@ -156,7 +181,8 @@ class Verifier {
       std::erase_if(live, [&](int buffer) { return last_use[buffer] < i; });
       for (const int write : schedule.steps[i].writes()) {
         const Buffer& buffer = schedule.buffers[write];
-        if (buffer.storage != Buffer::Storage::Temporary || buffer.bytes() == 0) continue;
+        if (buffer.storage != Buffer::Storage::Temporary || buffer.bytes() == 0 || std::ranges::count(live, write) > 0)
+          continue;
         for (const int other : live)
           require(schedule.buffers[other].place != buffer.place || schedule.buffers[other].offset != buffer.offset,
                   "overwrites a buffer that is still needed");

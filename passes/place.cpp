@@ -28,11 +28,22 @@ class Placement {
       placed.graph->move_to(output.value->location);
       placed.outputs[i].value = fetch(output.value, physical(output.place));
     }
+    for (size_t i = 0; i < placed.assertions.size(); ++i) {
+      const Value holds = function_.assertions[i].holds;
+      placed.assertions[i].holds = fetch(holds, place_to_check(holds));
+    }
     return placed;
   }
 
  private:
   Place physical(Place place) const { return target_ == Target::Cpu && place == Place::Device ? Place::Host : place; }
+
+  Place place_to_check(Value holds) const {
+    while (holds.op() == Op::Transfer) holds = holds[0];
+    return home_[holds] == Place::Host ? Place::Host : physical(Place::Device);
+  }
+
+  static bool is_algebra(Value node) { return node.op() == Op::Matmul || kind(node.op()) == OpKind::Routine; }
 
   // Open stands for a tensor that is made from no data, and so is made wherever it is wanted. Work starts out on the
   // host if all of its data is there.
@@ -45,17 +56,16 @@ class Placement {
       const bool is_scalar_op = kind(node.op()) == OpKind::Elementwise || node.op() == Op::Constant ||
                                 node.op() == Op::SizeValue || node.op() == Op::Transfer;
       if (is_scalar_op && !has_operand_at(Place::Open)) return Place::Immediate;
-      return node.op() == Op::Matmul ? physical(Place::Device) : Place::Open;
+      return is_algebra(node) ? physical(Place::Device) : Place::Open;
     }
     if (node.op() == Op::Transfer) return physical(node.place());
     return has_operand_at(Place::Device) || !is_streaming(node) ? physical(Place::Device) : Place::Host;
   }
 
-  // A product, or a broadcast that outgrows every parameter, does much work for each byte.
+  // A product, a routine, or a broadcast that outgrows every parameter, does much work for each byte.
   bool is_streaming(Value node) const {
     const auto is_as_large = [&](const Parameter& p) { return degree(p.type.count()) >= degree(node.type().count()); };
-    return node.op() != Op::Matmul &&
-           (node.op() != Op::Broadcast || std::ranges::any_of(function_.parameters, is_as_large));
+    return !is_algebra(node) && (node.op() != Op::Broadcast || std::ranges::any_of(function_.parameters, is_as_large));
   }
 
   // Host work stays only if its consumers are on the host too, and its inputs still are.
@@ -83,6 +93,8 @@ class Placement {
 
   void find_wanted_places() {
     for (const Output& output : function_.outputs) wanted_[output.value].at(physical(output.place)) = true;
+    for (const Assertion& assertion : function_.assertions)
+      wanted_[assertion.holds].at(place_to_check(assertion.holds)) = true;
     for (const Value node : nodes_ | std::views::reverse) {
       if (home_[node] == Place::Immediate) continue;
       if (home_[node] != Place::Open && node.op() != Op::Transfer) {

@@ -18,6 +18,8 @@ void renumber_buffers(Step& step, const std::function<int(int)>& number) {
   if (auto* product = std::get_if<ProductStep>(&step.work))
     change(product->left.buffer, product->right.buffer, product->result);
   if (auto* transfer = std::get_if<TransferStep>(&step.work)) change(transfer->from, transfer->to);
+  if (auto* call = std::get_if<CallStep>(&step.work))
+    for (std::vector<int>* buffers : {&call->operands, &call->results}) std::ranges::for_each(*buffers, change);
   if (auto* kernel = std::get_if<KernelStep>(&step.work)) {
     for (TileStore& store : kernel->program.stores) change(store.buffer);
     for (TileOp& op : kernel->program.ops)
@@ -34,8 +36,13 @@ bool can_overwrite(const Step& step, int updated, int parameter) {
   const TileStore& store = *std::ranges::find(program.stores, updated, &TileStore::buffer);
   // A whole row may read an element that is stored once for the row.
   const bool has_one_reader = store.varies || program.axes_with(TileAxis::Role::Row).empty();
+  // With tiles, a point of the grid loads all that it needs before it stores.
+  const auto is_own = [&](const Size& loaded, const Size& stored) {
+    return loaded == stored || std::ranges::count(store.domain, stored) > 0;
+  };
   return std::ranges::all_of(program.ops, [&](const TileOp& op) {
-    return op.kind != TileOp::Kind::Load || op.buffer != parameter || (has_one_reader && op.index == store.index);
+    return op.kind != TileOp::Kind::Load || op.buffer != parameter ||
+           (has_one_reader && std::ranges::equal(op.index, store.index, is_own));
   });
 }
 
@@ -76,8 +83,8 @@ Size lay_out_workspace(Schedule& schedule, Place place) {
   for (size_t i = 0; i < schedule.steps.size(); ++i) {
     for (const int number : schedule.steps[i].writes()) {
       const Buffer& buffer = schedule.buffers[number];
-      if (buffer.storage != Storage::Temporary || buffer.place != place) continue;
-      const Size bytes = buffer.bytes();
+      if (buffer.storage != Storage::Temporary || buffer.place != place || reads(schedule.steps[i], number)) continue;
+      const Size bytes = buffer.bytes() * buffer.has_own_memory();
       const auto misfit = [&](const Slot& slot) {
         return std::tuple(slot.busy_until >= i, slot.bytes != bytes, std::abs(degree(slot.bytes) - degree(bytes)));
       };

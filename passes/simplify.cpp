@@ -163,6 +163,7 @@ void simplify(Program& program, const PassOptions& options) {
   if (!options.optimize) return;
   program.function = apply_rules(program.function, rules);
   std::erase_if(program.function.checks, [](const Check& check) { return match(check.condition, 1); });
+  std::erase_if(program.function.assertions, [](const Assertion& assertion) { return match(assertion.holds, 1); });
 }
 
 }  // namespace ingot

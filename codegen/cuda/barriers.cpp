@@ -9,9 +9,16 @@ using scalar::Block;
 using scalar::Code;
 using scalar::Instruction;
 
-// Shared arrays, by id.
+bool overlap(const Instruction* a, const Instruction* b) {
+  const auto end = [](const Instruction* array) {
+    return array->offset + array->integer() * byte_size(array->type.element);
+  };
+  return a == b || (a->flags.is_pooled && b->flags.is_pooled && a->offset < end(b) && b->offset < end(a));
+}
+
+// Of shared arrays.
 struct Accesses {
-  std::set<int> read, written;
+  std::set<const Instruction*> read, written;
 
   void add(const Accesses& more) {
     read.insert(more.read.begin(), more.read.end());
@@ -19,15 +26,17 @@ struct Accesses {
   }
 
   bool conflicts_with(const Accesses& later) const {
-    return std::ranges::any_of(later.read, [&](int array) { return written.contains(array); }) ||
-           std::ranges::any_of(later.written, [&](int array) { return read.contains(array); });
+    const auto meet = [](const auto& some, const auto& others) {
+      return std::ranges::find_first_of(some, others, overlap) != some.end();
+    };
+    return meet(later.read, written) || meet(later.written, read);
   }
 };
 
 Accesses accesses_of(const Instruction& instruction) {
   Accesses accesses;
   if ((instruction.code == Code::Load || instruction.code == Code::Store) && instruction.operands[0]->flags.is_shared)
-    (instruction.code == Code::Load ? accesses.read : accesses.written).insert(instruction.operands[0]->id);
+    (instruction.code == Code::Load ? accesses.read : accesses.written).insert(instruction.operands[0]);
   for (const Block* block : {&instruction.body, &instruction.otherwise})
     for (const Instruction* inner : *block) accesses.add(accesses_of(*inner));
   return accesses;

@@ -5,6 +5,7 @@
 
 #include "codegen/cuda/barriers.h"
 #include "codegen/cuda/lanes.h"
+#include "codegen/cuda/tiles/writer.h"
 #include "codegen/lower/addressing.h"
 
 namespace ingot::codegen::cuda {
@@ -192,7 +193,17 @@ class KernelWriter {
   std::vector<Packet> grid_packets_;
 };
 
+void write_rows(scalar::Function& function, Variant& variant, const TileProgram& program,
+                std::span<const Buffer> buffers, const KernelLayout& layout, Tier tier) {
+  function.most_threads = layout.most_threads;
+  Builder builder(function);
+  KernelParameters parameters(builder, variant, buffers, program, tier == Tier::General ? DType::I64 : DType::I32);
+  const Registers::Setting setting{program, parameters, Processor::Gpu, is_vector(tier)};
+  KernelWriter(setting, layout, tier).write();
+}
+
 std::vector<Tier> tiers_for(const TileProgram& program) {
+  if (program.has_tiles()) return {Tier::Vector, Tier::General};
   if (program.axes.empty()) return {Tier::General};
   if (std::ranges::count(program.ops, TileOp::Kind::Scan, &TileOp::kind) > 0) return {Tier::Scalar, Tier::General};
   if (program.passes_over_row() > 1 && program.axes.back().role == Role::Row)
@@ -228,13 +239,14 @@ std::vector<Variant> lower_kernel(scalar::Module& module, const std::string& nam
                                   std::span<const Buffer> buffers, bool rarely_run) {
   constexpr std::array tier_names{"vector_on_chip", "scalar_on_chip", "vector", "scalar", "general"};
   std::vector<Variant> variants;
+  std::optional<Geometry> geometry;  // of a program with tiles
   for (const Tier tier : rarely_run ? std::vector{Tier::General} : tiers_for(program)) {
     const bool is_general = tier == Tier::General;
     Variant variant;
-    const TileProgram flat =
-        addressed(program, buffers, is_general ? Strides::Any : Strides::Dense, variant.requirements);
+    TileProgram flat = addressed(program, buffers, is_general ? Strides::Any : Strides::Dense, variant.requirements);
     if (!is_general) require_narrow_indices(flat, buffers, variant.requirements);
-    const KernelLayout layout = choose_layout(flat, buffers, tier, variant);
+    if (program.has_tiles() && !geometry) geometry = choose_geometry(flat, buffers);
+    const KernelLayout layout = geometry ? KernelLayout() : choose_layout(flat, buffers, tier, variant);
     const auto is_always_preferred = [&](const Variant& faster) {
       return faster.requirements.follows_from(variant.requirements);
     };
@@ -242,11 +254,10 @@ std::vector<Variant> lower_kernel(scalar::Module& module, const std::string& nam
 
     scalar::Function& function = module.add_function(text("{}_{}", name, tier_names[static_cast<size_t>(tier)]),
                                                      scalar::Function::Kind::CudaKernel);
-    function.most_threads = layout.most_threads;
-    Builder builder(function);
-    KernelParameters parameters(builder, variant, buffers, flat, is_general ? DType::I64 : DType::I32);
-    const Registers::Setting setting{flat, parameters, Processor::Gpu, is_vector(tier)};
-    KernelWriter(setting, layout, tier).write();
+    if (geometry)
+      write_tiles(module, function, variant, flat, buffers, *geometry, !is_general);
+    else
+      write_rows(function, variant, flat, buffers, layout, tier);
     remove_dead_code(function);
     place_barriers(function);
     variant.adopt(function);

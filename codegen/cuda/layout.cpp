@@ -93,9 +93,7 @@ class Chooser {
   }
 
   void require_aligned(const Access& access, int width) {
-    const Buffer::Storage storage = buffers_[access.buffer].storage;
-    if (storage == Buffer::Storage::Parameter || storage == Buffer::Storage::Result)
-      variant_.requirements.aligned_buffers.insert(access.buffer);
+    variant_.requirements.aligned(access.buffer, buffers_[access.buffer]);
     if (width == 1) return;
     std::map<Size, Size> factors;  // of each product of indices
     const Size start = access.offset - program_.axes.back().index;

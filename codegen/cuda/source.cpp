@@ -10,10 +10,21 @@ std::string print_source(const scalar::Module& kernels, const std::string& headi
   w.comment(heading);
   w.line("");
   w.verbatim(prelude("cuda_prelude.cuh"));
+  for (const scalar::Global& table : kernels.globals) {
+    const DType dtype = table.c_type == "float" ? DType::F32 : DType::F64;
+    std::vector<std::string> numbers;
+    numbers.reserve(table.numbers.size());
+    for (const double number : table.numbers)
+      numbers.push_back(scalar::spell_constant(convert(Literal(number), dtype), dtype));
+    w.line("");
+    w.list(text("static __device__ const __align__(16) {} {}[] = {{", table.c_type, table.name), numbers, "};");
+  }
   std::vector<std::string> addresses;
   for (const scalar::Function& kernel : kernels.functions) {
     w.line("");
-    print_function(w, kernels, kernel, text("extern \"C\" __global__ void __launch_bounds__({})", kernel.most_threads),
+    const std::string blocks = kernel.resident_blocks > 0 ? text(", {}", kernel.resident_blocks) : "";
+    print_function(w, kernels, kernel,
+                   text("extern \"C\" __global__ void __launch_bounds__({}{})", kernel.most_threads, blocks),
                    "__restrict__");
     addresses.push_back("(const void*)" + kernel.name);
   }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <filesystem>
 
 #include "codegen/host/program.h"
 
@@ -80,6 +81,25 @@ Address add_record(scalar::Module& module, const std::string& name, const char* 
   Global record{name, Global::Kind::Record, c_type, {static_cast<int64_t>((fields.size() + 1) * word_bytes)}};
   std::ranges::move(fields, std::back_inserter(record.fields));
   return module.add_global(std::move(record));
+}
+
+Address describe_check(ModuleWriter& writer, const Function& function, int64_t status, const std::string& pattern,
+                       const Location& at) {
+  const std::filesystem::path path = at ? at.source->path : "";
+  const std::string file = writer.hides_folders ? path.filename() : path;
+  return add_record(writer.modules.host, text("{}_{}_check", writer.prefix, function.name), "ingot_check",
+                    {status, pattern, file, at.line, at.column});
+}
+
+Address describe_assertions(ModuleWriter& writer, const Function& function) {
+  constexpr std::array statuses{INGOT_SINGULAR, INGOT_NOT_POSITIVE_DEFINITE, INGOT_NO_CONVERGENCE,
+                                INGOT_ASSERTION_FAILED};
+  std::vector<Address> checks;
+  for (const auto& [holds, kind, message, location] : function.assertions) {
+    const int64_t status = statuses.at(static_cast<size_t>(kind)) | (holds.rank() == 0 ? INGOT_UNBATCHED : 0);
+    checks.push_back(describe_check(writer, function, status, Message::plain(message).pattern, location));
+  }
+  return add_list(writer.modules.host, text("{}_{}_assertions", writer.prefix, function.name), "ingot_check", checks);
 }
 
 Address describe_entry(ModuleWriter& writer, const LoweredEntry& entry) {

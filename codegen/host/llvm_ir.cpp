@@ -148,6 +148,9 @@ class FunctionEmitter {
       case Code::Array: return allocate(type({instruction.type.element}), instruction.integer());
       case Code::Load: return load(type(instruction.type), element(), operands.size() > 2 ? operands[2] : nullptr);
       case Code::Store: return ir_.CreateStore(operands[2], element());
+      case Code::AtomicMin:
+        return ir_.CreateAtomicRMW(llvm::AtomicRMWInst::UMin, operands[0], operands[1], {},
+                                   llvm::AtomicOrdering::Monotonic);
       case Code::If:
         branch(operands[0], [&] { emit(instruction.body); }, [&] { emit(instruction.otherwise); });
         return nullptr;

@@ -32,11 +32,11 @@ class Lowering {
         stage(lowered, product->right);
         if (product->scale) lowered.scaling = lower_scaling(*product, step.place);
       }
+      if (const auto* call = std::get_if<CallStep>(&step.work))
+        for (const int operand : call->operands) stage(lowered, entry_.whole(operand));
       if (const auto* transfer = std::get_if<TransferStep>(&step.work);
-          transfer != nullptr && step.place == Place::Host) {
-        const Shape shape = entry_.buffers[transfer->from].shape;
-        stage(lowered, {transfer->from, make_index(shape, "i"), shape});
-      }
+          transfer != nullptr && step.place == Place::Host)
+        stage(lowered, entry_.whole(transfer->from));
     }
     return std::move(entry_);
   }
@@ -110,6 +110,10 @@ Expr suits_blas(Frame& frame, const BufferView& view, const Layout& layout) {
 
 }  // namespace
 
+BufferView LoweredEntry::whole(int buffer) const {
+  return {buffer, make_index(buffers[buffer].shape, "i"), buffers[buffer].shape};
+}
+
 LoweredEntry lower_entry(const Program& program, const std::string& prefix, Modules& modules) {
   return Lowering(program, prefix, modules).run();
 }
@@ -129,6 +133,12 @@ Layout usable_layout(const BufferView& view, const Buffer& buffer) {
 void define_layouts(Frame& frame, const LoweredEntry& entry) {
   for (const Buffer& buffer : entry.buffers)
     if (buffer.storage == Buffer::Storage::Parameter) frame.define_strides(buffer);
+  for (const Buffer& buffer : entry.buffers) {
+    if (!buffer.donor) continue;
+    Requirements requirements;
+    requirements.dense(entry.buffers[*buffer.donor]);
+    frame.define(buffer.has_own_memory(), convert(~is_met(frame, requirements), DType::I64).named("is_copy"));
+  }
   for (const LoweredStep& step : entry.steps) {
     for (const std::optional<Staging>& staging : step.stagings) {
       if (!staging) continue;

@@ -17,7 +17,7 @@ struct Staging {
 struct LoweredStep {
   const Step* step;
   std::vector<Variant> variants;                 // of a kernel
-  std::vector<std::optional<Staging>> stagings;  // for each operand of a product or a download
+  std::vector<std::optional<Staging>> stagings;  // for each operand of a library call or a download
   // A BLAS skips a product that is scaled by 0 or has no terms, and so misses the NaN of 0 * inf. Where the scale is 0
   // or not finite, this kernel applies it instead.
   std::optional<Variant> scaling;
@@ -30,6 +30,7 @@ struct LoweredEntry {
   std::vector<LoweredStep> steps;
 
   const Function& function() const { return program->function; }
+  BufferView whole(int buffer) const;
   // The steps' scratch memory begins where the schedule's buffers end.
   const Size& scratch_offset(Place place) const {
     return place == Place::Device ? program->schedule->device_workspace : program->schedule->host_workspace;

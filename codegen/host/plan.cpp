@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
 
 #include "codegen/host/program.h"
 
@@ -45,10 +44,7 @@ class PlanWriter {
   void require(Expr holds, ingot_status status, const std::string& pattern, const std::vector<Expr>& numbers,
                const Location& at) {
     builder_.when(~holds, [&] {
-      const std::filesystem::path path = at ? at.source->path : "";
-      const std::string file = writer_.hides_folders ? path.filename() : path;
-      const auto check = add_record(writer_.modules.host, text("{}_{}_check", writer_.prefix, entry_.function().name),
-                                    "ingot_check", {int64_t{status}, pattern, file, at.line, at.column});
+      const auto check = describe_check(writer_, entry_.function(), status, pattern, at);
       const Expr record = builder_.symbol(check.symbol, scalar::Type::opaque("const ingot_check"));
       builder_.leave(
           frame_.call(INGOT_RUNTIME_MEMBER(fail),

@@ -25,6 +25,10 @@ int64_t dtype_code(DType dtype);
 // A record that begins with its own size.
 scalar::Global::Address add_record(scalar::Module& module, const std::string& name, const char* c_type,
                                    std::vector<scalar::Global::Field> fields);
+scalar::Global::Address describe_check(ModuleWriter& writer, const Function& function, int64_t status,
+                                       const std::string& pattern, const Location& at);
+// A list of such checks.
+scalar::Global::Address describe_assertions(ModuleWriter& writer, const Function& function);
 scalar::Global::Address describe_entry(ModuleWriter& writer, const LoweredEntry& entry);
 // The descriptor finds its kernels through the writer's `kernel_finder`, until `attach_images` makes it hold them.
 void describe_module(ModuleWriter& writer, const std::string& name, const std::string& docstring,

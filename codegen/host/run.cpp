@@ -2,6 +2,7 @@
 #include <ingot/module.h>
 
 #include <algorithm>
+#include <array>
 #include <limits>
 
 #include "codegen/host/program.h"
@@ -9,6 +10,20 @@
 
 namespace ingot::codegen::host {
 namespace {
+
+int64_t routine_code(Routine routine) {
+  constexpr auto codes = std::to_array<int64_t>({INGOT_FFT_FORWARD, INGOT_FFT_INVERSE, INGOT_FFT_REAL_FORWARD,
+                                                 INGOT_FFT_REAL_INVERSE, INGOT_GETRF, INGOT_GETRS, INGOT_POTRF,
+                                                 INGOT_TRSM, INGOT_GEQRF, INGOT_UNGQR, INGOT_HEEV, INGOT_GESVD});
+  return codes[static_cast<size_t>(routine)];
+}
+
+int64_t flags_of(const RoutineOptions& options) {
+  const int64_t turned = options.conjugated ? INGOT_ADJOINT : INGOT_TRANSPOSED;
+  return (options.upper ? INGOT_UPPER : 0) | (options.transposed ? turned : 0) |
+         (options.unit_diagonal ? INGOT_UNIT_DIAGONAL : 0) | (options.on_the_right ? INGOT_ON_THE_RIGHT : 0) |
+         (options.vectors ? INGOT_VECTORS : 0) | (options.full_matrices ? INGOT_FULL_MATRICES : 0);
+}
 
 class RunWriter {
  public:
@@ -19,6 +34,7 @@ class RunWriter {
     device_workspace_ = builder_.parameter("device_workspace", {DType::I64});
     host_workspace_ = builder_.parameter("host_workspace", {DType::I64});
     define_layouts(frame_, entry_);
+    if (!entry_.function().assertions.empty()) watch_assertions();
     for (const Buffer& buffer : entry_.buffers)
       addresses_.push_back(locate(buffer).named(scalar::user_name(buffer.name)));
     for (int64_t number = 0; number < std::ssize(entry_.steps); ++number) {
@@ -28,7 +44,8 @@ class RunWriter {
       ask(INGOT_RUNTIME_MEMBER(begin_step), {builder_.integer(number), bytes_moved(step)});
       for (const std::optional<Staging>& staging : lowered.stagings)
         if (staging) builder_.when(is_staged(*staging), [&] { launch(staging->kernel); });
-      if (!lowered.variants.empty()) choose_and_launch(lowered.variants);
+      if (!lowered.variants.empty()) builder_.when(is_needed(step), [&] { choose_and_launch(lowered.variants); });
+      if (const auto* call = std::get_if<CallStep>(&step.work)) call_library(lowered, *call);
       if (const auto* product = std::get_if<ProductStep>(&step.work)) multiply(lowered, *product);
       if (const auto* transfer = std::get_if<TransferStep>(&step.work)) move(lowered, *transfer);
     }
@@ -51,12 +68,32 @@ class RunWriter {
   Expr workspace(Place place) const { return place == Place::Device ? device_workspace_ : host_workspace_; }
   Expr is_staged(const Staging& staging) { return not_equal(frame_.size(staging.is_needed), 0); }
 
+  // A copy of a donated parameter is not, where the library can work on the parameter itself.
+  Expr is_needed(const Step& step) {
+    const std::vector<int> written = step.writes();
+    return not_equal(frame_.size(written.size() == 1 ? entry_.buffers[written[0]].has_own_memory() : 1), 0);
+  }
+
+  void watch_assertions() {
+    const Expr answer = frame_.words("watched", std::vector(3, builder_.integer(0)));
+    const Expr list = builder_.symbol(describe_assertions(writer_, entry_.function()).symbol,
+                                      scalar::Type::opaque("const ingot_check* const"));
+    ask(INGOT_RUNTIME_MEMBER(watch), {list, builder_.integer(std::ssize(entry_.function().assertions)), answer});
+    device_failures_ = builder_.load(answer, builder_.integer(0)).named("device_failures");
+    host_failures_ = builder_.load(answer, builder_.integer(1)).named("host_failures");
+    frame_.define(Variant::first_ticket(), builder_.load(answer, builder_.integer(2)).named("first_ticket"));
+  }
+
   Expr locate(const Buffer& buffer) {
     switch (buffer.storage) {
       case Buffer::Storage::Parameter: return frame_.address(buffer.position);
       case Buffer::Storage::Result:
         return frame_.address(static_cast<int>(entry_.function().parameters.size()) + buffer.position);
-      case Buffer::Storage::Temporary: return workspace(buffer.place) + frame_.size(buffer.offset);
+      case Buffer::Storage::Temporary: {
+        const Expr own = workspace(buffer.place) + frame_.size(buffer.offset);
+        return buffer.donor ? select(frame_.is_zero(buffer.has_own_memory()), addresses_[*buffer.donor], own) : own;
+      }
+      case Buffer::Storage::Assertion: return builder_.integer(0);
       case Buffer::Storage::Constant: break;
     }
     const std::vector<std::byte>& contents = buffer.array->bytes;
@@ -81,7 +118,7 @@ class RunWriter {
     for (const int number : step.reads()) {
       const Buffer& buffer = entry_.buffers[number];
       Expr read = frame_.size(buffer.bytes());
-      if (kernel != nullptr) {
+      if (kernel != nullptr && !kernel->program.has_tiles()) {
         const TileProgram& program = kernel->program;
         const int64_t loads = std::ranges::count_if(
             program.ops, [&](const TileOp& op) { return op.kind == TileOp::Kind::Load && op.buffer == number; });
@@ -92,7 +129,9 @@ class RunWriter {
       bytes = bytes + read;
     }
     if (std::holds_alternative<TransferStep>(step.work)) return bytes;
-    for (const int number : step.writes()) bytes = bytes + frame_.size(entry_.buffers[number].bytes());
+    for (const int number : step.writes())
+      if (entry_.buffers[number].storage != Buffer::Storage::Assertion)
+        bytes = bytes + frame_.size(entry_.buffers[number].bytes());
     return bytes;
   }
 
@@ -124,6 +163,9 @@ class RunWriter {
           words.push_back(workspace(place) + frame_.size(entry_.scratch_offset(place) + argument.size));
           break;
         case Argument::Kind::Counters: words.push_back(ask_for_address(INGOT_RUNTIME_MEMBER(counters), {})); break;
+        case Argument::Kind::Failures:
+          words.push_back(place == Place::Device ? device_failures_ : host_failures_);
+          break;
         case Argument::Kind::Task: break;
       }
     }
@@ -161,11 +203,6 @@ class RunWriter {
     return words;
   }
 
-  BufferView whole(int buffer) const {
-    const Shape& shape = entry_.buffers[buffer].shape;
-    return {buffer, make_index(shape, "i"), shape};
-  }
-
   std::vector<Expr> operand_words(const BufferView& view, const std::optional<Staging>& staging) {
     std::vector<Expr> words = tensor_words(view);
     if (!staging) return words;
@@ -192,9 +229,29 @@ class RunWriter {
         {builder_.integer(dtype_code(result.dtype)), builder_.integer(std::ssize(result.shape)),
          frame_.words("left", operand_words(product.left, lowered.stagings[0])),
          frame_.words("right", operand_words(product.right, lowered.stagings[1])),
-         frame_.words("product", tensor_words(whole(product.result))), builder_.integer(flags), scale.real(),
+         frame_.words("product", tensor_words(entry_.whole(product.result))), builder_.integer(flags), scale.real(),
          scale.imaginary()});
     builder_.when(scales_afterwards, [&] { launch(*lowered.scaling); });
+  }
+
+  void call_library(const LoweredStep& lowered, const CallStep& step) {
+    const Attributes& attributes = step.call.attributes();
+    std::vector<Expr> addresses;
+    for (size_t i = 0; i < step.operands.size(); ++i)
+      addresses.push_back(operand_words(entry_.whole(step.operands[i]), lowered.stagings[i])[0]);
+    for (const int result : step.results)
+      if (result != step.operands[0]) addresses.push_back(addresses_[result]);
+    std::vector<Expr> numbers;
+    for (const Size& size : attributes.sizes) numbers.push_back(frame_.size(size));
+    const Expr sizes = frame_.words("sizes", numbers);
+    const Expr routine = builder_.integer(routine_code(attributes.routine));
+    if (works_in_place(attributes.routine))
+      ask(INGOT_RUNTIME_MEMBER(lapack),
+          {routine, builder_.integer(dtype_code(step.call.dtype())), builder_.integer(flags_of(attributes.options)),
+           sizes, frame_.words("addresses", addresses)});
+    else
+      ask(INGOT_RUNTIME_MEMBER(fft), {routine, builder_.integer(dtype_code(complex_dtype(step.call.dtype()))),
+                                      builder_.integer(std::ssize(numbers)), sizes, addresses[0], addresses[1]});
   }
 
   void move(const LoweredStep& lowered, const TransferStep& transfer) {
@@ -202,9 +259,9 @@ class RunWriter {
     const int on_host = is_upload ? transfer.from : transfer.to;
     const Buffer& buffer = entry_.buffers[on_host];
     const Expr on_device =
-        is_upload ? addresses_[transfer.to] : operand_words(whole(transfer.from), lowered.stagings[0])[0];
+        is_upload ? addresses_[transfer.to] : operand_words(entry_.whole(transfer.from), lowered.stagings[0])[0];
     const std::vector arguments{builder_.integer(byte_size(buffer.dtype)), builder_.integer(std::ssize(buffer.shape)),
-                                frame_.words("host", tensor_words(whole(on_host))), on_device};
+                                frame_.words("host", tensor_words(entry_.whole(on_host))), on_device};
     is_upload ? ask(INGOT_RUNTIME_MEMBER(upload), arguments) : ask(INGOT_RUNTIME_MEMBER(download), arguments);
   }
 
@@ -212,7 +269,7 @@ class RunWriter {
   const LoweredEntry& entry_;
   Frame frame_;
   Builder& builder_ = frame_.builder();
-  Expr device_workspace_, host_workspace_;
+  Expr device_workspace_, host_workspace_, device_failures_, host_failures_;
   std::vector<Expr> addresses_;  // by buffer
 };
 

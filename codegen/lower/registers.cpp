@@ -119,6 +119,13 @@ void Registers::store(std::span<const TileStore> stores, Expr condition) {
 
 void Registers::store(const TileStore& store, int first_point) {
   const DType dtype = setting_.program.ops[store.value].dtype;
+  KernelParameters& parameters = setting_.parameters;
+  if (parameters.describe(store.buffer).storage == Buffer::Storage::Assertion) {
+    for (int point = first_point; point < first_point + width_; ++point)
+      parameters.builder().when(~at(store.value, point).real(),
+                                [&] { parameters.report_failure(store.buffer, sizes_at(point)(store.index[0])); });
+    return;
+  }
   const int parts = part_count(dtype);
   std::vector<Expr> values;
   for (int point = first_point; point < first_point + width_; ++point)
@@ -126,8 +133,8 @@ void Registers::store(const TileStore& store, int first_point) {
   const int lanes = is_packed(store.index[0], 0) ? width_ * parts : 1;
   for (int position = 0; position < std::ssize(values); position += lanes) {
     const Expr offset = sizes_at(first_point + position / parts)(store.index[0]) * parts + position % parts;
-    setting_.parameters.builder().store(setting_.parameters.buffer(store.buffer), offset,
-                                        {values.begin() + position, values.begin() + position + lanes});
+    parameters.builder().store(parameters.buffer(store.buffer), offset,
+                               {values.begin() + position, values.begin() + position + lanes});
   }
 }
 

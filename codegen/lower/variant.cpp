@@ -1,5 +1,7 @@
 #include "codegen/lower/variant.h"
 
+#include <ingot/module.h>
+
 #include <algorithm>
 #include <bit>
 
@@ -30,6 +32,12 @@ void Requirements::dense(const Buffer& buffer) {
   const std::vector<Size> wanted = dense_strides(buffer.shape);
   for (size_t axis = 0; axis < actual.size(); ++axis)
     if (buffer.shape[axis] != 1) equal(actual[axis], wanted[axis]);
+}
+
+// Memory that is not the caller's always is.
+void Requirements::aligned(int number, const Buffer& buffer) {
+  if (buffer.storage == Buffer::Storage::Parameter || buffer.storage == Buffer::Storage::Result || buffer.donor)
+    aligned_buffers.insert(number);
 }
 
 PowerOfTwo Variant::power_of_two(const std::string& name, const Size& at_least) {
@@ -111,6 +119,14 @@ Expr KernelParameters::scratch(DType element, const Size& count) {
   // Every element gets a word, which keeps the next array aligned.
   variant_.scratch_bytes = variant_.scratch_bytes + count * 8;
   return parameter(argument, "partials", scalar::Type::pointer(element));
+}
+
+void KernelParameters::report_failure(int buffer, Expr offset) {
+  const Expr record = parameter({Argument::Kind::Failures}, "failures", scalar::Type::pointer(DType::U64));
+  const Expr ticket = convert(size(Variant::first_ticket(), "first_ticket") + buffers_[buffer].position, DType::U64);
+  builder_.when(equal(~builder_.load(record, builder_.integer(1)), 0), [&] {
+    builder_.add(scalar::Code::AtomicMin, {}, {record, (ticket << +INGOT_TICKET_SHIFT) + convert(offset, DType::U64)});
+  });
 }
 
 Expr KernelParameters::task() { return parameter({Argument::Kind::Task}, "task", {DType::I64}); }

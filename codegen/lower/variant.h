@@ -14,6 +14,7 @@ struct Argument {
     Immediate,  // one part of `value`
     Scratch,    // the address of the step's scratch memory, plus `size` bytes
     Counters,   // the runtime's
+    Failures,   // the runtime's record of them
     Task,       // which of a CPU kernel's tasks this is: the runtime passes it, not the host program
   };
   Kind kind;
@@ -40,6 +41,7 @@ struct Requirements {
   void at_most(const Size& size, const Size& limit);
   void equal(const Size& a, const Size& b);
   void dense(const Buffer& buffer);
+  void aligned(int number, const Buffer& buffer);
 };
 
 struct Variant {
@@ -54,6 +56,7 @@ struct Variant {
   Size rounds = 1;  // it is run this often, with `round_variable()` counting from 0
 
   static Size round_variable() { return Size::variable("launch.round"); }
+  static Size first_ticket() { return Size::variable("launch.first_ticket", {0, 1 << 20}); }
   PowerOfTwo power_of_two(const std::string& name, const Size& at_least);
   // Takes the finished function, less the parameters that it turned out not to need.
   void adopt(scalar::Function& kernel);
@@ -77,6 +80,8 @@ class KernelParameters {
   Expr scratch(DType element, const Size& count);
   Expr counters();
   Expr task();
+  // Records that an assertion's buffer is false at this offset.
+  void report_failure(int buffer, Expr offset);
 
  private:
   Expr parameter(const Argument& argument, const std::string& name, const scalar::Type& type);

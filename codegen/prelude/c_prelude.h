@@ -20,3 +20,9 @@ static inline double max_nan_f64(double a, double b) { return a > b || a != a ? 
 static inline double min_nan_f64(double a, double b) { return a < b || a != a ? a : b; }
 
 static inline int64_t bit_width(int64_t x) { return x == 0 ? 0 : 64 - __builtin_clzll(x); }
+
+static inline void atomic_min(uint64_t* least, uint64_t x) {
+  uint64_t seen = __atomic_load_n(least, __ATOMIC_RELAXED);
+  while (x < seen && !__atomic_compare_exchange_n(least, &seen, x, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+  }
+}

@@ -39,6 +39,20 @@ __device__ __forceinline__ uint32_t arrives_last(uint32_t* counters, uint32_t in
   return atomicInc(counters + index, blocks - 1) == blocks - 1;
 }
 
+__device__ __forceinline__ void atomic_min(uint64_t* least, uint64_t x) { atomicMin((unsigned long long*)least, x); }
+
+__device__ __forceinline__ uint32_t warp_max(uint32_t x) {
+#if __CUDA_ARCH__ >= 800
+  return __reduce_max_sync(0xFFFFFFFF, x);
+#else
+  for (int distance = 1; distance < 32; distance *= 2) {
+    const uint32_t other = __shfl_xor_sync(0xFFFFFFFF, x, distance);
+    x = other > x ? other : x;
+  }
+  return x;
+#endif
+}
+
 #ifdef __CUDACC__
 __device__ __forceinline__ float f16_to_f32(uint16_t bits) {
   float x;

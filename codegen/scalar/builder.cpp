@@ -204,6 +204,12 @@ Expr Builder::array(std::string name, DType element, int64_t count, Flags flags)
   return {*this, array};
 }
 
+Expr Builder::pooled_array(std::string name, DType element, int64_t count, int64_t offset) {
+  const Expr pooled = array(std::move(name), element, count, {.is_shared = true, .is_pooled = true});
+  function_.instructions[pooled->id].offset = offset;
+  return pooled;
+}
+
 void Builder::reserve(Expr array, int64_t count) {
   function_.instructions[array->id].literal = Integer{std::max(array->integer(), count)};
 }

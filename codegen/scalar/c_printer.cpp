@@ -247,9 +247,8 @@ class Printer {
         const std::string first = operand(0);
         return w_.line("{} {} = {};", spell_type(instruction.type), declare(instruction), first);
       }
-      case Code::Array:
-        return w_.line("{}{} {}[{}];", instruction.flags.is_shared ? "__shared__ " : "",
-                       spell_type({instruction.type.element}), declare(instruction), instruction.integer());
+      case Code::Array: return print_array(instruction);
+      case Code::AtomicMin: return effect(text("atomic_min({})", arguments(instruction.operands)));
       case Code::Set: return effect(operand(0) + " = " + operand(1));
       case Code::Store: return print_store(instruction);
       case Code::If: return print_branch(instruction);
@@ -259,6 +258,15 @@ class Printer {
       case Code::Comment: return w_.comment(instruction.text);
       default: return print_value(instruction, block);
     }
+  }
+
+  void print_array(const Instruction& array) {
+    const std::string element = spell_type({array.type.element});
+    if (!array.flags.is_pooled)
+      return w_.line("{}{} {}[{}];", array.flags.is_shared ? "__shared__ " : "", element, declare(array),
+                     array.integer());
+    if (names_.insert("pool").second) w_.line("extern __shared__ __align__(16) uint8_t pool[];");
+    w_.line("{0}* const {1} = ({0}*)(pool + {2});", element, declare(array), array.offset);
   }
 
   void print_value(const Instruction& instruction, const Block& block) {

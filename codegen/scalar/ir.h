@@ -56,12 +56,13 @@ enum class Code : uint8_t {
   Math,     // a function of the math library or the prelude
   Extract,  // a lane of a Load
 
-  Variable,  // (first value)
-  Get,       // (variable)
-  Set,       // (variable, value)
-  Array,     // a pointer to `literal` elements
-  Load,      // (pointer, index[, guard]); zero where the guard is false. Several lanes are aligned as one
-  Store,     // (pointer, index, a value for each lane)
+  Variable,   // (first value)
+  Get,        // (variable)
+  Set,        // (variable, value)
+  Array,      // a pointer to `literal` elements
+  Load,       // (pointer, index[, guard]); zero where the guard is false. Several lanes are aligned as one
+  Store,      // (pointer, index, a value for each lane)
+  AtomicMin,  // (pointer, value), unsigned
 
   If,           // (condition), with `body` and `otherwise`
   For,          // (begin, end, step), with `body`; its value is the counter
@@ -75,6 +76,7 @@ enum class Code : uint8_t {
 struct Flags {
   bool any_order = false;    // Add, Multiply: part of a reduction that may be reassociated
   bool is_shared = false;    // Array: one for the whole block of threads
+  bool is_pooled = false;    // Array: shared, and `offset` bytes into memory that such arrays take turns at
   bool is_uniform = false;   // If, For: all threads of a block go the same way
   bool is_stable = false;    // Load: nothing changes the memory before the last use of such loads
   bool is_volatile = false;  // Load: of what another block has written
@@ -91,6 +93,7 @@ struct Instruction {
   Literal literal;
   std::string text;
   Flags flags;
+  int64_t offset = 0;
   Block body, otherwise;
 
   int id = 0;
@@ -114,6 +117,7 @@ struct Function {
   std::string comment;
   std::optional<Type> result;
   int most_threads = 0;      // in a CudaKernel's block
+  int resident_blocks = 0;   // that a multiprocessor must have the registers for, if any
   bool is_fallback = false;  // not worth the time that vectorising it would take
   std::vector<const Instruction*> parameters;
   Block body;
@@ -126,13 +130,14 @@ struct Global {
     std::string symbol;  // empty for null
   };
   using Field = std::variant<int64_t, Address, std::string>;
-  enum class Kind : uint8_t { Bytes, Record, List };
+  enum class Kind : uint8_t { Bytes, Record, List, Table };
 
   std::string name;
   Kind kind;
-  std::string c_type;  // of a Record, or of what a List's members point to
+  std::string c_type;  // of a Record, of a Table's numbers, or of what a List's members point to
   std::vector<Field> fields;
   std::string bytes;
+  std::vector<double> numbers;  // of a Table, in device memory
 };
 
 struct Module {

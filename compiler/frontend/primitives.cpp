@@ -5,63 +5,12 @@
 
 #include "compiler/frontend/arithmetic.h"
 #include "compiler/frontend/builtins.h"
-#include "compiler/frontend/interpreter.h"
 #include "compiler/frontend/operators.h"
+#include "compiler/frontend/primitive.h"
 #include "ir/build.h"
 
 namespace ingot::frontend {
 namespace {
-
-constexpr size_t most_axes = 32;
-
-// A call's arguments, read as what the primitive needs.
-struct Call {
-  Interpreter& interpreter;
-  const Objects& arguments;
-  Tracer& tracer = interpreter.tracer();
-
-  Tensor tensor(size_t i) const { return tracer.tensor(arguments[i]); }
-  Value value(size_t i) const { return tensor(i).read(); }
-  Message message(size_t i) const { return spell_object(arguments[i]); }
-
-  std::vector<Size> sizes(const Object& sequence) const {
-    std::vector<Size> sizes;
-    for (const Object& item : items_of(tracer, sequence)) sizes.push_back(tracer.size(item));
-    if (sizes.size() > most_axes) throw Error("a tensor can have {} axes, but this has {}", most_axes, sizes.size());
-    return sizes;
-  }
-
-  Shape shape(size_t i) const {
-    Shape shape = sizes(arguments[i]);
-    for (const Size& size : shape)
-      tracer.check_bounds(tracer.holds(size), "a size cannot be negative, but got " + Message::of(size));
-    return shape;
-  }
-
-  std::vector<Size> one_for_each_axis(size_t i, int rank) const {
-    std::vector<Size> given = sizes(arguments[i]);
-    if (std::ssize(given) != rank)
-      throw Error("{} numbers are needed, one for each axis, but got {}", rank, given.size());
-    return given;
-  }
-
-  std::vector<int> axes(size_t i, int rank) const {
-    std::vector<int> axes;
-    for (const Object& item : items_of(tracer, arguments[i])) {
-      const int64_t axis = tracer.integer(item);
-      if (axis < 0 || axis >= rank) throw Error("axis {} is out of range for a tensor of rank {}", axis, rank);
-      if (std::ranges::count(axes, axis) > 0) throw Error("axis {} is given twice", axis);
-      axes.push_back(static_cast<int>(axis));
-    }
-    return axes;
-  }
-
-  Op combiner(size_t i) const {
-    const std::optional<Op> op = find_op(to_text(arguments[i]));
-    if (op != Op::Add && op != Op::Multiply && op != Op::Maximum && op != Op::Minimum) throw Error("no such reduction");
-    return *op;
-  }
-};
 
 Object call_elementwise(Op op, Tracer& tracer, const Arguments& arguments) {
   if (std::ssize(arguments.positional) != info(op).arity)
@@ -229,12 +178,6 @@ Object load(const Call& call) {
   return Tensor(embedded_array(call.tracer.graph(), array, array->dtype, Origin::Data));
 }
 
-struct Primitive {
-  const char* name;
-  size_t arity;
-  Object (*run)(const Call&);
-};
-
 // clang-format off
 constexpr auto primitives = std::to_array<Primitive>({
     {"asarray",          1, [](const Call& c) -> Object { return c.tensor(0); }},
@@ -277,13 +220,8 @@ void add_primitives(Scope& scope) {
   const auto add = [&](std::string_view name, auto function) {
     scope.names.emplace(name, Builtin{std::string(name), function});
   };
-  for (const Primitive& primitive : primitives) {
-    add(primitive.name, [&primitive](Interpreter& interpreter, const Arguments& arguments) {
-      if (arguments.positional.size() != primitive.arity || !arguments.keywords.empty())
-        throw Error("{}() takes {} positional arguments and no keywords", primitive.name, primitive.arity);
-      return primitive.run({interpreter, arguments.positional});
-    });
-  }
+  define(scope, primitives);
+  define(scope, routine_primitives());
   for (const Op op : all_ops()) {
     if (kind(op) != OpKind::Elementwise || op == Op::Cast) continue;
     add(to_string(op), [op](Interpreter& interpreter, const Arguments& arguments) {

@@ -166,12 +166,28 @@ void Tracer::check(Value condition, const Message& message) {
   const std::optional<bool> known = known_truth(condition);
   if (known == true) return;
   if (known == false && !guard_) throw Error("{}", message);
+  if (!is_immediate(condition) || (guard_ && !is_immediate(guard_)))
+    return require(condition, Assertion::Kind::Asserted, message);
   if (guard_) condition = elementwise(Op::BitOr, {elementwise(Op::Invert, {guard_}), condition});
-  if (!is_immediate(condition))
-    throw Error("this version of Ingot can check only sizes and scalar parameters, but this depends on tensor data");
   std::vector<Check>& checks = function_.checks;
   if (std::ranges::find(checks, condition, &Check::condition) == checks.end())
     checks.push_back({condition, message, graph().here()});
+}
+
+void Tracer::require(Value holds, Assertion::Kind kind, const Message& message) {
+  if (collected_ != nullptr && kind != Assertion::Kind::Asserted) return collected_->push_back(holds);
+  if (guard_) holds = elementwise(Op::BitOr, {elementwise(Op::Invert, {guard_}), holds});
+  std::vector<Assertion>& assertions = function_.assertions;
+  if (std::ranges::find(assertions, holds, &Assertion::holds) == assertions.end())
+    assertions.push_back({holds, kind, to_string(message), graph().here()});
+}
+
+std::vector<Value> Tracer::collect_requirements(const std::function<void()>& body) {
+  std::vector<Value> collected;
+  std::vector<Value>* outer = std::exchange(collected_, &collected);
+  body();
+  collected_ = outer;
+  return collected;
 }
 
 void Tracer::check_bounds(Value condition, const Message& message) {

@@ -41,6 +41,10 @@ class Tracer {
 
   // Fails now if the condition is known to be false, and otherwise at a call where it is.
   void check(Value condition, const Message& message);
+  // The same for data: a failure is recorded at the call, for each member of a batch.
+  void require(Value holds, Assertion::Kind kind, const Message& message);
+  // Runs `body`, and gives what it required instead of recording that.
+  std::vector<Value> collect_requirements(const std::function<void()>& body);
   // A check without which memory would be overrun. Both sides of a selection are computed, so neither may need one.
   void check_bounds(Value condition, const Message& message);
   // The size to use for both. In `message`, the sizes are the user's to read.
@@ -62,6 +66,7 @@ class Tracer {
   Function function_;
   std::vector<bool> immediate_;  // by node id, as far as anyone has asked
   Value guard_;
+  std::vector<Value>* collected_ = nullptr;
 };
 
 // The value of a rank-0 constant.

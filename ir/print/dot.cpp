@@ -71,6 +71,8 @@ class DotWriter {
     }
     for (const Check& check : function.checks)
       edge(vertices[check.condition], vertex(text("assert\n{}", check.message), Place::Immediate, "note"));
+    for (const Assertion& assertion : function.assertions)
+      edge(vertices[assertion.holds], vertex("assert\n" + assertion.message, assertion.holds.place(), "note"));
   }
 
   void write_steps(const Program& program) {

@@ -58,6 +58,9 @@ std::string typed(const std::string& number, const Type& type) {
   }
 }
 
+// The singular values are an Svd's first result, but NumPy's second.
+int result_position(Value node, int number) { return node.op() == Op::Svd && number < 2 ? 1 - number : number; }
+
 class FunctionPrinter {
  public:
   FunctionPrinter(const Function& function, const NameSet& hidden, NameSet& modules)
@@ -77,6 +80,9 @@ class FunctionPrinter {
     for (const Check& check : function_.checks)
       statement(text("assert {}, {}", define(check.condition), message(check.message)));
     for (const Value node : live_nodes(function_)) define(node);
+    for (const auto& [holds, kind, words, location] : function_.assertions)
+      statement(primitive("require", text("{}, \"{}\", \"{}\"", values_[holds],
+                                          assertion_kinds.at(static_cast<size_t>(kind)), escaped(words))));
     write_outputs();
     return header + body_;
   }
@@ -181,10 +187,14 @@ class FunctionPrinter {
     }
     std::vector<std::string> operands;
     for (const Value operand : node->operands) operands.push_back(define(operand));
+    if (node.op() == Op::Part)
+      return values_[node] = text("{}[{}]", tuples_.at(node[0]), result_position(node[0], node.attributes().parameter));
     values_[node] = names_.fresh(node.op() == Op::Parameter ? parameter_of(node).name + "_before" : node->name);
     statement(text("{} = {}  # {}{}", values_[node], expression(node, operands),
                    type_and_place(node.type(), node.place()), provenance(node->location)));
-    return values_[node];
+    if (node.attributes().parts.empty()) return values_[node];
+    tuples_[node] = values_[node];
+    return values_[node] += text("[{}]", result_position(node, 0));
   }
 
   std::string provenance(const Location& at) const {
@@ -220,13 +230,31 @@ class FunctionPrinter {
       case Op::Scan: return reduction(node, all);
       case Op::Matmul: return operands[0] + " @ " + operands[1];
       case Op::Transfer: return text("{}({})", node.place(), all);
-      default: return text("np.{}({})", node.op(), all);
+      default:
+        return kind(node.op()) == OpKind::Routine ? primitive(node.op(), all + routine_arguments(node))
+                                                  : text("np.{}({})", node.op(), all);
     }
   }
 
-  std::string primitive(Op op, const std::string& arguments) {
+  // Those after its operands.
+  std::string routine_arguments(Value node) const {
+    const std::vector<int>& axes = node.attributes().axes;
+    const RoutineOptions& options = node.attributes().options;
+    const auto flag = [](bool is_set) { return std::string(is_set ? ", True" : ", False"); };
+    switch (node.op()) {
+      case Op::Irfft: return text(", {}, {}", tuple(axes), size(node.shape()[axes.back()]));
+      case Op::LuSolve: return text(", {}", options.conjugated ? 2 : options.transposed ? 1 : 0);
+      case Op::Substitute: return flag(!options.upper) + flag(options.unit_diagonal);
+      case Op::Qr: return flag(options.full_matrices);
+      case Op::Eigh: return flag(options.vectors);
+      case Op::Svd: return text(", \"{}\"", options.full_matrices ? "full" : options.vectors ? "reduced" : "values");
+      default: return axes.empty() ? "" : ", " + tuple(axes);
+    }
+  }
+
+  std::string primitive(const auto& name, const std::string& arguments) {
     modules_.insert("import _primitives");
-    return text("_primitives.{}({})", op, arguments);
+    return text("_primitives.{}({})", name, arguments);
   }
 
   std::string reduction(Value node, const std::string& operand) {
@@ -266,6 +294,7 @@ class FunctionPrinter {
   Names names_;
   std::map<std::string, std::string> roots_, size_names_;  // from the user's names to the body's
   NodeMap<std::string> values_;
+  std::map<Value, std::string> tuples_;  // of the nodes with several results
   std::string body_;
 };
 

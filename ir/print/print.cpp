@@ -26,7 +26,7 @@ std::string print(std::span<const Snapshot> snapshots, Format format) {
 }
 
 std::string_view kind_of(const Step& step) {
-  if (std::holds_alternative<ProductStep>(step.work)) return "library";
+  if (std::holds_alternative<ProductStep>(step.work) || std::holds_alternative<CallStep>(step.work)) return "library";
   if (std::holds_alternative<TransferStep>(step.work)) return "transfer";
   return step.place == Place::Device ? "kernel" : "host";
 }

@@ -8,10 +8,11 @@ namespace ingot::printing {
 namespace {
 
 std::string declaration(const Buffer& buffer) {
-  constexpr std::array storages{"parameter", "result", "constant", "temporary"};
+  constexpr std::array storages{"parameter", "result", "constant", "temporary", "assertion"};
   const std::string offset = buffer.offset == 0 ? "" : text(" at byte {}", buffer.offset);
-  return text("{} {}: {}{}", storages.at(static_cast<size_t>(buffer.storage)), buffer.name, type_and_place(buffer),
-              offset);
+  const char* donated = buffer.donor ? ", or in place of the donated parameter" : "";
+  return text("{} {}: {}{}{}", storages.at(static_cast<size_t>(buffer.storage)), buffer.name, type_and_place(buffer),
+              offset, donated);
 }
 
 }  // namespace

@@ -24,6 +24,12 @@ const char* infix_of(Op op) {
   }
 }
 
+std::string domain(const Index& indices) {
+  return join(indices, [](const Size& index) {
+    return index.varies() ? text("{} < {}", index, TileAxis{index}.extent()) : "_";
+  });
+}
+
 }  // namespace
 
 StepText::StepText(const Program& program)
@@ -70,13 +76,16 @@ StepText::Formula StepText::tile_formula(const TileOp& op, const std::vector<For
   std::vector<Formula> operands;
   operands.reserve(op.operands.size());
   for (const int operand : op.operands) operands.push_back(earlier[operand]);
-  const auto along_row = [&](Op reduction) -> Formula {
-    return {text("{}({})", reduction_name(reduction, op.op, op.dtype),
-                 join(operands, [](const Formula& x) { return x.text; }))};
+  for (size_t i = 0; i < op.domains.size(); ++i)
+    if (!op.domains[i].empty()) operands[i].text = text("[{} for {}]", operands[i].text, domain(op.domains[i]));
+  const auto call = [&](std::string_view callee) -> Formula {
+    return {text("{}({}{})", callee, join(operands, [](const Formula& x) { return x.text; }),
+                 op.axes.empty() ? "" : ", axis " + join(op.axes))};
   };
+  const auto along_row = [&](Op reduction) { return call(reduction_name(reduction, op.op, op.dtype)); };
+  const std::string guard = op.guard == 0 ? "" : text(" if {} >= 0 else 0", op.guard);
   switch (op.kind) {
-    case TileOp::Kind::Load:
-      return {element(op.buffer, op.index) + (op.guard == 0 ? "" : text(" if {} >= 0 else 0", op.guard))};
+    case TileOp::Kind::Load: return {element(op.buffer, op.index) + guard};
     case TileOp::Kind::Immediate: return formulas_[op.node];
     case TileOp::Kind::Position: return {to_string(op.index[0])};
     case TileOp::Kind::Holds: return {text("{} >= 0", op.guard)};
@@ -84,6 +93,11 @@ StepText::Formula StepText::tile_formula(const TileOp& op, const std::vector<For
     case TileOp::Kind::Reduce: return along_row(Op::Reduce);
     case TileOp::Kind::ArgReduce: return along_row(Op::ArgReduce);
     case TileOp::Kind::Scan: return along_row(Op::Scan);
+    case TileOp::Kind::Keep: return operands[0];
+    case TileOp::Kind::Routine: return call(to_string(op.op));
+    case TileOp::Kind::Part: return call("pivots");
+    case TileOp::Kind::Element:
+      return {text("{}[{}]{}", operands[0].text, op.index.empty() ? "()" : join(op.index), guard)};
   }
   bug("a Tile op is of no known kind");
 }
@@ -106,13 +120,14 @@ std::string StepText::view(const BufferView& view) const {
 
 std::vector<int> StepText::operands(const Step& step) {
   const auto* product = std::get_if<ProductStep>(&step.work);
+  if (const auto* call = std::get_if<CallStep>(&step.work)) return call->operands;
   return product != nullptr ? std::vector{product->left.buffer, product->right.buffer} : step.reads();
 }
 
 std::string StepText::call(const Step& step) const {
   const auto* product = std::get_if<ProductStep>(&step.work);
   if (product == nullptr)
-    return text("{}({})", step.name, join(step.reads(), [&](int buffer) { return buffers_[buffer].name; }));
+    return text("{}({})", step.name, join(operands(step), [&](int buffer) { return buffers_[buffer].name; }));
   const std::string scale = product->scale ? " scale " + formulas_[product->scale].text : "";
   return text("{}({}, {}){}", step.name, view(product->left), view(product->right), scale);
 }
@@ -139,11 +154,14 @@ StepText::Body StepText::body(const TileProgram& tile) const {
     body.ops.emplace_back();
     if (op.kind == TileOp::Kind::Immediate) continue;
     const std::string name = names.fresh(op.node && op.kind != TileOp::Kind::Load ? op.node->name : "");
-    body.ops.back() = text("{}: {} = {}", name, op.dtype, values.back().text);
+    body.ops.back() =
+        text("{}: {} = {}", name, op.makes_tile() ? to_string(Type{op.dtype, op.shape}) : text("{}", op.dtype),
+             values.back().text);
     values.back() = {name};
   }
   for (const TileStore& store : tile.stores)
-    body.stores.push_back(element(store.buffer, store.index) + " = " + values[store.value].text);
+    body.stores.push_back(element(store.buffer, store.index) + " = " + values[store.value].text +
+                          (store.domain.empty() ? "" : " for " + domain(store.domain)));
   return body;
 }
 

@@ -75,6 +75,7 @@ std::string draw_nodes(const Function& function) {
     draw(function.outputs[i].value, output_name(function, i) + " = ");
   for (const DerivedSize& derived : function.derived_sizes) draw(derived.value, to_string(derived.variable) + " = ");
   for (const Check& check : function.checks) draw(check.condition, "assert ");
+  for (const Assertion& assertion : function.assertions) draw(assertion.holds, "assert ");
   return tree.drawing;
 }
 
@@ -96,7 +97,8 @@ std::string draw_steps(const Program& program) {
       contents[write] = {tree.vertices.size(), schedule.buffers[write].name + " = "};
     tree.vertices.push_back(std::move(vertex));
   }
-  for (const Buffer::Storage storage : {Buffer::Storage::Result, Buffer::Storage::Parameter})
+  for (const Buffer::Storage storage :
+       {Buffer::Storage::Result, Buffer::Storage::Parameter, Buffer::Storage::Assertion})
     for (size_t i = 0; i < contents.size(); ++i)
       if (schedule.buffers[i].storage == storage && contents[i].vertex >= first_step) tree.draw(contents[i]);
 

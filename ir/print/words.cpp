@@ -39,7 +39,12 @@ std::string describe(Value node, const Function& function) {
     case Op::Parameter: return function.parameters[attributes.parameter].name;
     case Op::Constant: return spell(attributes.literal, node.type().evaluated_dtype());
     case Op::SizeValue: return to_string(attributes.size);
-    case Op::Transpose: return text("transpose{{{}}}", join(attributes.axes));
+    case Op::Part: return text("part{{{}}}", attributes.parameter);
+    case Op::Fft:
+    case Op::Ifft:
+    case Op::Rfft:
+    case Op::Irfft:
+    case Op::Transpose: return text("{}{{{}}}", node.op(), join(attributes.axes));
     case Op::Slice:
     case Op::Update: return text("{}{{from {}; by {}}}", node.op(), join(attributes.starts), join(attributes.steps));
     case Op::Reduce:

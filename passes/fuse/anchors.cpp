@@ -13,6 +13,7 @@ namespace {
 constexpr int64_t longest_unrolled_reduction = 8;
 // Bounds the work of tracing an anchor, which would otherwise double with each value that is used twice.
 constexpr double largest_expression = 200;
+constexpr double cheaper_than_load = 12;  // instructions
 
 // Seconds. Only their ratios matter.
 struct Machine {
@@ -48,6 +49,10 @@ class Chooser {
       demand_[output.value].consumers += 1;
       demand_[output.value].elements += elements(output.value);
     }
+    for (const Assertion& assertion : function_.assertions) {
+      demand_[assertion.holds].consumers += 1;
+      demand_[assertion.holds].elements += elements(assertion.holds);
+    }
     for (const Value node : nodes | std::views::reverse) pass_on_demand(node);
     for (const Value node : nodes) {
       if (node.place() == Place::Immediate) continue;
@@ -64,7 +69,11 @@ class Chooser {
 
   static bool must_be_anchor(Value node) {
     return node.op() == Op::Parameter || node.op() == Op::Array || node.op() == Op::Transfer ||
-           node.op() == Op::Matmul || needs_row(node);
+           node.op() == Op::Matmul || node.op() == Op::Copy || kind(node.op()) >= OpKind::Routine || needs_row(node);
+  }
+
+  static Value beneath_swaps(Value x) {
+    return x.op() == Op::Transpose || x.op() == Op::Conjugate ? beneath_swaps(x[0]) : x;
   }
 
   double estimate(const Size& size) const {
@@ -96,6 +105,9 @@ class Chooser {
     if (node.op() == Op::Matmul)
       for (const int side : {0, 1}) is_anchor_[analyse_operand(node[side]).base] = true;
     for (const Value operand : node->operands) {
+      if (node.op() == Op::Call) is_anchor_[dense_source(operand)] = true;
+      // A product uses each element many times, in different threads.
+      if (node.op() == Op::SmallMatmul && !is_free(beneath_swaps(operand))) is_anchor_[beneath_swaps(operand)] = true;
       Demand asked{1, kind(node.op()) == OpKind::Elementwise ? elements(node) : elements(operand)};
       if (kind(node.op()) == OpKind::View && !is_anchor_[node]) asked = demand_[node];
       demand_[operand].consumers += asked.consumers;
@@ -121,6 +133,7 @@ class Chooser {
 
   // As if its consumers were all in other kernels. Where they turn out to share its kernel, both choices are free.
   bool is_cheaper_stored(Value node, const Expression& expression) const {
+    if (expression.bytes == 0 && expression.instructions <= cheaper_than_load) return false;
     const Machine& machine = node.place() == Place::Device ? gpu : cpu;
     const auto [consumers, asked] = demand_[node];
     const double count = elements(node);
@@ -149,6 +162,18 @@ bool needs_row(Value node) {
   if (kind(node.op()) != OpKind::Reduction && node.op() != Op::Scan) return false;
   const std::optional<int64_t> length = product(reduced_shape(node)).constant();
   return node.op() == Op::Reduce ? !length || *length > longest_unrolled_reduction : length != 1;
+}
+
+Value dense_source(Value operand) {
+  Value node = operand;
+  const auto moves_nothing = [](Value view) {
+    if (view.op() != Op::Transpose) return view.op() == Op::Reshape;
+    std::vector<int> axes = view.attributes().axes;
+    std::erase_if(axes, [&](int axis) { return view[0].shape()[axis] == 1; });
+    return std::ranges::is_sorted(axes);
+  };
+  while (moves_nothing(node) && node[0].rank() > 0) node = node[0];
+  return node;
 }
 
 Value beneath_reshapes(Value output) {

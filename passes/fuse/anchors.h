@@ -11,6 +11,9 @@ NodeMap<bool> choose_anchors(const Function& function, const PassOptions& option
 // Whether the node works along a row of its kernel. A reduction of a few elements is written out instead.
 bool needs_row(Value node);
 
+// The node whose dense buffer a library can take for this operand.
+Value dense_source(Value operand);
+
 // The node whose buffer can serve as this output's: a reshape of a dense tensor moves nothing.
 Value beneath_reshapes(Value output);
 

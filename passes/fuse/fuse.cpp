@@ -3,10 +3,13 @@
 #include <map>
 #include <ranges>
 
+#include "ir/build.h"
 #include "ir/index_map.h"
 #include "passes/fuse/anchors.h"
+#include "passes/fuse/calls.h"
 #include "passes/fuse/groups.h"
 #include "passes/fuse/products.h"
+#include "passes/fuse/routines.h"
 #include "passes/fuse/tile_builder.h"
 #include "passes/passes.h"
 
@@ -36,14 +39,22 @@ class Scheduler {
     for (size_t position = 0; position < function_.outputs.size(); ++position)
       output_buffers.push_back(declare_output(static_cast<int>(position), tasks));
 
+    for (int position = 0; position < std::ssize(function_.assertions); ++position) {
+      const Value holds = function_.assertions[position].holds;
+      const Place place = holds.place() == Place::Immediate ? physical(Place::Device) : holds.place();
+      tasks.push_back({holds, add_buffer({"holds", DType::Bool, holds.shape(), place, Storage::Assertion, position})});
+    }
+
     const std::vector<Group> groups = form_groups(tasks, is_anchor_, options_);
     // An anchor has no reader where the elements asked of it turn out to be none, or to be overwritten.
     const auto is_needed = [&](const Group& group) {
       return std::ranges::any_of(group.members, [&](const Group::Member& member) { return is_stored(member.task); });
     };
-    for (const Group& group : groups | std::views::reverse | std::views::filter(is_needed))
-      for (const Value input : group.inputs)
-        if (!buffers_.contains(input)) buffers_[input] = add_temporary(input);
+    for (const Group& group : groups | std::views::reverse | std::views::filter(is_needed)) {
+      if (const Task& first = group.members[0].task; first.is_call() && first.node.op() == Op::Call)
+        declare_call(first.node);
+      for (const Value input : group.inputs) buffer_for(input);
+    }
     for (const Group& group : groups | std::views::filter(is_needed)) add_step(group);
     for (size_t position = 0; position < function_.outputs.size(); ++position)
       if (const std::optional<int> parameter = function_.outputs[position].parameter)
@@ -64,9 +75,22 @@ class Scheduler {
     return static_cast<int>(schedule_.buffers.size()) - 1;
   }
 
-  int add_temporary(Value node) {
-    return add_buffer({"t", node.dtype(), node.shape(), node.place()},
-                      node.op() == Op::Transfer && node->name.empty() ? node[0] : node);
+  int buffer_for(Value node) {
+    if (buffers_.contains(node)) return buffers_.at(node);
+    return buffers_[node] = add_buffer({"t", node.dtype(), node.shape(), node.place()},
+                                       node.op() == Op::Transfer && node->name.empty() ? node[0] : node);
+  }
+
+  // A library writes all of its results, whether or not they are wanted.
+  void declare_call(Value call) {
+    for (int number = 0; number <= std::ssize(call.attributes().parts); ++number) buffer_for(part(call, number));
+    if (works_in_place(call.attributes().routine)) buffers_[call[0]] = buffers_.at(call);
+    if (call[0].op() != Op::Copy) return;
+    const Value original = call[0][0];
+    Buffer& copy = schedule_.buffers[buffer_for(call[0])];
+    if (original.op() == Op::Parameter && uses_[original] == 1 && copy.storage == Storage::Temporary &&
+        function_.parameters[original.attributes().parameter].access == Access::Donated)
+      copy.donor = buffers_.at(original);
   }
 
   void declare_parameters() {
@@ -102,10 +126,19 @@ class Scheduler {
   void add_step(const Group& group) {
     const Task& first = group.members[0].task;
     const Value node = first.node;
-    if (!is_call(first)) return add_kernel(group);
+    if (!first.is_call()) return add_kernel(group);
+    if (node.op() == Op::Call) return add_call(node);
     if (node.op() == Op::Matmul) return add_product(node);
     const TransferStep transfer{buffers_.at(node[0]), buffers_.at(node)};
     schedule_.steps.push_back({node.place() == Place::Device ? "upload" : "download", node.place(), transfer, {node}});
+  }
+
+  void add_call(Value call) {
+    CallStep step{call};
+    for (const Value operand : call->operands) step.operands.push_back(buffers_.at(dense_source(operand)));
+    for (int number = 0; number <= std::ssize(call.attributes().parts); ++number)
+      step.results.push_back(buffers_.at(part(call, number)));
+    schedule_.steps.push_back({call_name(call), call.place(), step, {call}});
   }
 
   void add_product(Value product) {
@@ -124,8 +157,14 @@ class Scheduler {
   void add_kernel(const Group& group) {
     TileBuilder builder(group.axes, is_anchor_, [&](Value anchor) { return buffers_.at(anchor); });
     for (const auto& [task, index, reduced] : group.members) {
+      const auto buffer = [&] { return task.copy_to ? *task.copy_to : buffers_.at(task.node); };
+      if (group.has_tiles) {
+        if (!task.copy_to) builder.define_tile(task.node, index);
+        if (is_stored(task)) builder.store_tile(buffer(), task.node, index);
+        continue;
+      }
       const int value = task.copy_to ? builder.read(task.node, index) : builder.define(task.node, index, reduced);
-      if (is_stored(task)) builder.program().store(task.copy_to ? *task.copy_to : buffers_.at(task.node), index, value);
+      if (is_stored(task)) builder.program().store(buffer(), index, value);
     }
     add_kernel_step(std::move(builder.program()), builder.nodes(), group.reason);
   }
@@ -145,6 +184,7 @@ class Scheduler {
   const Function& function_;
   const PassOptions& options_;
   NodeMap<bool> is_anchor_;
+  NodeMap<int> uses_ = count_uses(function_);
   Schedule schedule_;
   std::map<Value, int> buffers_;
   std::map<int, int> parameter_buffers_;
@@ -155,7 +195,7 @@ class Scheduler {
 }  // namespace
 
 void fuse(Program& program, const PassOptions& options) {
-  program.function = prepare_products(program.function, options);
+  program.function = prepare_products(prepare_routines(program.function, options), options);
   program.schedule = Scheduler(program.function, options).run();
 }
 

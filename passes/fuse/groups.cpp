@@ -5,9 +5,7 @@
 #include <ranges>
 
 #include "ir/index_map.h"
-#include "passes/fuse/anchors.h"
-#include "passes/fuse/products.h"
-#include "passes/fuse/tile_builder.h"
+#include "passes/fuse/clusters.h"
 
 namespace ingot {
 namespace {
@@ -21,54 +19,6 @@ constexpr size_t most_candidates = 8;
 // A row that is read twice stays with one block, so there must be many of them, or they must be short.
 constexpr int64_t many_rows = 64;
 constexpr int64_t short_row = 4096;
-
-struct Read {
-  Value anchor;
-  Index index;
-};
-
-// A task as a kernel of its own.
-struct Trace {
-  Task task;
-  Index index, reduced;
-  std::vector<TileAxis> axes;
-  std::vector<Read> reads;
-  size_t op_count = 0;
-
-  bool is_scan() const { return !task.copy_to && task.node.op() == Op::Scan && needs_row(task.node); }
-};
-
-// Puts the axes in the order in which a load that spans them all goes through memory.
-void follow_memory(std::vector<TileAxis>& axes, const std::vector<Read>& reads) {
-  for (const Read& read : reads) {
-    const auto last_dimension = [&](const TileAxis& axis) {
-      const auto found = std::ranges::find_if(read.index | std::views::reverse,
-                                              [&](const Size& i) { return depends_on(i, axis.index); });
-      return read.index.rend() - found;
-    };
-    if (std::ranges::any_of(axes, [&](const TileAxis& axis) { return last_dimension(axis) == 0; })) continue;
-    std::ranges::stable_sort(axes, {}, last_dimension);
-    return;
-  }
-}
-
-Trace trace_alone(const Task& task, const NodeMap<bool>& is_anchor) {
-  Trace trace{task, make_index(task.node.shape(), "i")};
-  const bool reduces = !task.copy_to && kind(task.node.op()) == OpKind::Reduction && needs_row(task.node);
-  if (reduces) trace.reduced = make_index(reduced_shape(task.node), "j");
-  trace.axes = tile_over(reduces ? operand_index(task.node, trace.index, trace.reduced) : trace.index).axes;
-  const Index row = trace.is_scan() ? Index{trace.index[task.node.attributes().axes[0]]} : trace.reduced;
-  for (TileAxis& axis : trace.axes)
-    if (std::ranges::count(row, axis.index) > 0) axis.role = Role::Row;
-
-  TileBuilder builder(trace.axes, is_anchor, [](Value) { return 0; });
-  task.copy_to ? builder.read(task.node, trace.index) : builder.define(task.node, trace.index, trace.reduced);
-  for (const TileOp& op : builder.program().ops)
-    if (op.kind == TileOp::Kind::Load) trace.reads.push_back({op.node, op.index});
-  trace.op_count = builder.program().ops.size();
-  if (reduces) follow_memory(trace.axes, trace.reads);
-  return trace;
-}
 
 // A task's axes as those of a group.
 struct AxisMap {
@@ -143,19 +93,18 @@ bool can_read_rows_twice(const std::vector<TileAxis>& axes) {
 
 class Grouping {
  public:
-  Grouping(const NodeMap<bool>& is_anchor, const PassOptions& options) : is_anchor_(is_anchor), options_(options) {}
+  explicit Grouping(const PassOptions& options) : options_(options) {}
 
-  void add(const Task& task) {
-    if (is_call(task)) return add_call(task);
-    const Trace trace = trace_alone(task, is_anchor_);
-    std::string reason;
-    for (const auto& [number, shared] : candidates(trace)) {
-      const std::optional<std::string> refusal = try_join(number, trace, *shared);
-      if (!refusal) return;
-      if (reason.empty() && groups_[number].phases.contains(shared->anchor)) reason = *refusal;
+  void add(const Cluster& cluster) {
+    const Trace& first = *cluster.members[0].trace;
+    if (first.task.is_call()) return add_call(first);
+    if (!cluster.has_tiles) return add_alone(first, cluster.reason);
+    Candidate& group =
+        groups_.emplace_back(Group{.axes = cluster.axes, .reason = cluster.reason, .has_tiles = true}, true);
+    for (const auto& [trace, index] : cluster.members) {
+      join(group, *trace, {}, 0);
+      group.members.back().index = index;
     }
-    Candidate& group = groups_.emplace_back(Group{.axes = trace.axes, .reason = reason}, trace.is_scan());
-    join(group, trace, {}, 0);
   }
 
   std::vector<Group> in_order() {
@@ -166,12 +115,19 @@ class Grouping {
   }
 
  private:
-  void add_call(const Task& task) {
-    Trace trace{task};
-    const Value node = task.node;
-    if (node.op() == Op::Transfer) trace.reads = {{node[0]}};
-    if (node.op() == Op::Matmul) trace.reads = {{analyse_operand(node[0]).base}, {analyse_operand(node[1]).base}};
-    join(groups_.emplace_back(Group(), true), trace, {}, 0);
+  void add_alone(const Trace& trace, std::string reason) {
+    for (const auto& [number, shared] : candidates(trace)) {
+      const std::optional<std::string> refusal = try_join(number, trace, *shared);
+      if (!refusal) return;
+      if (reason.empty() && groups_[number].phases.contains(shared->anchor)) reason = *refusal;
+    }
+    Candidate& group = groups_.emplace_back(Group{.axes = trace.axes, .reason = reason}, trace.task.is_scan());
+    join(group, trace, {}, 0);
+  }
+
+  void add_call(const Trace& trace) {
+    const Value node = trace.task.node;
+    join(node.op() == Op::Part ? groups_[producers_.at(node[0])] : groups_.emplace_back(Group(), true), trace, {}, 0);
   }
 
   // The latest producers first, then kernels that read the same data.
@@ -179,7 +135,8 @@ class Grouping {
     std::vector<std::pair<int, const Read*>> found;
     const auto consider = [&](int number, const Read& read) {
       const bool is_new = std::ranges::count(std::views::keys(found), number) == 0;
-      if (is_new && !is_call(groups_[number].members[0].task)) found.emplace_back(number, &read);
+      if (is_new && !groups_[number].has_tiles && !groups_[number].members[0].task.is_call())
+        found.emplace_back(number, &read);
     };
     for (const Read& read : trace.reads)
       if (producers_.contains(read.anchor)) consider(producers_.at(read.anchor), read);
@@ -195,7 +152,7 @@ class Grouping {
   std::optional<std::string> try_join(int number, const Trace& trace, const Read& shared) {
     Candidate& group = groups_[number];
     if (!options_.optimize) return "-O0 turns fusion off";
-    if (group.is_closed || trace.is_scan()) return "a running reduction is a kernel of its own";
+    if (group.is_closed || trace.task.is_scan()) return "a running reduction is a kernel of its own";
     const std::optional<AxisMap> map = match_axes(trace, group, shared);
     const std::optional<std::vector<TileAxis>> axes = map ? joint_axes(trace, group, *map) : std::nullopt;
     if (!axes) return "their axes do not agree";
@@ -257,7 +214,6 @@ class Grouping {
     ordered.push_back(static_cast<const Group&>(groups_[number]));
   }
 
-  const NodeMap<bool>& is_anchor_;
   const PassOptions& options_;
   std::vector<Candidate> groups_;
   std::map<Value, int> producers_;
@@ -268,8 +224,11 @@ class Grouping {
 
 std::vector<Group> form_groups(std::span<const Task> tasks, const NodeMap<bool>& is_anchor,
                                const PassOptions& options) {
-  Grouping grouping(is_anchor, options);
-  for (const Task& task : tasks) grouping.add(task);
+  std::vector<Trace> traces;
+  traces.reserve(tasks.size());
+  for (const Task& task : tasks) traces.push_back(trace_alone(task, is_anchor));
+  Grouping grouping(options);
+  for (const Cluster& cluster : form_clusters(traces)) grouping.add(cluster);
   return grouping.in_order();
 }
 

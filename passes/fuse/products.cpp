@@ -1,24 +1,16 @@
 #include "passes/fuse/products.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "ir/build.h"
 #include "ir/index_map.h"
+#include "passes/fuse/capacity.h"
+#include "passes/fuse/settle.h"
 
 namespace ingot {
 namespace {
-
-// The builders leave new nodes without a place.
-Value settle(Value value, Place place) {
-  if (value.place() != Place::Open) return value;
-  Node node = *value;
-  for (Value& operand : node.operands) operand = settle(operand, place);
-  const bool is_immediate = kind(node.op) != OpKind::View &&
-                            std::ranges::all_of(node.operands, [](Value x) { return x.place() == Place::Immediate; });
-  node.place = is_immediate ? Place::Immediate : place;
-  return value.graph().add(std::move(node));
-}
 
 // A product with a vector is bound by memory, where generated code does as well and fuses with its neighbours.
 bool suits_library(Value product) {
@@ -26,16 +18,36 @@ bool suits_library(Value product) {
   return is_inexact(product.dtype()) && shape.back() != 1 && shape[shape.size() - 2] != 1;
 }
 
+Value with_unit_axis(Value x, int axis) {
+  Shape shape = x.shape();
+  shape.insert(shape.begin() + axis, 1);
+  return reshape(x, std::move(shape));
+}
+
 Value as_sum(Value a, Value b) {
-  const auto with_unit_axis = [](Value x, int axis) {
-    Shape shape = x.shape();
-    shape.insert(shape.begin() + axis, 1);
-    return reshape(x, std::move(shape));
-  };
   Shape all = a.shape();
   all.push_back(b.shape().back());
   const Value terms = broadcast(with_unit_axis(a, a.rank()), all) * broadcast(with_unit_axis(b, b.rank() - 2), all);
   return reduce(Op::Reduce, Op::Add, terms, {a.rank() - 1});
+}
+
+// Null, unless the matrices fit on chip. With a small right operand, each row of the left one is such a matrix.
+Value as_small_product(Value a, Value b) {
+  constexpr int64_t most_terms = 1 << 16;
+  constexpr int64_t largest_shared_operand = 1024;
+  const auto fits = [](Value x, int64_t bytes) {
+    return capacity::fits(std::span(x.shape()).last(2), x.dtype(), bytes);
+  };
+  const Value product = matmul(a, b);
+  if (std::ranges::all_of(std::array{a, b, product}, [&](Value x) { return fits(x, capacity::largest_matrix); }) &&
+      *ingot::product(std::span(a.shape()).last(2)).constant() * *b.shape().back().constant() <= most_terms)
+    return a.graph().add({Op::SmallMatmul, {a, b}, product.type()});
+  if (!fits(b, largest_shared_operand)) return {};
+  const Value rows = with_unit_axis(a, a.rank() - 1);
+  Shape repeated = a.shape();
+  repeated.push_back(b.shape().back());
+  const Value each = as_small_product(rows, broadcast(with_unit_axis(b, b.rank() - 2), repeated));
+  return reshape(each, product.shape());
 }
 
 Value without_library(Value product, Value a, Value b) {
@@ -70,9 +82,7 @@ class Folding {
     if (old.op() == Op::Broadcast || old.op() == Op::Slice) return node;
     is_product_[old] = true;
     if (kind(old.op()) != OpKind::View) return scale_result(node[*inner], node);
-    if (node[0].op() != Op::Matmul || old.op() != Op::Transpose ||
-        old.attributes().axes != swap_last_axes(node[0]).attributes().axes)
-      return node;
+    if (node[0].op() != Op::Matmul || !is_swap(node)) return node;
     const Value product = node[0];
     return with_scale(transposed(product[1]), transposed(product[0]), scale_of(product), old.place());
   }
@@ -141,6 +151,8 @@ bool suits_blas(const BufferView& view, const Shape& base) {
 
 Function prepare_products(const Function& function, const PassOptions& options) {
   Function prepared = rewrite(function, [&](Graph& graph, Value old, std::vector<Value> operands) {
+    if (old.op() == Op::Matmul && options.optimize && old.place() == Place::Device && suits_library(old))
+      if (const Value small = as_small_product(operands[0], operands[1])) return settle(small, old.place());
     const bool lacks_routine = old.place() == Place::Host && is_half(old.dtype());
     if (old.op() != Op::Matmul || (suits_library(old) && !lacks_routine))
       return rebuild(graph, old, std::move(operands));

@@ -6,7 +6,7 @@
 namespace ingot {
 
 // Leaves as Matmul nodes only what a BLAS should do, with scalar factors and transposes of the result folded in. The
-// other products become sums, which fuse.
+// other products become SmallMatmuls or sums, which fuse.
 Function prepare_products(const Function& function, const PassOptions& options);
 
 // A product's operand as a view of the deepest node beneath it that a BLAS can read it from.

@@ -23,10 +23,7 @@ int TileBuilder::define(Value anchor, const Index& index, const Index& reduced) 
                      {read(anchor[0], is_scan ? index : operand_index(anchor, index, reduced))}};
     if (anchor.op() == Op::ArgReduce) {
       along_row.kind = Kind::ArgReduce;
-      along_row.operands.push_back(program_.add({.kind = Kind::Position,
-                                                 .dtype = DType::I64,
-                                                 .index = {flatten(reduced, reduced_shape(anchor))},
-                                                 .node = anchor}));
+      along_row.operands.push_back(add_position(anchor, reduced));
     }
     along_row.op = anchor.attributes().combiner;
     along_row.node = anchor;
@@ -39,12 +36,20 @@ int TileBuilder::define(Value anchor, const Index& index, const Index& reduced) 
   return elements_[{anchor.id(), index, 0}] = op;
 }
 
+int TileBuilder::add_position(Value reduction, const Index& reduced) {
+  return program_.add({.kind = Kind::Position,
+                       .dtype = DType::I64,
+                       .index = {flatten(reduced, reduced_shape(reduction))},
+                       .node = reduction});
+}
+
 int TileBuilder::read(Value node, const Index& index, const Size& guard) {
   // What is on chip or has no axes can be read whatever the guard says.
   const Size needed = defined_.contains(node) || node.rank() == 0 ? 0 : guard;
   const std::tuple key{node.id(), index, needed};
   if (const auto known = elements_.find(key); known != elements_.end()) return known->second;
   if (defined_.contains(node)) bug("a kernel reads another element of a node than it computes");
+  if (tiles_.contains(node)) return elements_[key] = read_tile(node, index, needed);
   const int op = is_anchor_[node] ? load(node, index, needed) : compute(node, index, needed);
   return elements_[key] = op;
 }

@@ -15,6 +15,9 @@ class TileBuilder {
 
   // Computes an anchor, which later nodes then read on chip. `reduced` runs over the axes that it reduces.
   int define(Value anchor, const Index& index, const Index& reduced);
+  // The same in a program with tiles. Only the axes of the grid in `index` matter; the anchor's others are its tile's.
+  void define_tile(Value anchor, const Index& index);
+  void store_tile(int buffer, Value node, const Index& index);
   // An element of any node.
   int read(Value node, const Index& index, const Size& guard = 0);
 
@@ -23,6 +26,22 @@ class TileBuilder {
   std::vector<Value> nodes() const { return {nodes_.begin(), nodes_.end()}; }
 
  private:
+  struct Tile {
+    int op;
+    std::vector<int> axes;  // of the node
+  };
+  // All elements of a tensor at one point of the grid.
+  struct Domain {
+    Index whole, on_chip;
+    std::vector<int> axes;  // those on chip
+  };
+
+  Domain open(const Shape& shape, const Index& index);
+  TileOp trace_routine(Value routine, const Index& index);
+  TileOp trace_reduction(Value reduction, const Index& index);
+  TileOp trace_product(Value product, const Index& index);
+  int read_tile(Value node, const Index& index, const Size& guard);
+  int add_position(Value reduction, const Index& reduced);
   int compute(Value node, const Index& index, const Size& guard);
   int load(Value anchor, const Index& index, const Size& guard);
   int compute_update(Value update, const Index& index, const Size& guard);
@@ -34,6 +53,8 @@ class TileBuilder {
   std::function<int(Value)> buffer_of_;
   std::map<std::tuple<int, Index, Size>, int> elements_;  // by node id, index and guard
   std::set<Value> defined_;
+  std::map<Value, Tile> tiles_;
+  int domains_ = 0;
   std::set<Value> nodes_;
 };
 

@@ -1,0 +1,31 @@
+// How the threads of a block share a program with tiles. The block has a few points of the grid, its *members*, and
+// each member has the same number of threads, its *lanes*.
+#pragma once
+
+#include "ir/schedule.h"
+
+namespace ingot::codegen::cuda {
+
+constexpr int warp_size = 32;
+constexpr int widest_access = 16;  // bytes
+
+struct Geometry {
+  int lanes = 1, members = 1;
+  bool members_are_fastest = false;  // neighbouring threads have neighbouring members, not lanes
+  bool deals_rows = false;           // lanes take whole rows of matrices; their number is then a power of two
+  int resident_blocks = 0;
+
+  int threads() const { return lanes * members; }
+  // The indices in terms of which a register is described for all threads at once.
+  Size lane() const { return lanes == 1 ? 0 : Size::index("lane", lanes); }
+  Size member() const { return members == 1 ? 0 : Size::index("member", members); }
+  Size thread() const { return Size::index("thread", threads()); }
+
+  // For estimates: what a thread of the first block makes of the size, at a call with large sizes.
+  int64_t sample(const Size& size, int thread) const;
+};
+
+// For an addressed program. It may reorder the axes.
+Geometry choose_geometry(TileProgram& program, std::span<const Buffer> buffers);
+
+}  // namespace ingot::codegen::cuda

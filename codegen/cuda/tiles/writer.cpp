@@ -1,0 +1,216 @@
+#include "codegen/cuda/tiles/writer.h"
+
+#include <algorithm>
+#include <set>
+
+#include "codegen/cuda/tiles/folds.h"
+#include "codegen/cuda/tiles/fourier.h"
+#include "codegen/cuda/tiles/global_memory.h"
+#include "codegen/cuda/tiles/matrices.h"
+#include "codegen/lower/arithmetic.h"
+
+namespace ingot::codegen::cuda {
+namespace {
+
+using Kind = TileOp::Kind;
+
+class TileWriter {
+ public:
+  TileWriter(const Registers::Setting& setting, Chip& chip, GlobalMemory& memory)
+      : setting_(setting), chip_(chip), memory_(memory) {}
+
+  void write() {
+    // A store goes as early as it can, to free its registers, unless it could spoil what is yet to be loaded.
+    std::vector<const TileStore*> in_place;
+    for (int number = 0; number < std::ssize(program_.ops); ++number) {
+      if (program_.ops[number].makes_tile()) make_tile(number);
+      for (const TileStore& store : program_.stores) {
+        if (store.value != number) continue;
+        const auto loads_it = [&](const TileOp& op) { return op.kind == Kind::Load && op.buffer == store.buffer; };
+        std::ranges::any_of(program_.ops, loads_it) ? in_place.push_back(&store) : write_stores({&store}, false);
+      }
+    }
+    if (!in_place.empty()) write_stores(in_place, true);
+  }
+
+ private:
+  void write_stores(const std::vector<const TileStore*>& stores, bool waits_for_loads) {
+    std::vector<Tile> tiles;
+    tiles.reserve(stores.size());
+    for (const TileStore* store : stores) tiles.push_back(in_any_layout(store->value, store->domain));
+    if (waits_for_loads) chip_.builder().barrier();
+    for (size_t i = 0; i < stores.size(); ++i) memory_.store(*stores[i], tiles[i].spots, tiles[i].values);
+  }
+
+  void make_tile(int number) {
+    const TileOp& op = program_.ops[number];
+    chip_.builder().move_to(op.node->location);
+    Tile tile;
+    if (op.kind == Kind::Part) {
+      tile = second_results_.at(op.operands[0]);
+    } else if (op.kind == Kind::Keep) {
+      tile = in_any_layout(op.operands[0], op.domains[0]);
+    } else if (op.reduces()) {
+      const Evaluate terms = [&](const std::vector<int>& ops, const Spots& spots) {
+        return evaluate(ops, op.domains[0], spots);
+      };
+      tile = write_fold(chip_, setting_, number, terms, layout_at_hand(op.operands[0], op.domains[0]));
+    } else {
+      tile = write_routine(number);
+    }
+    tile.name = chip_.new_name(op.node->name.empty() ? "tile" : scalar::user_name(op.node->name) + "tile");
+    tile.shape = op.shape;
+    tiles_[number] = &chip_.keep(std::move(tile));
+    chip_.builder().move_to({});
+  }
+
+  Tile write_routine(int number) {
+    const TileOp& op = program_.ops[number];
+    std::vector<Source> operands;
+    operands.reserve(op.operands.size());
+    for (size_t i = 0; i < op.operands.size(); ++i) {
+      operands.emplace_back([&, i](const Spots& spots) {
+        const Numbers values = evaluate({op.operands[i]}, op.domains[i], spots)[0];
+        chip_.builder().move_to(op.node->location);
+        return values;
+      });
+    }
+    if (is_transform(op.op)) return write_transform(chip_, op, operands[0]);
+    const std::vector<Tile> results = write_matrix_routine(chip_, op, operands);
+    if (results.size() > 1) second_results_[number] = results[1];
+    return results[0];
+  }
+
+  // Those that an op is computed from at the same point, in order, and itself.
+  std::set<int> expression_of(const std::vector<int>& ops) const {
+    std::set<int> needed(ops.begin(), ops.end());
+    for (auto next = needed.end(); next != needed.begin();)
+      if (const TileOp& op = program_.ops[*--next]; op.kind == Kind::Map)
+        needed.insert(op.operands.begin(), op.operands.end());
+    return needed;
+  }
+
+  // The spots of the domain at which this op finds each element in the same thread, if it just crops or transposes.
+  Spots layout_through(const TileOp& element, const Index& domain) const {
+    const Tile& tile = *tiles_.at(element.operands[0]);
+    if (element.guard != 0 || is_replicated(tile.spots[0], chip_.geometry())) return {};
+    const Shape shape = shape_of(domain);
+    std::map<size_t, size_t> sources;  // the tile's axis for each of the domain's
+    for (size_t axis = 0; axis < element.index.size(); ++axis) {
+      const Size& index = element.index[axis];
+      if (tile.shape[axis] == 1) continue;
+      const auto own = std::ranges::find(domain, index - constant_term(index));
+      if (!index.varies() || own == domain.end() || !sources.emplace(own - domain.begin(), axis).second) return {};
+    }
+    if (std::ssize(sources) != std::ranges::count_if(domain, &Size::varies)) return {};
+    Spots spots;
+    for (const Spot& held : tile.spots) {
+      Spot spot{Index(domain.size(), 0), held.exists};
+      for (const auto& [own, axis] : sources) {
+        const Size& position = spot.index[own] = held.index[axis] - constant_term(element.index[axis]);
+        if (shape[own] != tile.shape[axis]) spot.exists = both(spot.exists, both(position, shape[own] - 1 - position));
+      }
+      if (spot.exists.bounds().high >= 0) spots.push_back(std::move(spot));
+    }
+    return spots;
+  }
+
+  Spots layout_at_hand(int value, const Index& domain) const {
+    for (const int number : expression_of({value}))
+      if (program_.ops[number].kind == Kind::Element)
+        if (Spots spots = layout_through(program_.ops[number], domain); !spots.empty()) return spots;
+    return {};
+  }
+
+  Tile in_any_layout(int value, const Index& domain) {
+    Spots spots = layout_at_hand(value, domain);
+    if (spots.empty()) spots = plain_layout(shape_of(domain), chip_.geometry());
+    return {.spots = spots, .values = evaluate({value}, domain, spots)[0]};
+  }
+
+  std::vector<Numbers> evaluate(const std::vector<int>& ops, const Index& domain, const Spots& spots) {
+    const std::set<int> needed = expression_of(ops);
+    std::map<int, Numbers> values;
+    for (const int number : needed)
+      if (program_.ops[number].kind == Kind::Load) values[number] = memory_.load(program_.ops[number], domain, spots);
+    for (const int number : needed)
+      if (!values.contains(number)) values[number] = compute(program_.ops[number], values, domain, spots);
+    std::vector<Numbers> wanted;
+    wanted.reserve(ops.size());
+    for (const int number : ops) wanted.push_back(values.at(number));
+    return wanted;
+  }
+
+  Numbers compute(const TileOp& op, const std::map<int, Numbers>& earlier, const Index& domain, const Spots& spots) {
+    const auto at_each = [&](const Size& size) { return at_spots(memory_.located(size), domain, spots); };
+    Numbers values;
+    switch (op.kind) {
+      case Kind::Immediate: values.assign(spots.size(), setting_.parameters.immediate(op.node)); break;
+      case Kind::Position:
+        for (const Size& position : at_each(op.index[0]))
+          values.push_back({op.dtype, {convert(chip_.size(position), op.dtype)}});
+        break;
+      case Kind::Holds:
+        for (const Size& margin : at_each(op.guard)) values.push_back({op.dtype, {chip_.holds(margin)}});
+        break;
+      case Kind::Element: {
+        Spots wanted(spots.size());
+        for (const Size& index : op.index) {
+          const std::vector<Size> positions = at_each(index);
+          for (size_t i = 0; i < spots.size(); ++i) wanted[i].index.push_back(positions[i]);
+        }
+        const std::vector<Size> guards = at_each(op.guard);
+        for (size_t i = 0; i < spots.size(); ++i) wanted[i].exists = both(spots[i].exists, guards[i]);
+        return chip_.read(*tiles_.at(op.operands[0]), wanted);
+      }
+      default:
+        chip_.builder().move_to(op.node->location);
+        for (size_t i = 0; i < spots.size(); ++i) {
+          Numbers operands;
+          for (const int operand : op.operands) operands.push_back(earlier.at(operand)[i]);
+          values.push_back(lower_elementwise(op.op, op.dtype, operands, Processor::Gpu));
+        }
+    }
+    return values;
+  }
+
+  const Registers::Setting& setting_;
+  const TileProgram& program_ = setting_.program;
+  Chip& chip_;
+  GlobalMemory& memory_;
+  std::map<int, const Tile*> tiles_;  // by op
+  std::map<int, Tile> second_results_;
+};
+
+}  // namespace
+
+void write_tiles(scalar::Module& module, scalar::Function& function, Variant& variant, const TileProgram& program,
+                 std::span<const Buffer> buffers, const Geometry& geometry, bool is_dense) {
+  variant.blocks = ceil_divide(program.extent(TileAxis::Role::Grid), geometry.members);
+  variant.threads = function.most_threads = geometry.threads();
+  function.resident_blocks = geometry.resident_blocks;
+  const Size block = Size::index("block", variant.blocks);
+  SharedPlan plan;
+  std::vector<Slab> slabs;
+  const auto write = [&](scalar::Function& into, Variant& described, bool is_rehearsal) {
+    Builder builder(into);
+    KernelParameters parameters(builder, described, buffers, program, is_dense ? DType::I32 : DType::I64);
+    Chip chip(parameters, module, geometry, block, plan, is_rehearsal);
+    GlobalMemory memory(chip, parameters, program, block, slabs, is_dense ? &described.requirements : nullptr);
+    const Registers::Setting setting{program, parameters, Processor::Gpu};
+    TileWriter(setting, chip, memory).write();
+  };
+  // A rehearsal that finds slabs worth loading has not used them from the start.
+  for (size_t known = 0;; known = slabs.size()) {
+    scalar::Function discarded;
+    Variant unused;
+    plan = {};
+    write(discarded, unused, true);
+    if (slabs.size() == known) break;
+  }
+  plan.lay_out(geometry);
+  write(function, variant, false);
+  variant.shared_bytes = plan.bytes;
+}
+
+}  // namespace ingot::codegen::cuda

@@ -1,0 +1,24 @@
+// What a kernel with tiles can take on. The figures are those of the GPUs with least on chip.
+#pragma once
+
+#include "ir/graph.h"
+
+namespace ingot::capacity {
+
+// Of one point of the grid, in bytes. A block's threads hold them in registers.
+constexpr int64_t largest_tile = 130 << 10;
+constexpr int64_t live_tiles = 144 << 10;
+// A factorisation stays within a warp.
+constexpr int64_t largest_matrix = 16 << 10;
+constexpr int64_t live_matrices = 40 << 10;
+constexpr int64_t largest_order = 32;
+// Columns are read so many side by side, to use whole sectors of memory.
+constexpr int64_t sector_bytes = 32;
+// All of a thread's work is unrolled, so this bounds the time that it takes to compile.
+constexpr double most_instructions = 7000;
+
+// The number of elements, if it is constant and not zero.
+std::optional<int64_t> constant_count(std::span<const Size> shape);
+bool fits(std::span<const Size> shape, DType dtype, int64_t bytes);
+
+}  // namespace ingot::capacity

@@ -1,0 +1,240 @@
+#include "passes/fuse/clusters.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <ranges>
+#include <set>
+#include <utility>
+
+#include "ir/index_map.h"
+#include "passes/fuse/capacity.h"
+
+namespace ingot {
+namespace {
+
+constexpr size_t most_buffers = 32;
+// Fewer blocks leave much of a GPU idle, which matters unless each has next to nothing to do.
+constexpr int64_t enough_points = 96;
+constexpr int64_t tiny_tile = 16 << 10;
+constexpr int64_t warp = 32;
+constexpr int64_t bytes_per_thread = 256;
+
+// By task: which axis of its result each axis of the grid is.
+using Grid = std::map<int, std::vector<int>>;
+
+bool is_factorisation(const Task& task) {
+  return task.needs_tiles() && !is_transform(task.node.op()) && task.node.op() != Op::SmallMatmul;
+}
+
+Shape tile_shape(Value node, const std::vector<int>& grid_axes) {
+  Shape shape = node.shape();
+  for (const int axis : grid_axes) shape[axis] = 1;
+  return shape;
+}
+
+// For a tile of so many elements, over all threads.
+double instructions(const Trace& trace, double elements) {
+  const Value node = trace.task.node;
+  const double flops = is_complex(node.dtype()) ? 4 : 1;
+  const double maps = elements * trace.cost;
+  if (!trace.task.needs_tiles() || node.op() == Op::Part)
+    return (maps + elements) * static_cast<double>(*capacity::constant_count(shape_of(trace.reduced)));
+  if (is_transform(node.op())) return maps + elements * flops * std::log2(elements + 1);
+  const auto order = static_cast<double>(*node[0].shape().back().constant());
+  return node.op() == Op::SmallMatmul ? elements * order * (flops + 0.25) : maps + elements * order * (flops + 1);
+}
+
+class Clustering {
+ public:
+  explicit Clustering(std::span<const Trace> traces)
+      : traces_(traces), inputs_(traces.size()), reasons_(traces.size()) {
+    for (int task = 0; task < std::ssize(traces); ++task) {
+      const Trace& trace = traces[task];
+      for (const Read& read : trace.reads)
+        if (producers_.contains(read.anchor)) inputs_[task].insert(producers_.at(read.anchor));
+      if (!trace.task.copy_to) producers_[trace.task.node] = task;
+      std::vector<int>& axes = grids_.emplace_back()[task];
+      for (int axis = 0; axis < std::ssize(trace.index); ++axis)
+        if (trace.index[axis].varies()) axes.push_back(axis);
+      homes_.push_back(task);
+      has_tiles_.push_back(trace.task.needs_tiles());
+    }
+  }
+
+  std::vector<Cluster> run() {
+    for (int task = 0; task < std::ssize(traces_); ++task)
+      if (traces_[task].task.needs_tiles() && traces_[task].task.node.op() == Op::Part) {
+        const int whole = homes_[*inputs_[task].begin()];
+        adopt(whole, task, common_grid(whole, task));
+      }
+    for (bool has_grown = true; std::exchange(has_grown, false);)
+      for (int task = 0; task < std::ssize(traces_); ++task)
+        for (const int input : inputs_[task] | std::views::reverse) has_grown |= try_merge(input, task);
+
+    std::vector<Cluster> ordered;
+    std::vector<bool> is_done(traces_.size());
+    for (const int home : homes_) emit(home, is_done, ordered);
+    return ordered;
+  }
+
+ private:
+  bool try_merge(int producer, int consumer) {
+    const int first = homes_[producer];
+    const int second = homes_[consumer];
+    const auto is_apart = [&](int task) { return traces_[task].task.is_call() || traces_[task].task.is_scan(); };
+    if (first == second || (!has_tiles_[first] && !has_tiles_[second]) || is_apart(producer) || is_apart(consumer))
+      return false;
+    Grid grid = common_grid(first, second);
+    const size_t rank = grid.begin()->second.size();
+    const auto loses_axes = [&](int home) { return has_tiles_[home] && grids_[home].begin()->second.size() > rank; };
+    std::optional<std::string> refusal = refuse(grid, loses_axes(first) || loses_axes(second));
+    if (!refusal && (waits_for(first, second) || waits_for(second, first)))
+      refusal = "another step must run between them";
+    reasons_[consumer] = refusal.value_or("");
+    if (!refusal) adopt(first, second, std::move(grid));
+    return !refusal;
+  }
+
+  void adopt(int home, int other, Grid grid) {
+    for (const int task : std::views::keys(grids_[other])) homes_[task] = home;
+    grids_[other].clear();
+    grids_[home] = std::move(grid);
+    has_tiles_[home] = true;
+  }
+
+  // Whether the tasks of one cluster read those of the other only at their own position along these axes.
+  bool reads_along(const Grid& consumers, size_t own, const Grid& producers, size_t theirs) const {
+    for (const auto& [task, axes] : consumers) {
+      for (const Read& read : traces_[task].reads) {
+        const auto producer = producers_.find(read.anchor);
+        if (producer == producers_.end() || !producers.contains(producer->second)) continue;
+        const int axis = producers.at(producer->second)[theirs];
+        if (read.index[axis] != traces_[task].index[axes[own]] ||
+            read.anchor.shape()[axis] != traces_[task].task.node.shape()[axes[own]])
+          return false;
+      }
+    }
+    return true;
+  }
+
+  // Their other axes move on chip.
+  Grid common_grid(int first, int second) const {
+    const Grid& a = grids_[first];
+    const Grid& b = grids_[second];
+    Grid common;
+    for (const Grid* grid : {&a, &b})
+      for (const int task : std::views::keys(*grid)) common[task];
+    std::set<size_t> taken;
+    for (size_t i = 0; i < a.begin()->second.size(); ++i) {
+      for (size_t j = 0; j < b.begin()->second.size(); ++j) {
+        if (!reads_along(a, i, b, j) || !reads_along(b, j, a, i) || !taken.insert(j).second) continue;
+        for (const auto& [task, axes] : a) common[task].push_back(axes[i]);
+        for (const auto& [task, axes] : b) common[task].push_back(axes[j]);
+        break;
+      }
+    }
+    return common;
+  }
+
+  std::optional<std::string> refuse(const Grid& grid, bool loses_axes) const {
+    std::map<int, int64_t> bytes;
+    std::map<int, int> last_readers;
+    std::set<Value> buffers;
+    double work = 0;
+    bool factorises = false;
+    for (const auto& [task, axes] : grid) {
+      const Trace& trace = traces_[task];
+      const Value node = trace.task.node;
+      const std::optional<int64_t> count = capacity::constant_count(tile_shape(node, axes));
+      if (!count || !capacity::constant_count(shape_of(trace.reduced)))
+        return "their axes do not agree, and only an axis of constant size can stay on chip";
+      if (is_factorisation(trace.task) && std::ssize(axes) != std::ranges::count_if(trace.index, &Size::varies))
+        return "a kernel factors one matrix at each point of its grid";
+      factorises |= is_factorisation(trace.task);
+      bytes[task] = *count * std::max(byte_size(node.dtype()), 4);
+      work += instructions(trace, static_cast<double>(*count));
+      for (const int input : inputs_[task]) last_readers[input] = task;
+      for (const Read& read : trace.reads)
+        if (!producers_.contains(read.anchor) || !grid.contains(producers_.at(read.anchor)))
+          buffers.insert(read.anchor);
+    }
+
+    int64_t live = 0;
+    for (const auto& [task, own] : bytes) {
+      int64_t sum = own;
+      for (const auto& [earlier, theirs] : bytes) sum += earlier < task && last_readers[earlier] > task ? theirs : 0;
+      live = std::max(live, sum);
+    }
+    const int64_t largest = std::ranges::max(std::views::values(bytes));
+    if (largest > (factorises ? capacity::largest_matrix : capacity::largest_tile) ||
+        live > (factorises ? capacity::live_matrices : capacity::live_tiles))
+      return "they do not fit on chip together";
+    const int64_t threads = factorises ? warp : std::max(warp, 2 * largest / bytes_per_thread);
+    if (work > capacity::most_instructions * static_cast<double>(threads) || buffers.size() > most_buffers)
+      return "the kernel would grow too large";
+    if (loses_axes && largest > tiny_tile && points(grid).bounds().high < enough_points)
+      return "too few blocks would be left";
+    return std::nullopt;
+  }
+
+  Shape extents(const Grid& grid) const {
+    const auto& [task, axes] = *grid.begin();
+    Shape shape;
+    for (const int axis : axes) shape.push_back(traces_[task].task.node.shape()[axis]);
+    return shape;
+  }
+
+  Size points(const Grid& grid) const { return product(extents(grid)); }
+
+  std::set<int> sources(int home) const {
+    std::set<int> found;
+    for (const int task : std::views::keys(grids_[home]))
+      for (const int input : inputs_[task]) found.insert(homes_[input]);
+    found.erase(home);
+    return found;
+  }
+
+  // Through a third cluster.
+  bool waits_for(int later, int earlier) const {
+    std::set<int> seen = sources(later);
+    seen.erase(earlier);
+    for (std::vector<int> open(seen.begin(), seen.end()); !open.empty() && !seen.contains(earlier);) {
+      const int home = open.back();
+      open.pop_back();
+      for (const int source : sources(home))
+        if (seen.insert(source).second) open.push_back(source);
+    }
+    return seen.contains(earlier);
+  }
+
+  void emit(int home, std::vector<bool>& is_done, std::vector<Cluster>& ordered) const {
+    if (is_done[home]) return;
+    is_done[home] = true;
+    for (const int source : sources(home)) emit(source, is_done, ordered);
+    const Index position = make_index(extents(grids_[home]), "i");
+    Cluster& cluster = ordered.emplace_back(Cluster{.axes = tile_over(position).axes, .has_tiles = has_tiles_[home]});
+    for (const auto& [task, axes] : grids_[home]) {
+      Index index(traces_[task].index.size(), 0);
+      for (size_t i = 0; i < axes.size(); ++i) index[axes[i]] = position[i];
+      cluster.members.push_back({&traces_[task], std::move(index)});
+      if (cluster.reason.empty()) cluster.reason = reasons_[task];
+    }
+  }
+
+  std::span<const Trace> traces_;
+  std::map<Value, int> producers_;
+  // By task. A cluster is known by one of its tasks, its home.
+  std::vector<std::set<int>> inputs_;
+  std::vector<std::string> reasons_;
+  std::vector<int> homes_;
+  // By home.
+  std::vector<Grid> grids_;
+  std::vector<bool> has_tiles_;
+};
+
+}  // namespace
+
+std::vector<Cluster> form_clusters(std::span<const Trace> traces) { return Clustering(traces).run(); }
+
+}  // namespace ingot

@@ -1,0 +1,166 @@
+#include "passes/fuse/routines.h"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "ir/build.h"
+#include "passes/fuse/calls.h"
+#include "passes/fuse/capacity.h"
+#include "passes/fuse/settle.h"
+
+namespace ingot {
+namespace {
+
+bool has_small_factors(int64_t n) {
+  for (const int64_t prime : {2, 3, 5, 7})
+    while (n % prime == 0) n /= prime;
+  return n == 1;
+}
+
+bool can_generate_transform(Value node) {
+  const std::vector<int>& axes = node.attributes().axes;
+  return std::ranges::all_of(axes, [&](int axis) {
+    const Size& length = (node.op() == Op::Irfft ? node : node[0]).shape()[axis];
+    if (length.constant().value_or(0) <= 0 || !has_small_factors(*length.constant())) return false;
+    const bool is_halved = axis == axes.back() && node.dtype() != node[0].dtype() && remainder(length, 2) == 0;
+    const DType held = is_halved ? real_dtype(node.dtype()) : complex_dtype(node.dtype());
+    const Size after = product(std::span(node.shape()).subspan(axis + 1));
+    const int64_t side_by_side = std::min(after.bounds().high, capacity::sector_bytes / byte_size(held));
+    return capacity::fits(Shape{length, side_by_side}, held, capacity::largest_tile);
+  });
+}
+
+bool can_generate(Value node) {
+  if (is_transform(node.op())) return can_generate_transform(node);
+  if (node.op() == Op::Qr || node.op() == Op::Eigh || node.op() == Op::Svd) return false;
+  const std::span matrix = std::span(node[0].shape()).last(2);
+  return matrix[0] == matrix[1] && capacity::fits(matrix, node.dtype(), capacity::largest_matrix) &&
+         *matrix[0].constant() <= capacity::largest_order;
+}
+
+// An inverse takes the axes in the opposite order, so that it starts along the axis where a forward transform ends.
+Value axis_by_axis(Value node, Value x) {
+  const bool is_inverse = node.op() == Op::Ifft || node.op() == Op::Irfft;
+  std::vector<int> axes = node.attributes().axes;
+  const int halved = axes.back();
+  std::sort(axes.begin(), axes.end() - (node.dtype() == x.dtype() ? 0 : 1));
+  if (!is_inverse) std::ranges::reverse(axes);
+  for (const int axis : axes)
+    x = transform(axis == halved ? node.op() : is_inverse ? Op::Ifft : Op::Fft, x, {axis}, node.shape()[axis]);
+  return x;
+}
+
+// Where there are many right-hand sides, each is a member of the batch.
+Value column_by_column(Value node, std::vector<Value> operands) {
+  const auto batch_rank = static_cast<size_t>(node.rank() - 2);
+  const Size columns = node.shape().back();
+  for (Value& matrix : std::span(operands).first(operands.size() - 1)) {
+    Shape shape = matrix.shape();
+    shape.insert(shape.begin() + static_cast<ptrdiff_t>(batch_rank), 1);
+    matrix = reshape(matrix, shape);
+    shape[batch_rank] = columns;
+    matrix = broadcast(matrix, shape);
+  }
+  const Shape transposed = swap_last_axes(operands.back()).shape();
+  Shape vectors = transposed;
+  vectors.emplace_back(1);
+  operands.back() = reshape(swapped(operands.back()), vectors);
+  return swap_last_axes(reshape(solve(node.op(), std::move(operands), node.attributes().options), transposed));
+}
+
+// Pivots that come from the caller must not lead outside the matrix.
+Value within_matrix(Value pivots) {
+  const Value last = cast(size_value(pivots.graph(), pivots.shape().back() - 1, Origin::Data), pivots.dtype());
+  return elementwise(Op::Minimum, {elementwise(Op::Maximum, {pivots, constant_like(pivots, Integer{0})}), last});
+}
+
+Value beneath_views(Value x) { return kind(x.op()) == OpKind::View ? beneath_views(x[0]) : x; }
+
+// A generated transform that `x` is an elementwise function of, or null.
+Value transform_beneath(Value x, int depth = 0) {
+  constexpr int deepest = 8;
+  if (is_transform(x.op())) return x;
+  if (kind(x.op()) != OpKind::Elementwise || depth == deepest) return {};
+  for (const Value operand : x->operands)
+    if (const Value found = transform_beneath(operand, depth + 1)) return found;
+  return {};
+}
+
+// The transform's kernel can reduce along its own axis, which leaves little for the next.
+Value reduce_signals_first(Value reduction) {
+  const Value source = transform_beneath(reduction[0]);
+  std::vector<int> axes = reduction.attributes().axes;
+  if (!source || axes.size() < 2 || is_half(reduction.dtype())) return reduction;
+  const int own = source.attributes().axes[0];
+  if (std::erase(axes, own) == 0) return reduction;
+  for (int& axis : axes) axis -= axis > own ? 1 : 0;
+  const Op combiner = reduction.attributes().combiner;
+  return reduce(Op::Reduce, combiner, reduce(Op::Reduce, combiner, reduction[0], {own}), std::move(axes));
+}
+
+class Preparation {
+ public:
+  Preparation(const Function& function, const PassOptions& options) : options_(options), uses_(count_uses(function)) {}
+
+  Value visit(Graph& graph, Value old, std::vector<Value> operands) {
+    if (old.op() == Op::Part) return results_.at(old[0])[old.attributes().parameter];
+    if (kind(old.op()) == OpKind::Routine) {
+      if (old.op() == Op::LuSolve && beneath_views(old[1]).op() != Op::Part) operands[1] = within_matrix(operands[1]);
+      std::vector<Value>& results = results_[old] =
+          is_generated(old) ? generate(graph, old, operands) : calls_.lower(old, operands);
+      for (Value& result : results) result = settle(result, old.place());
+      inputs_[old] = operands[0];
+      return results[0];
+    }
+    if (old.op() == Op::Multiply && is_worth_scaling_first(old[0]) && old[1].place() == Place::Immediate) {
+      const Value input = inputs_.at(old[0]);
+      return settle(calls_.lower(old[0], {input * cast(operands[1], input.dtype())})[0], old.place());
+    }
+    const Value node = rebuild(graph, old, std::move(operands));
+    return old.op() == Op::Reduce ? settle(reduce_signals_first(node), old.place()) : node;
+  }
+
+ private:
+  bool is_generated(Value node) const {
+    return options_.optimize && node.place() == Place::Device && can_generate(node);
+  }
+
+  // A kernel runs before this library transform anyway, and none may be needed after it.
+  bool is_worth_scaling_first(Value node) const {
+    if (!options_.optimize || !is_transform(node.op()) || is_generated(node) || uses_[node] > 1) return false;
+    return node.op() == Op::Irfft || kind(node[0].op()) == OpKind::Elementwise || node[0].op() == Op::Update;
+  }
+
+  static std::vector<Value> generate(Graph& graph, Value old, const std::vector<Value>& operands) {
+    if (is_transform(old.op())) return {axis_by_axis(old, operands[0])};
+    if (const int64_t columns = old.shape().back().constant().value_or(0);
+        columns == 0 || columns > capacity::largest_order)
+      return {column_by_column(old, operands)};
+    const Value node = rebuild(graph, old, operands);
+    return old.op() == Op::Lu ? std::vector{node, part(node, 1)} : std::vector{node};
+  }
+
+  const PassOptions& options_;
+  NodeMap<int> uses_;
+  CallBuilder calls_;
+  std::map<Value, std::vector<Value>> results_;  // of each old routine
+  std::map<Value, Value> inputs_;                // the image of its first operand
+};
+
+}  // namespace
+
+Function prepare_routines(const Function& function, const PassOptions& options) {
+  Preparation preparation(function, options);
+  return rewrite(function, [&](Graph& graph, Value old, std::vector<Value> operands) {
+    return preparation.visit(graph, old, std::move(operands));
+  });
+}
+
+std::vector<int> core_axes(Value node) {
+  if (is_transform(node.op())) return node.attributes().axes;
+  if (node.op() == Op::Part) return {node.rank() - 1};
+  return kind(node.op()) == OpKind::Routine ? std::vector{node.rank() - 2, node.rank() - 1} : std::vector<int>();
+}
+
+}  // namespace ingot

@@ -1,0 +1,37 @@
+// What fusion knows of each task before it puts any together.
+#pragma once
+
+#include "ir/tile.h"
+
+namespace ingot {
+
+// An anchor to compute, or an output or an assertion to copy from elsewhere.
+struct Task {
+  Value node;
+  std::optional<int> copy_to;  // a buffer
+
+  // Whether it belongs to a step of its own kind, and to no kernel.
+  bool is_call() const;
+  // Whether only a kernel with tiles can do it.
+  bool needs_tiles() const { return !copy_to && !is_call() && kind(node.op()) >= OpKind::Routine; }
+  bool is_scan() const;
+};
+
+struct Read {
+  Value anchor;
+  Index index;
+};
+
+// A task as a step of its own.
+struct Trace {
+  Task task;
+  Index index, reduced;
+  std::vector<TileAxis> axes;
+  std::vector<Read> reads;
+  size_t op_count = 0;
+  int cost = 0;  // of its elementwise work, at one point
+};
+
+Trace trace_alone(const Task& task, const NodeMap<bool>& is_anchor);
+
+}  // namespace ingot
