@@ -15,11 +15,13 @@ endif()
 # DT_RUNPATH rather than DT_RPATH, so that LD_LIBRARY_PATH can choose other libraries.
 add_link_options(LINKER:--enable-new-dtags LINKER:--as-needed)
 
-# NVRTC, cuBLAS and OpenBLAS are loaded by soname on first use, so the linker never learns where they are.
+# These libraries are loaded by soname on first use, so the linker never learns where they are.
 # The driver is left to the system: the toolkit has only a stub of it.
 find_library(OPENBLAS_LIBRARY openblas)
+find_library(FFTW_LIBRARY fftw3)
 set(loaded_library_folders "")
-foreach(library IN ITEMS "${OPENBLAS_LIBRARY}" "${CUDA_nvrtc_LIBRARY}" "${CUDA_cublas_LIBRARY}")
+foreach(library IN ITEMS "${OPENBLAS_LIBRARY}" "${FFTW_LIBRARY}" "${CUDA_nvrtc_LIBRARY}" "${CUDA_cublas_LIBRARY}"
+                         "${CUDA_cufft_LIBRARY}" "${CUDA_cusolver_LIBRARY}")
   cmake_path(GET library PARENT_PATH folder)
   if(library AND NOT folder MATCHES "/stubs$")
     list(APPEND loaded_library_folders "${folder}")

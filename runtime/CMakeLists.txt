@@ -3,13 +3,15 @@ target_include_directories(ingot_runtime_headers INTERFACE $<BUILD_INTERFACE:${C
                                                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(ingot_runtime_headers INTERFACE $<BUILD_INTERFACE:dlpack::dlpack>)
 
-# CUDA and OpenBLAS lend only their headers: both are loaded on first use.
+# The libraries lend only their headers: all are loaded on first use.
 find_path(OPENBLAS_INCLUDE_DIR openblas_config.h PATH_SUFFIXES openblas REQUIRED)
+find_path(FFTW_INCLUDE_DIR fftw3.h REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp cpu/*.cpp cuda/*.cpp)
 add_library(ingot_runtime_objects OBJECT ${sources})
 target_include_directories(ingot_runtime_objects PRIVATE ${PROJECT_SOURCE_DIR})
-target_include_directories(ingot_runtime_objects SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS} ${OPENBLAS_INCLUDE_DIR})
+target_include_directories(ingot_runtime_objects SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS} ${OPENBLAS_INCLUDE_DIR}
+                                                                ${FFTW_INCLUDE_DIR})
 target_compile_definitions(ingot_runtime_objects PRIVATE INGOT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ingot_runtime_objects PRIVATE ingot_runtime_headers)
 set_target_properties(ingot_runtime_objects PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)

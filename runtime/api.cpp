@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "runtime/context.h"
+#include "runtime/cpu/fftw.h"
 #include "runtime/cpu/openblas.h"
 #include "runtime/cuda/cublas.h"
 #include "runtime/cuda/driver.h"
@@ -19,7 +20,8 @@ struct KnownLibrary {
   LibraryDescription (*describe)();
 };
 
-constexpr KnownLibrary known_libraries[] = {{"cuBLAS", describe_cublas}, {"OpenBLAS", describe_openblas}};
+constexpr KnownLibrary known_libraries[] = {
+    {"cuBLAS", describe_cublas}, {"OpenBLAS", describe_openblas}, {"FFTW", describe_fftw}};
 
 void require(bool is_given, const char* name) {
   if (!is_given) throw Failure(INGOT_INVALID_ARGUMENT, name, " must not be NULL");

@@ -8,9 +8,9 @@
 namespace ingot::runtime {
 namespace {
 
-std::unique_ptr<Device> make_device(const ingot_context_options& options) {
+std::unique_ptr<Device> make_device(const ingot_context_options& options, ThreadPool& threads) {
   switch (options.device.device_type) {
-    case kDLCPU: return make_cpu_device(options.allocator);
+    case kDLCPU: return make_cpu_device(threads, options.allocator);
     case kDLCUDA: return make_cuda_device(options.device.device_id, options.stream, options.allocator);
     default:
       throw Failure(INGOT_INVALID_ARGUMENT, "a context's device must be kDLCPU or kDLCUDA, but has DLPack type ",
@@ -56,9 +56,9 @@ void release_all(std::map<int64_t, Buffer>& buffers) {
 
 Context::Context(const ingot_context_options& options)
     : table_(&services),
-      host_(make_cpu_device()),
-      device_(make_device(options)),
       threads_(options.threads),
+      host_(make_cpu_device(threads_)),
+      device_(make_device(options, threads_)),
       device_workspace_(*device_),
       host_workspace_(*host_),
       staging_(*host_),
@@ -174,7 +174,9 @@ void Context::run_tasks(ingot_task task, int64_t task_count, const int64_t* argu
 }
 
 int64_t Context::constant(int64_t index, const void* bytes, int64_t size) {
-  return constants_.use(*module_, release_all).try_emplace(index, *device_).first->second.reserve_filled(bytes, size);
+  return constants_.use(module_->fingerprint, release_all)
+      .try_emplace(index, *device_)
+      .first->second.reserve_filled(bytes, size);
 }
 
 int64_t Context::counters() { return counters_.reserve_filled(nullptr, INGOT_COUNTER_COUNT * sizeof(uint32_t)); }

@@ -4,9 +4,9 @@
 #include <map>
 
 #include "runtime/buffer.h"
+#include "runtime/cache.h"
 #include "runtime/cpu/thread_pool.h"
 #include "runtime/frame.h"
-#include "runtime/module_cache.h"
 #include "runtime/profile.h"
 #include "runtime/watcher.h"
 
@@ -55,8 +55,8 @@ class Context {
 
   [[maybe_unused]] const ingot_runtime* const table_;  // first, where modules look for it
   ErrorRecord errors_;
-  std::unique_ptr<Device> host_, device_;  // they outlive the memory below
   ThreadPool threads_;
+  std::unique_ptr<Device> host_, device_;  // they outlive the memory below
   Buffer device_workspace_, host_workspace_, staging_, counters_;
   Watcher watcher_;
   ModuleCache<Constants> constants_;

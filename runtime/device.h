@@ -4,8 +4,10 @@
 #include <memory>
 #include <span>
 
+#include "runtime/fft.h"
 #include "runtime/gemm.h"
 #include "runtime/key.h"
+#include "runtime/lapack.h"
 
 namespace ingot::runtime {
 
@@ -86,6 +88,8 @@ class Device {
   virtual void fill_zero(int64_t address, size_t bytes) = 0;
   virtual void launch(int64_t kernel, Grid grid, std::span<const int64_t> arguments) = 0;
   virtual void gemm(const Gemm& gemm) = 0;
+  virtual void fft(const Fft& fft) = 0;
+  virtual void lapack(const Lapack& problem) = 0;
 
   // Starts a call. `launch` then refers to this module's kernels.
   void begin(const ingot_module& module, Issue issue) {

@@ -130,7 +130,6 @@ void Frame::add_scalar(int64_t index, const ingot_value& value) {
     return invalid(index, "must be a scalar of type ", to_string(dtype), ", but is ", describe(value));
   };
   const auto add_real = [&](double real) { words_.push_back(std::bit_cast<int64_t>(real)); };
-  const bool is_complex = code(dtype) == kDLComplex;
 
   if (code(dtype) == kDLBool || code(dtype) == kDLInt || code(dtype) == kDLUInt) {
     if (!is_integer(value)) throw mismatch();
@@ -138,8 +137,8 @@ void Frame::add_scalar(int64_t index, const ingot_value& value) {
     words_.push_back(value.as.integer);
   } else if (const auto real = as_real(value)) {
     add_real(*real);
-    if (is_complex) add_real(0);
-  } else if (is_complex && value.kind == INGOT_VALUE_COMPLEX) {
+    if (is_complex(dtype)) add_real(0);
+  } else if (is_complex(dtype) && value.kind == INGOT_VALUE_COMPLEX) {
     for (double part : value.as.parts) add_real(part);
   } else {
     throw mismatch();

@@ -83,14 +83,13 @@ void matmul(Device& device, DType dtype, const Tensor& left, const Tensor& right
   const int64_t m = product.size(rank - 2), n = product.size(rank - 1), k = left.size(rank - 1);
   if (k == 0) return device.fill_zero(product.address(), product.dense_bytes());
 
-  const bool is_complex = code(dtype) == kDLComplex;
   Gemm gemm{.dtype = dtype,
             .batch = 1,
             .m = m,
             .n = n,
             .k = k,
-            .left = describe_operand(left, is_complex && (flags & INGOT_CONJUGATE_LEFT)),
-            .right = describe_operand(right, is_complex && (flags & INGOT_CONJUGATE_RIGHT)),
+            .left = describe_operand(left, is_complex(dtype) && (flags & INGOT_CONJUGATE_LEFT)),
+            .right = describe_operand(right, is_complex(dtype) && (flags & INGOT_CONJUGATE_RIGHT)),
             .product = {product.address(), n},
             .scale = scale,
             .allow_tf32 = (flags & INGOT_ALLOW_TF32) != 0};

@@ -66,6 +66,20 @@ constinit const ingot_runtime services = {
     .workspace_size = ingot_workspace_size,
     .result_shapes = ingot_result_shapes,
 
+    .fft =
+        [](ingot_context* context, int64_t kind, int64_t dtype, int64_t size_count, const int64_t* sizes, int64_t input,
+           int64_t output) {
+          return context->errors().guard(
+              [&] { fft(context->device(), kind, DType{dtype}, {sizes, sizes + size_count}, input, output); });
+        },
+
+    .lapack =
+        [](ingot_context* context, int64_t routine, int64_t dtype, int64_t flags, const int64_t* sizes,
+           const int64_t* addresses) {
+          return context->errors().guard(
+              [&] { lapack(context->device(), Routine{routine}, DType{dtype}, flags, sizes, addresses); });
+        },
+
     .watch =
         [](ingot_context* context, const ingot_check* const* assertions, int64_t count, int64_t* answer) {
           return context->errors().guard([&] { context->watcher().watch({assertions, assertions + count}, answer); });

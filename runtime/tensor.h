@@ -21,6 +21,10 @@ enum class DType : int64_t {
 inline int64_t code(DType dtype) { return static_cast<int64_t>(dtype) / 256; }
 inline int64_t bit_size(DType dtype) { return static_cast<int64_t>(dtype) % 256; }
 inline int64_t byte_size(DType dtype) { return bit_size(dtype) / 8; }
+inline bool is_complex(DType dtype) { return code(dtype) == kDLComplex; }
+inline DType real_type(DType dtype) {
+  return is_complex(dtype) ? DType{INGOT_DTYPE(kDLFloat, bit_size(dtype) / 2)} : dtype;
+}
 std::string to_string(DType dtype);
 
 // A tensor's words, which it does not own: the address, the sizes, then the strides.

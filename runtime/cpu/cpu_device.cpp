@@ -3,10 +3,15 @@
 #include <chrono>
 #include <cstdlib>
 #include <cstring>
+#include <optional>
 #include <vector>
 
 #include "runtime/allocator.h"
+#include "runtime/buffer.h"
+#include "runtime/cache.h"
+#include "runtime/cpu/fftw.h"
 #include "runtime/cpu/openblas.h"
+#include "runtime/cpu/solvers.h"
 
 namespace ingot::runtime {
 namespace {
@@ -26,9 +31,14 @@ class SteadyStopwatch final : public Stopwatch {
 
 class CpuDevice final : public Device {
  public:
-  explicit CpuDevice(const ingot_allocator& allocator) : allocator_(allocator) {}
+  CpuDevice(ThreadPool& threads, const ingot_allocator& allocator) : threads_(threads), allocator_(allocator) {}
 
   DLDevice id() const override { return {kDLCPU, 0}; }
+
+  void release_caches() override {
+    plans_.clear();
+    scratch_.release();
+  }
 
   Resource allocate(size_t bytes) override {
     if (allocator_.allocate)
@@ -56,18 +66,33 @@ class CpuDevice final : public Device {
   }
   void gemm(const Gemm& gemm) override { issue() == Issue::Never ? load_openblas() : openblas_gemm(gemm); }
 
+  void fft(const Fft& fft) override {
+    std::optional<FftwBatch>& batch = plans_.use(fft.shape);
+    if (!batch) batch.emplace(fft.shape);
+    if (issue() != Issue::Never) batch->run(fft.input, fft.output, threads_);
+  }
+
+  void lapack(const Lapack& problem) override {
+    const HostSolver solver(problem);
+    const int64_t scratch = scratch_.reserve(solver.scratch_bytes());
+    if (issue() != Issue::Never) solver.run(scratch);
+  }
+
   std::unique_ptr<Stopwatch> make_stopwatch(size_t expected_marks) override {
     return std::make_unique<SteadyStopwatch>(expected_marks);
   }
 
  private:
+  ThreadPool& threads_;
   ingot_allocator allocator_;
+  Cache<FftShape, std::optional<FftwBatch>, max_cached_shapes> plans_;
+  Buffer scratch_{*this};
 };
 
 }  // namespace
 
-std::unique_ptr<Device> make_cpu_device(const ingot_allocator& allocator) {
-  return std::make_unique<CpuDevice>(allocator);
+std::unique_ptr<Device> make_cpu_device(ThreadPool& threads, const ingot_allocator& allocator) {
+  return std::make_unique<CpuDevice>(threads, allocator);
 }
 
 }  // namespace ingot::runtime

@@ -2,7 +2,7 @@
 
 #include <cblas.h>
 
-#include <utility>
+#include "runtime/lapack.h"
 
 namespace ingot::runtime {
 namespace {
@@ -27,12 +27,6 @@ const OpenBlas& openblas() {
   return loaded;
 }
 
-blasint narrow(int64_t size) {
-  if (!std::in_range<blasint>(size))
-    throw Failure(INGOT_INVALID_ARGUMENT, "a matrix with a size or stride of ", size, " is too large for OpenBLAS");
-  return static_cast<blasint>(size);
-}
-
 CBLAS_TRANSPOSE to_cblas(Transform transform) {
   return transform == Transform::None ? CblasNoTrans : transform == Transform::Transpose ? CblasTrans : CblasConjTrans;
 }
@@ -42,9 +36,9 @@ void multiply_each(auto routine, const Gemm& batch, Scalar scale, Scalar zero) {
   const auto data = [](const Matrices& matrices) { return static_cast<Real*>(to_pointer(matrices.address)); };
   for (int64_t i = 0; i < batch.batch; ++i) {
     const Gemm g = batch.slice(i, 1);
-    routine(CblasRowMajor, to_cblas(g.left.transform), to_cblas(g.right.transform), narrow(g.m), narrow(g.n),
-            narrow(g.k), scale, data(g.left), narrow(g.left.row_stride), data(g.right), narrow(g.right.row_stride),
-            zero, data(g.product), narrow(g.product.row_stride));
+    routine(CblasRowMajor, to_cblas(g.left.transform), to_cblas(g.right.transform), to_int(g.m), to_int(g.n),
+            to_int(g.k), scale, data(g.left), to_int(g.left.row_stride), data(g.right), to_int(g.right.row_stride),
+            zero, data(g.product), to_int(g.product.row_stride));
   }
 }
 
@@ -62,6 +56,8 @@ void multiply_complex(auto routine, const Gemm& gemm) {
 }  // namespace
 
 void load_openblas() { openblas(); }
+
+void* find_in_openblas(const char* symbol) { return openblas().library.find<void*>(symbol); }
 
 void openblas_gemm(const Gemm& gemm) {
   switch (gemm.dtype) {

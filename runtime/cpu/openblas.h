@@ -7,6 +7,7 @@
 namespace ingot::runtime {
 
 void load_openblas();
+void* find_in_openblas(const char* symbol);
 void openblas_gemm(const Gemm& gemm);
 LibraryDescription describe_openblas();
 

@@ -1,4 +1,4 @@
-// The threads that run generated CPU kernels.
+// The threads that run generated CPU kernels, and batches of FFTs.
 #pragma once
 
 #include <ingot/module.h>

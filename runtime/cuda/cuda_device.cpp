@@ -3,10 +3,10 @@
 #include <utility>
 
 #include "runtime/allocator.h"
+#include "runtime/cache.h"
 #include "runtime/cuda/graphs.h"
 #include "runtime/cuda/kernels.h"
 #include "runtime/cuda/pins.h"
-#include "runtime/module_cache.h"
 
 namespace ingot::runtime {
 namespace {
@@ -183,6 +183,9 @@ class CudaDevice final : public Device {
     issue_if_due();
   }
 
+  void fft(const Fft&) override { throw Failure(INGOT_INTERNAL_ERROR, "this runtime cannot call cuFFT"); }
+  void lapack(const Lapack&) override { throw Failure(INGOT_INTERNAL_ERROR, "this runtime cannot call cuSOLVER"); }
+
   void yield_to_host() override {
     if (stream_.is_capturing())
       throw Failure(
@@ -219,7 +222,8 @@ class CudaDevice final : public Device {
 
   void select(const ingot_module& module) override {
     if (!stream_.is_capturing()) release_unused();
-    std::shared_ptr<Kernels>& kernels = kernels_.use(module, [&](auto& evicted) { retire(std::move(evicted)); });
+    std::shared_ptr<Kernels>& kernels =
+        kernels_.use(module.fingerprint, [&](auto& evicted) { retire(std::move(evicted)); });
     if (!kernels) kernels = context_->own(new Kernels(module, context_->gpu()), std::default_delete<Kernels>());
     hold(kernels);
     // Whether the call needs it or not: destroying it waits for the device, which would spoil the capture.

@@ -58,6 +58,7 @@ TEST_CASE("libraries describe themselves", "[calls]") {
     CHECK((std::isdigit(info.version[0]) && std::string(info.path).find(".so") != std::string::npos));
   }
   CHECK(std::ranges::count(found, "OpenBLAS") == 1);
+  CHECK(std::ranges::count(found, "FFTW") == 1);
 }
 
 TEST_CASE("workspaces grow, and a repeated call allocates nothing", "[calls]") {

@@ -1,47 +1,12 @@
-#include <complex>
 #include <numeric>
 #include <random>
 
-#include "tests/emulator/device/half.h"
-#include "tests/runtime/support.h"
+#include "tests/runtime/numbers.h"
 
 namespace ingot::testing {
 namespace {
 
-// The numbers are small integers, so every type computes exactly.
-using Number = std::complex<double>;
-
-bool is_complex(int64_t dtype) { return dtype == c64 || dtype == c128; }
-
-std::vector<uint8_t> encode(const std::vector<Number>& numbers, int64_t dtype) {
-  std::vector<uint8_t> bytes;
-  const auto add = [&](auto value) {
-    const auto* first = reinterpret_cast<const uint8_t*>(&value);
-    for (size_t i = 0; i < sizeof value; ++i) bytes.push_back(first[i]);
-  };
-  for (Number z : numbers) switch (dtype) {
-      case f16: add(emulator::f32_to_f16(z.real())); break;
-      case bf16: add(emulator::f32_to_bf16(z.real())); break;
-      case f32: add(static_cast<float>(z.real())); break;
-      case f64: add(z.real()); break;
-      case c64: add(std::complex<float>(z)); break;
-      default: add(z);
-    }
-  return bytes;
-}
-
-Number decode(const uint8_t* bytes, int64_t dtype) {
-  switch (dtype) {
-    case f16: return emulator::f16_to_f32(*reinterpret_cast<const uint16_t*>(bytes));
-    case bf16: return emulator::bf16_to_f32(*reinterpret_cast<const uint16_t*>(bytes));
-    case f32: return *reinterpret_cast<const float*>(bytes);
-    case f64: return *reinterpret_cast<const double*>(bytes);
-    case c64: return *reinterpret_cast<const std::complex<float>*>(bytes);
-    default: return *reinterpret_cast<const Number*>(bytes);
-  }
-}
-
-// Random numbers, in just as much memory as the layout spans.
+// Random small integers, so that every type computes exactly, in just as much memory as the layout spans.
 struct Operand {
   Operand(Words batch, int64_t rows, int64_t columns, Words given_strides, int64_t dtype)
       : sizes(std::move(batch)), strides(std::move(given_strides)) {
@@ -65,7 +30,7 @@ struct Operand {
   }
 
   Words upload(Context& context, int64_t dtype) const {
-    return tensor_words(context.upload(encode(numbers, dtype)) + origin * (dtype % 256 / 8), sizes, strides);
+    return tensor_words(testing::upload(context, numbers, dtype) + origin * (dtype % 256 / 8), sizes, strides);
   }
 
   Words sizes, strides;
@@ -125,14 +90,14 @@ void check_product(Context& context, int64_t dtype, const Layout& layout) {
                                tensor_words(product, sizes, strides).data(), layout.flags, scale.real(), scale.imag());
   });
 
-  const std::vector<uint8_t> bytes = context.download<uint8_t>(product, count * element_bytes);
+  const Numbers result = download(context, product, count, dtype);
   int64_t wrong = 0;
   for (int64_t i = 0; i < count; ++i) {
     Number sum = 0;
     for (int64_t inner = 0; inner < k; ++inner)
       sum += left.at(i / n / m, i / n % m, inner, flags & INGOT_CONJUGATE_LEFT) *
              right.at(i / n / m, inner, i % n, flags & INGOT_CONJUGATE_RIGHT);
-    wrong += decode(&bytes[i * element_bytes], dtype) != scale * sum;
+    wrong += result[i] != scale * sum;
   }
   CHECK(wrong == 0);
 }

@@ -46,7 +46,8 @@ enum { INGOT_FFT_FORWARD = 0, INGOT_FFT_INVERSE = 1, INGOT_FFT_REAL_FORWARD = 2,
 
 /* LAPACK's routines, on a batch of dense column-major matrices that follow each other. `a` has m rows and n columns,
  * and k is min(m, n). Pivots and `info` are 32-bit, and pivots count from 1. Each member of the batch has one `info`,
- * which is not zero where it failed. The comments give the addresses in order. */
+ * which is not zero where it failed, as HEEV and GESVD do for input that is not finite. The comments give the addresses
+ * in order. */
 enum {
   INGOT_GETRF = 0, /* a, pivots[k]. In place; a zero pivot is no failure */
   INGOT_GETRS = 1, /* a, factors[m, m], pivots[m]. Solves in place */
@@ -126,7 +127,8 @@ typedef struct ingot_runtime {
 
   /* Transforms the middle axes of a dense tensor [outer, lengths..., inner] on the context's device. `sizes` is that
    * shape, with one to three lengths; `outer` or `inner` is 1. The last length of a real transform's spectrum is
-   * length / 2 + 1. `dtype` is the complex type. Only a real inverse destroys its input, which must be Hermitian. */
+   * length / 2 + 1. `dtype` is the complex type. Only a real inverse destroys its input, which must be Hermitian.
+   * The input and the output must not overlap. */
   ingot_status (*fft)(ingot_context* context, int64_t kind, int64_t dtype, int64_t size_count, const int64_t* sizes,
                       int64_t input, int64_t output);
 

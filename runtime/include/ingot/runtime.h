@@ -59,7 +59,7 @@ typedef struct ingot_context_options {
   size_t struct_size;
   DLDevice device;           /* kDLCPU or kDLCUDA */
   void* stream;              /* a cudaStream_t; NULL is the default stream */
-  int64_t threads;           /* for generated CPU kernels; 0 takes every core that the process may use */
+  int64_t threads;           /* for CPU kernels and FFTs; 0 takes every core that the process may use */
   ingot_allocator allocator; /* all zeros for the driver's, or the C library's */
 } ingot_context_options;
 
