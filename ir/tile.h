@@ -59,6 +59,7 @@ struct TileStore {
   int value;
   bool varies = false;  // along the row
   Index domain;         // the indices that it runs over besides the axes
+  Size guard;           // with a domain: it stores only where this is not negative
 };
 
 struct TileProgram {

@@ -5,6 +5,7 @@
 
 #include "codegen/cuda/barriers.h"
 #include "codegen/cuda/lanes.h"
+#include "codegen/cuda/tiles/transposing.h"
 #include "codegen/cuda/tiles/writer.h"
 #include "codegen/lower/addressing.h"
 
@@ -208,7 +209,7 @@ std::vector<Tier> tiers_for(const TileProgram& program) {
   if (std::ranges::count(program.ops, TileOp::Kind::Scan, &TileOp::kind) > 0) return {Tier::Scalar, Tier::General};
   if (program.passes_over_row() > 1 && program.axes.back().role == Role::Row)
     return {Tier::VectorOnChip, Tier::ScalarOnChip, Tier::Vector, Tier::General};
-  return {Tier::Vector, Tier::Scalar, Tier::General};
+  return {Tier::Transposing, Tier::Vector, Tier::Scalar, Tier::General};
 }
 
 void require_narrow_indices(const TileProgram& program, std::span<const Buffer> buffers, Requirements& requirements) {
@@ -237,7 +238,7 @@ void require_narrow_arguments(Variant& variant) {
 
 std::vector<Variant> lower_kernel(scalar::Module& module, const std::string& name, const TileProgram& program,
                                   std::span<const Buffer> buffers, bool rarely_run) {
-  constexpr std::array tier_names{"vector_on_chip", "scalar_on_chip", "vector", "scalar", "general"};
+  constexpr std::array tier_names{"transposing", "vector_on_chip", "scalar_on_chip", "vector", "scalar", "general"};
   std::vector<Variant> variants;
   std::optional<Geometry> geometry;  // of a program with tiles
   for (const Tier tier : rarely_run ? std::vector{Tier::General} : tiers_for(program)) {
@@ -245,8 +246,13 @@ std::vector<Variant> lower_kernel(scalar::Module& module, const std::string& nam
     Variant variant;
     TileProgram flat = addressed(program, buffers, is_general ? Strides::Any : Strides::Dense, variant.requirements);
     if (!is_general) require_narrow_indices(flat, buffers, variant.requirements);
+    if (tier == Tier::Transposing) {
+      std::optional<TileProgram> tiled = with_transposing_tiles(flat, variant.requirements);
+      if (!tiled) continue;
+      flat = std::move(*tiled);
+    }
     if (program.has_tiles() && !geometry) geometry = choose_geometry(flat, buffers);
-    const KernelLayout layout = geometry ? KernelLayout() : choose_layout(flat, buffers, tier, variant);
+    const KernelLayout layout = flat.has_tiles() ? KernelLayout() : choose_layout(flat, buffers, tier, variant);
     const auto is_always_preferred = [&](const Variant& faster) {
       return faster.requirements.follows_from(variant.requirements);
     };
@@ -254,8 +260,8 @@ std::vector<Variant> lower_kernel(scalar::Module& module, const std::string& nam
 
     scalar::Function& function = module.add_function(text("{}_{}", name, tier_names[static_cast<size_t>(tier)]),
                                                      scalar::Function::Kind::CudaKernel);
-    if (geometry)
-      write_tiles(module, function, variant, flat, buffers, *geometry, !is_general);
+    if (flat.has_tiles())
+      write_tiles(module, function, variant, flat, buffers, geometry.value_or(transposing_geometry), !is_general);
     else
       write_rows(function, variant, flat, buffers, layout, tier);
     remove_dead_code(function);

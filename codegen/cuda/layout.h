@@ -23,6 +23,7 @@ struct Spread {
 
 // The kinds of variant. Each needs more of a call than the next.
 enum class Tier : uint8_t {
+  Transposing,   // as Scalar, with the two axes that are read and written along both long enough for tiles
   VectorOnChip,  // as Vector, and the whole row is one chunk
   ScalarOnChip,
   Vector,   // as Scalar, and accesses are 16 bytes wide

@@ -189,14 +189,26 @@ Numbers GlobalMemory::load(const TileOp& op, const Index& domain, const Spots& s
   return chip_.read(*loaded_[number], within(*slab, op.index[0], op.guard, domain, spots));
 }
 
+std::optional<Slab> GlobalMemory::slab_of(const TileStore& store) const {
+  const std::optional<Slab> slab = slab_of(store.buffer, store.index[0], store.guard);
+  return slab && slab->count > 1 && product(shape_of(store.domain)) == slab->count ? slab : std::nullopt;
+}
+
+bool GlobalMemory::stores_far_better(const TileStore& store, const Spots& these, const Spots& those) {
+  const auto share = [&](const Spots& spots) {
+    return share_of_lines(direct_runs(store.buffer, store.index[0], store.guard, store.domain, spots), store.buffer);
+  };
+  return if_dense_ != nullptr && !slab_of(store) && share(those) < least_share_stored &&
+         share(these) > 2 * share(those);
+}
+
 void GlobalMemory::store(const TileStore& store, const Spots& spots, const Numbers& values) {
   if (parameters_.describe(store.buffer).storage == Buffer::Storage::Assertion) return report(store, spots, values);
   const Size& offset = store.index[0];
   const Size is_writer = is_replicated(spots[0], chip_.geometry()) ? -chip_.geometry().lane() : 0;
-  const Runs runs = direct_runs(store.buffer, offset, is_writer, store.domain, spots);
-  const std::optional<Slab> slab = slab_of(store.buffer, offset, 0);
-  if (!slab || slab->count == 1 || product(shape_of(store.domain)) != slab->count ||
-      share_of_lines(runs, store.buffer) >= tune("T_SS", least_share_stored))
+  const Runs runs = direct_runs(store.buffer, offset, both(is_writer, store.guard), store.domain, spots);
+  const std::optional<Slab> slab = slab_of(store);
+  if (!slab || share_of_lines(runs, store.buffer) >= tune("T_SS", least_share_stored))
     return write(store.buffer, runs, values);
   const Tile& tile =
       chip_.keep({chip_.new_name("stored"), {slab->count}, within(*slab, offset, 0, store.domain, spots), values},
@@ -207,10 +219,12 @@ void GlobalMemory::store(const TileStore& store, const Spots& spots, const Numbe
 
 void GlobalMemory::report(const TileStore& store, const Spots& spots, const Numbers& values) {
   const std::vector<Size> offsets = at_spots(located(store.index[0]), store.domain, spots);
+  const std::vector<Size> guards = at_spots(located(store.guard), store.domain, spots);
   for (size_t i = 0; i < spots.size(); ++i) {
     const Expr offset = chip_.size(offsets[i]);
-    chip_.builder().when(chip_.holds(both(spots[i].exists, has_point(chip_.geometry().member()))) & ~values[i].real(),
-                         [&] { parameters_.report_failure(store.buffer, offset); });
+    chip_.builder().when(
+        chip_.holds(both(both(spots[i].exists, guards[i]), has_point(chip_.geometry().member()))) & ~values[i].real(),
+        [&] { parameters_.report_failure(store.buffer, offset); });
   }
 }
 

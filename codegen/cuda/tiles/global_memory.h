@@ -28,11 +28,14 @@ class GlobalMemory {
   Size located(const Size& size) const { return located(size, chip_.geometry().member()); }
   Numbers load(const TileOp& op, const Index& domain, const Spots& spots);
   void store(const TileStore& store, const Spots& spots, const Numbers& values);
+  // Whether the first layout is worth an exchange.
+  bool stores_far_better(const TileStore& store, const Spots& these, const Spots& those);
 
  private:
   Size located(const Size& size, const Size& member) const;
   Size has_point(const Size& member) const;
   std::optional<Slab> slab_of(int buffer, const Size& offset, const Size& guard) const;
+  std::optional<Slab> slab_of(const TileStore& store) const;
   bool is_mostly_read(const Slab& slab, const Index& domain) const;
   Runs direct_runs(int buffer, const Size& offset, const Size& guard, const Index& domain, const Spots& spots);
   Spots slab_spots(const Slab& slab) const;

@@ -34,22 +34,31 @@ class TileWriter {
   }
 
  private:
+  void move_to(const TileOp& op) { chip_.builder().move_to(op.node ? op.node->location : Location()); }
+
   void write_stores(const std::vector<const TileStore*>& stores, bool waits_for_loads) {
     std::vector<Tile> tiles;
     tiles.reserve(stores.size());
-    for (const TileStore* store : stores) tiles.push_back(in_any_layout(store->value, store->domain));
+    for (const TileStore* store : stores) {
+      const Spots plain = plain_layout(shape_of(store->domain), chip_.geometry());
+      Spots spots = layout_at_hand(store->value, store->domain);
+      if (spots.empty() || memory_.stores_far_better(*store, plain, spots)) spots = plain;
+      tiles.push_back({.spots = spots, .values = evaluate({store->value}, store->domain, spots)[0]});
+    }
     if (waits_for_loads) chip_.builder().barrier();
     for (size_t i = 0; i < stores.size(); ++i) memory_.store(*stores[i], tiles[i].spots, tiles[i].values);
   }
 
   void make_tile(int number) {
     const TileOp& op = program_.ops[number];
-    chip_.builder().move_to(op.node->location);
+    move_to(op);
     Tile tile;
     if (op.kind == Kind::Part) {
       tile = second_results_.at(op.operands[0]);
     } else if (op.kind == Kind::Keep) {
-      tile = in_any_layout(op.operands[0], op.domains[0]);
+      tile.spots = layout_at_hand(op.operands[0], op.domains[0]);
+      if (tile.spots.empty()) tile.spots = plain_layout(op.shape, chip_.geometry());
+      tile.values = evaluate(op.operands, op.domains[0], tile.spots)[0];
     } else if (op.reduces()) {
       const Evaluate terms = [&](const std::vector<int>& ops, const Spots& spots) {
         return evaluate(ops, op.domains[0], spots);
@@ -58,7 +67,7 @@ class TileWriter {
     } else {
       tile = write_routine(number);
     }
-    tile.name = chip_.new_name(op.node->name.empty() ? "tile" : scalar::user_name(op.node->name) + "tile");
+    tile.name = chip_.new_name((op.node ? scalar::user_name(op.node->name) : "") + "tile");
     tile.shape = op.shape;
     tiles_[number] = &chip_.keep(std::move(tile));
     chip_.builder().move_to({});
@@ -71,7 +80,7 @@ class TileWriter {
     for (size_t i = 0; i < op.operands.size(); ++i) {
       operands.emplace_back([&, i](const Spots& spots) {
         const Numbers values = evaluate({op.operands[i]}, op.domains[i], spots)[0];
-        chip_.builder().move_to(op.node->location);
+        move_to(op);
         return values;
       });
     }
@@ -122,12 +131,6 @@ class TileWriter {
     return {};
   }
 
-  Tile in_any_layout(int value, const Index& domain) {
-    Spots spots = layout_at_hand(value, domain);
-    if (spots.empty()) spots = plain_layout(shape_of(domain), chip_.geometry());
-    return {.spots = spots, .values = evaluate({value}, domain, spots)[0]};
-  }
-
   std::vector<Numbers> evaluate(const std::vector<int>& ops, const Index& domain, const Spots& spots) {
     const std::set<int> needed = expression_of(ops);
     std::map<int, Numbers> values;
@@ -164,7 +167,7 @@ class TileWriter {
         return chip_.read(*tiles_.at(op.operands[0]), wanted);
       }
       default:
-        chip_.builder().move_to(op.node->location);
+        move_to(op);
         for (size_t i = 0; i < spots.size(); ++i) {
           Numbers operands;
           for (const int operand : op.operands) operands.push_back(earlier.at(operand)[i]);
