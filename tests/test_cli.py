@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 
+import numpy as np
 import pytest
 
 from harness.tool import ROOT, has_gpu
@@ -12,6 +13,7 @@ from harness.tool import ROOT, has_gpu
 SCALED_DOT = ROOT / "examples" / "scaled_dot.ingot"
 COMMANDS = ["run", "compile", "print", "profile", "check", "info"]
 TWO_ENTRIES = "def f(x: f32[n]): return x + 1\ndef g(x: f32[n]): return x * 2\n"
+SHRINKS = 'def f(x: inout[f32[n]]):\n    assert np.all(x > 100), "x must be large"\n    x -= 100\n'
 
 
 def test_help_lists_every_command(ingot):
@@ -28,7 +30,7 @@ def test_info_starts_with_the_version(ingot):
     assert re.fullmatch(r"ingot \d+\.\d+\.\d+", version)
     assert ingot("--version").stdout == version + "\n"
     assert re.match(r"GPU 0: .*, sm_\d+, |No GPU: \w", gpu)
-    assert any(line.startswith("LLVM: ") for line in others)
+    assert {"cuBLAS", "OpenBLAS", "LLVM"} <= {line.partition(":")[0] for line in others}
 
 
 @pytest.mark.parametrize(
@@ -128,3 +130,24 @@ def test_profile_counts_bytes_and_compares_with_a_copy(backend, graph_file):
     ratio = step["gigabytes_per_second"] / report["copy"]["gigabytes_per_second"]
     assert step["percent_of_copy"] == pytest.approx(100 * ratio)
     assert re.search(r"^total .* us +100\.0% +12000 ", backend(*words).stdout, re.MULTILINE)
+
+
+@pytest.mark.parametrize("command", ["run", "profile"])
+def test_a_failure_on_values_is_located(backend, graph_file, tmp_path, command):
+    path, out = graph_file(SHRINKS), tmp_path / "out.npz"
+    np.save(tmp_path / "x.npy", np.float32([150, 50]))
+    out.write_text("earlier")
+    done = backend(command, path, "x=x.npy", *["-o", out] * (command == "run"), status=1, cwd=tmp_path)
+    heading, line, caret = done.stderr.splitlines()
+    assert re.match(rf"{re.escape(str(path))}:2:\d+: error: .*x must be large", heading)
+    assert "assert np.all" in line
+    assert "^" in caret
+    assert (done.stdout, out.read_text()) == ("", "earlier")
+
+
+@pytest.mark.parametrize(("words", "excuse"), [(["n=9", "--random"], "random"), (["x=x.npy"], "inout")])
+def test_profile_only_warns_of_values_that_the_user_did_not_give(backend, graph_file, tmp_path, words, excuse):
+    np.save(tmp_path / "x.npy", np.float32([150]))
+    done = backend("profile", graph_file(SHRINKS), *words, "--format", "json", cwd=tmp_path)
+    assert json.loads(done.stdout)["steps"]
+    assert re.search(rf":2:\d+: warning: .*x must be large(.|\n)*note: .*{excuse}", done.stderr)

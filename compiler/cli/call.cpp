@@ -91,9 +91,13 @@ void Call::add_results() {
   }
 }
 
-std::vector<std::pair<std::string, Array>> Call::run() && {
+std::optional<Error> Call::attempt() {
   context_.check(ingot_call(context_.get(), &entry(), values_.data(), values_.size()));
-  context_.check(ingot_context_sync(context_.get()));
+  return context_.tolerate(ingot_context_sync(context_.get()));
+}
+
+std::vector<std::pair<std::string, Array>> Call::run() && {
+  if (const std::optional<Error> failure = attempt()) throw Error(*failure);
 
   std::vector<std::pair<std::string, Array>> outputs;
   const auto collect = [&](int64_t position) {
@@ -107,11 +111,12 @@ std::vector<std::pair<std::string, Array>> Call::run() && {
   return outputs;
 }
 
-std::vector<ingot_step_profile> Call::profile(int repeats) {
+Call::Timings Call::profile(int repeats) {
   std::vector<ingot_step_profile> steps(std::max<int64_t>(entry().step_count, 1));
-  context_.check(ingot_profile_call(context_.get(), &entry(), values_.data(), values_.size(), repeats, steps.data()));
+  const ingot_status status =
+      ingot_profile_call(context_.get(), &entry(), values_.data(), values_.size(), repeats, steps.data());
   steps.resize(entry().step_count);
-  return steps;
+  return {std::move(steps), context_.tolerate(status)};
 }
 
 }  // namespace ingot::cli

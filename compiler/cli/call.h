@@ -10,6 +10,11 @@ namespace ingot::cli {
 
 class Call {
  public:
+  struct Timings {
+    std::vector<ingot_step_profile> steps;
+    std::optional<Error> failure;  // that depends on values
+  };
+
   // `module` has just the one entry.
   Call(const Module& module, const Invocation& invocation);
 
@@ -17,9 +22,11 @@ class Call {
   const Context& context() const { return context_; }
   std::string device_name() const;
 
+  // Makes the call and waits. Gives its failure, if that depends on values.
+  std::optional<Error> attempt();
   // The results as out0, out1, ..., then each inout parameter under its name.
   std::vector<std::pair<std::string, Array>> run() &&;
-  std::vector<ingot_step_profile> profile(int repeats);
+  Timings profile(int repeats);
 
  private:
   struct Operand {

@@ -32,9 +32,18 @@ Location Context::locate(const ingot_error& error) const {
 }
 
 void Context::check(ingot_status status) const {
-  if (status == INGOT_OK) return;
+  if (const std::optional<Error> failure = tolerate(status)) throw Error(*failure);
+}
+
+std::optional<Error> Context::tolerate(ingot_status status) const {
+  if (status == INGOT_OK) return std::nullopt;
   const ingot_error& error = *ingot_context_error(get());
   switch (status) {
+    case INGOT_SINGULAR:
+    case INGOT_NOT_POSITIVE_DEFINITE:
+    case INGOT_NO_CONVERGENCE:
+    case INGOT_INDEX_OUT_OF_RANGE:
+    case INGOT_ASSERTION_FAILED: return Error(locate(error), "{}", error.message);
     case INGOT_INVALID_ARGUMENT:
     case INGOT_CHECK_FAILED: throw Error(locate(error), "{}", error.message);
     case INGOT_NO_DEVICE:

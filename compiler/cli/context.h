@@ -27,6 +27,8 @@ class Context {
   bool is_gpu() const { return device_.device_type == kDLCUDA; }
 
   void check(ingot_status status) const;
+  // As `check`, but a failure that depends on values is returned.
+  std::optional<Error> tolerate(ingot_status status) const;
   // It must not outlive the context.
   Memory allocate(size_t bytes) const;
 

@@ -39,12 +39,12 @@ struct Profile {
   }
 };
 
-Profile measure(Call& call, int repeats) {
+Profile compare_with_copy(const Call& call, std::span<const ingot_step_profile> steps, int repeats) {
   const auto& [function, schedule] = call.program();
   const Context& context = call.context();
   Profile profile{function.name, call.device_name(), repeats};
   profile.copy.bytes = context.is_gpu() ? least_gpu_copy : least_cpu_copy;
-  for (const auto [seconds, bytes] : call.profile(repeats)) {
+  for (const auto [seconds, bytes] : steps) {
     const Step& step = schedule.value().steps.at(profile.steps.size());
     profile.steps.push_back({std::string(kind_of(step)), step.name, step.lines(function), {seconds, bytes}});
     profile.total = {profile.total.seconds + seconds, profile.total.bytes + bytes};
@@ -118,12 +118,25 @@ std::string as_json(const Profile& profile) {
   return document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
+void warn(const Error& failure, const std::string& excuse) {
+  write_diagnostic(render_diagnostic(failure.location, "warning", failure.message));
+  write_note(excuse);
+}
+
 }  // namespace
 
 void profile_command(const Invocation& invocation) {
   Call call(read_module(invocation), invocation);
-  const Profile profile = measure(call, invocation.repeats);
+  // Only the first call sees the arguments as they were given.
+  const std::optional<Error> failure = call.attempt();
+  if (failure && !invocation.random) throw Error(*failure);
+  const auto [steps, later_failure] = call.profile(invocation.repeats);
+  const Profile profile = compare_with_copy(call, steps, invocation.repeats);
   write_output(invocation.format == Format::Json ? as_json(profile) : as_table(profile));
+  if (failure)
+    warn(*failure, "random values need not suit the function; these times are of calls that fail");
+  else if (later_failure)
+    warn(*later_failure, "the first call succeeded; later ones ran on what it left in inout and donated arguments");
 }
 
 }  // namespace ingot::cli

@@ -1,5 +1,13 @@
+import numpy as np
+
+
 class Error(Exception):
     """The base of Ingot's exceptions."""
+
+    # Where in a graph file a call failed.
+    file: str | None = None
+    line: int | None = None
+    column: int | None = None
 
 
 class CompileError(Error, ValueError):
@@ -12,6 +20,24 @@ class ArgumentError(Error, TypeError, ValueError):
 
 class CheckError(Error, ValueError):
     """A condition of the graph file does not hold for these arguments."""
+
+
+class DataError(Error, ArithmeticError):
+    """A call failed on the values in its tensors. On a GPU, the next wait raises this."""
+
+    batch_index: int | None = None  # of the first member that failed, in row-major order
+
+
+class LinAlgError(DataError, np.linalg.LinAlgError):
+    """A matrix is singular or not positive definite, or a decomposition did not converge."""
+
+
+class OutOfRangeError(DataError, IndexError):
+    """An index that a tensor holds is out of range."""
+
+
+class AssertError(DataError, AssertionError):
+    """An `assert` on the values in tensors does not hold."""
 
 
 class MachineError(Error, RuntimeError):

@@ -3,6 +3,7 @@
 import importlib
 import numbers
 import sys
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import SimpleNamespace
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ingot import _native
+from ingot._errors import DataError, Error
 
 # By DLPack's type code.
 KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex", 6: "bool"}
@@ -91,3 +93,13 @@ def on_collection(phase: str, info: dict[str, int]) -> None:
     """Lets `gc.collect()` free the arguments of finished calls, which otherwise wait for the next call."""
     if phase == "start" and info["generation"] == 2:
         _native.release_finished()
+
+
+def on_exit() -> None:
+    """A program that takes its results only through other frameworks would never hear of a failure."""
+    try:
+        _native.raise_any_failure()
+    except DataError as error:
+        warnings.warn(f"a call failed, and Ingot never waited for it: {error}", RuntimeWarning, stacklevel=1)
+    except Error:
+        pass  # the GPU has failed, which its other users report

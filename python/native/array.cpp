@@ -138,8 +138,9 @@ Array Array::copy_to_host() const {
   if (memory->has_unseen_users() || memory->is_borrowed()) stream.gpu->synchronize();
   Context& context = Context::on(stream);
   context.run(ingot_download, copy.view.data - before, view.data - before, bytes);
-  context.run(ingot_context_sync);
   release_finished();
+  if (const Receipt writer = memory->receipt(); writer.context != &context) writer.raise_failure(stream);
+  context.raise_failure(stream);
   return copy;
 }
 
@@ -147,6 +148,7 @@ Array Array::copy_within_device() const {
   const Stream stream = memory->stream();
   Array copy = like(view, stream);
   copy.memory->set_producer(memory->producer());
+  copy.memory->set_receipt(memory->receipt());
   const auto [before, bytes] = view.extent();
   const auto start = [&](const View& of) { return reinterpret_cast<CUdeviceptr>(of.data - before); };
   const Gpu::Scope scope(*stream.gpu);

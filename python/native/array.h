@@ -13,7 +13,7 @@ struct Array {
   static Array like(View view, const Stream& stream);
   static Array from_dlpack(nb::handle array);
 
-  // Both keep the strides. The first waits for the elements.
+  // Both keep the strides. The first waits for the elements, and raises what failed on the way to them.
   Array copy_to_host() const;
   Array copy_within_device() const;
 

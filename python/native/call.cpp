@@ -49,6 +49,12 @@ bool Call::is_on_our_gpu(const Tensor& tensor) const {
   return stream_.gpu && tensor.view().is_on_gpu() && tensor.view().device.device_id == stream_.gpu->index();
 }
 
+bool Call::is_synchronous() const {
+  if (!stream_.gpu) return true;
+  return !is_capturing_ &&
+         std::ranges::any_of(tensors_, [](const Tensor& tensor) { return tensor.view().is_on_host(); });
+}
+
 // Says which argument a framework's complaint is about.
 void Call::naming(const Tensor& tensor, const auto& action) const {
   try {
@@ -183,10 +189,11 @@ void Call::upload(Tensor& tensor) {
 
 void Call::download(const Tensor& tensor) {
   const View& host = tensor.view();
-  if (host.is_dense())
-    context_->run(ingot_download, host.data, tensor.device_copy->view.data, host.dense_bytes());
-  else
-    copy_elements(host, tensor.device_copy->copy_to_host().view);
+  const View& device = tensor.device_copy->view;
+  if (host.is_dense()) return context_->run(ingot_download, host.data, device.data, host.dense_bytes());
+  const Array packed = Array::like(dense_like(host), {});
+  context_->run(ingot_download, packed.view.data, device.data, host.dense_bytes());
+  copy_elements(host, packed.view);
 }
 
 void Call::follow_arguments() const {
@@ -202,11 +209,13 @@ void Call::outlast_call() const {
     if (stream) stream->follow(stream_);
   std::vector<Held> held;
   held.reserve(tensors_.size());
+  const Receipt receipt = context_->receipt(is_capturing_);
   for (const Tensor& tensor : tensors_) {
     if (!is_on_our_gpu(tensor)) continue;
     Memory* memory = tensor.array ? tensor.array->memory.get() : nullptr;
     if (memory) memory->move_to(stream_);  // again, since another thread may have moved it meanwhile
     if (memory && producer_) memory->set_producer(producer_);
+    if (memory && is_written(tensor)) memory->set_receipt(receipt);
     if (memory && is_capturing_) memory->note_unseen_user();
     // Our own memory is reused in stream order. In a capture, frameworks keep their own rules for theirs.
     if (is_capturing_ ? memory != nullptr : !memory || memory->is_borrowed())
@@ -235,6 +244,7 @@ nb::object Call::run() {
   for (const Tensor& tensor : tensors_)
     if (tensor.device_copy && is_written(tensor)) download(tensor);
   if (stream_.gpu) outlast_call();
+  if (is_synchronous()) context_->raise_failure(stream_);
 
   for (const int64_t index : missing_results_)
     if (is_host_scalar(argument(index))) objects_[index] = to_number(nb::cast<const Array&>(objects_[index]));

@@ -39,6 +39,7 @@ class Call {
   bool is_written(const Tensor& tensor) const;
   bool needs_device_copy(const Tensor& tensor) const;
   bool is_on_our_gpu(const Tensor& tensor) const;
+  bool is_synchronous() const;
   void naming(const Tensor& tensor, const auto& action) const;
   void pass(Tensor& tensor, const View& view);
 

@@ -40,7 +40,7 @@ Driver load_driver() {
 // The runtime knows why a GPU cannot be used.
 void require_gpu(int index) {
   ingot_gpu_info info{.struct_size = sizeof info};
-  check(ingot_describe_gpu(index, &info), nullptr);
+  check(ingot_describe_gpu(index, &info));
 }
 
 }  // namespace
@@ -80,8 +80,12 @@ std::vector<Gpu*> Gpu::in_use() {
 
 bool Gpu::has_forked() { return is_forked_child; }
 
+void Gpu::refuse_if_forked() const {
+  if (is_forked_child) require_gpu(index_);
+}
+
 Gpu::Scope::Scope(const Gpu& gpu) {
-  if (is_forked_child) require_gpu(gpu.index_);
+  gpu.refuse_if_forked();
   check(driver().cuCtxPushCurrent(gpu.context_), "use the GPU");
   driver().cuThreadExchangeStreamCaptureMode(&mode_);
 }

@@ -63,6 +63,7 @@ class Gpu {
   };
 
   int index() const { return index_; }
+  void refuse_if_forked() const;
   // Waits for every stream.
   void synchronize() const;
 

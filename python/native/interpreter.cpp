@@ -14,8 +14,26 @@ const char* exception_name(ingot_status status) {
     case INGOT_INVALID_ARGUMENT: return "ArgumentError";
     case INGOT_CHECK_FAILED: return "CheckError";
     case INGOT_OUT_OF_MEMORY: return "OutOfMemoryError";
+    case INGOT_SINGULAR:
+    case INGOT_NOT_POSITIVE_DEFINITE:
+    case INGOT_NO_CONVERGENCE: return "LinAlgError";
+    case INGOT_INDEX_OUT_OF_RANGE: return "OutOfRangeError";
+    case INGOT_ASSERTION_FAILED: return "AssertError";
     default: return "MachineError";
   }
+}
+
+nb::object exception_type(ingot_status status) {
+  return nb::module_::import_("ingot._errors").attr(exception_name(status));
+}
+
+nb::object decode(const std::string& text) {
+  return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+}
+
+[[noreturn]] void raise_exception(const nb::object& exception) {
+  PyErr_SetObject(exception.type().ptr(), exception.ptr());
+  throw nb::python_error();
 }
 
 // An exiting interpreter ends a daemon thread that asks for the GIL by unwinding it, which would run destructors that
@@ -34,17 +52,28 @@ const char* exception_name(ingot_status status) {
 }  // namespace
 
 void raise(ingot_status status, const std::string& message) {
-  const nb::object text = nb::steal(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "replace"));
-  const nb::object type = nb::module_::import_("ingot._errors").attr(exception_name(status));
-  PyErr_SetObject(type.ptr(), text.ptr());
-  throw nb::python_error();
+  raise_exception(exception_type(status)(decode(message)));
 }
 
-void check(ingot_status status, const ingot_context* context) {
+Outcome::Outcome(ingot_status status, const ingot_context* context) : status_(status) {
   if (status == INGOT_OK) return;
   const ingot_error& error = *ingot_context_error(context);
-  raise(status,
-        error.file ? concat(error.file, ":", error.line, ":", error.column, ": ", error.message) : error.message);
+  message_ = error.message;
+  file_ = error.file ? error.file : "";
+  line_ = error.line;
+  column_ = error.column;
+  batch_index_ = error.batch_index;
+}
+
+void Outcome::check() const {
+  if (status_ == INGOT_OK) return;
+  if (file_.empty()) raise(status_, message_);
+  const nb::object exception = exception_type(status_)(decode(concat(file_, ":", line_, ":", column_, ": ", message_)));
+  exception.attr("file") = nb::steal(PyUnicode_DecodeFSDefault(file_.c_str()));
+  exception.attr("line") = line_;
+  exception.attr("column") = column_;
+  if (batch_index_ >= 0) exception.attr("batch_index") = batch_index_;
+  raise_exception(exception);
 }
 
 std::string class_of(nb::handle object) { return nb::inst_name(object).c_str(); }

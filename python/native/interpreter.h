@@ -24,8 +24,22 @@ std::string concat(const auto&... pieces) {
 // Raises the exception that stands for a status.
 [[noreturn]] void raise(ingot_status status, const std::string& message);
 
-// Raises the context's last failure, unless the status is INGOT_OK.
-void check(ingot_status status, const ingot_context* context);
+// What a function of the runtime answered, with a copy of its error, which the context's next user would replace.
+class Outcome {
+ public:
+  Outcome(ingot_status status, const ingot_context* context);
+
+  // Raises the error, if there is one.
+  void check() const;
+
+ private:
+  ingot_status status_;
+  std::string message_, file_;
+  int64_t line_ = 0, column_ = 0, batch_index_ = -1;
+};
+
+// For the functions that take no context.
+inline void check(ingot_status status) { Outcome(status, nullptr).check(); }
 
 std::string class_of(nb::handle object);
 
@@ -36,7 +50,7 @@ void reacquire_gil(PyThreadState* thread);
 
 auto without_gil(auto&& action) noexcept {
   PyThreadState* thread = PyEval_SaveThread();
-  const auto result = action();
+  auto result = action();
   reacquire_gil(thread);
   return result;
 }

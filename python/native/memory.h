@@ -1,7 +1,7 @@
 // What an ingot.Array's elements live in.
 #pragma once
 
-#include "python/native/gpu.h"
+#include "python/native/context.h"
 
 namespace ingot::python {
 
@@ -27,6 +27,10 @@ class Memory {
   const Producer* producer() const { return producer_; }
   void set_producer(const Producer* producer) { producer_ = producer; }
 
+  // Of the last call that wrote to the memory.
+  const Receipt& receipt() const { return receipt_; }
+  void set_receipt(Receipt receipt) { receipt_ = receipt; }
+
   // A consumer on the memory's own stream is in order with its reuse, but only until the memory moves.
   void note_export() { is_exported_ = true; }
 
@@ -40,6 +44,7 @@ class Memory {
   Stream stream_;
   nb::object owner_;
   const Producer* producer_ = nullptr;
+  Receipt receipt_;
   bool is_exported_ = false, has_unseen_users_ = false;
 };
 

@@ -60,20 +60,25 @@ struct Entry {
 
 nb::tuple describe_gpu(int index) {
   ingot_gpu_info info{.struct_size = sizeof info};
-  check(without_gil([&] { return ingot_describe_gpu(index, &info); }), nullptr);
+  check(without_gil([&] { return ingot_describe_gpu(index, &info); }));
   return nb::make_tuple(nb::str(info.name), info.architecture);
 }
 
-void synchronize() {
+void wait_for_gpus() {
   for (const Gpu* gpu : Gpu::in_use()) gpu->synchronize();
   release_finished();
-  for (Context* context : Context::within_reach()) context->run(ingot_context_sync);
+}
+
+void synchronize() {
+  wait_for_gpus();
+  Context::raise_any_failure();
 }
 
 void release_memory() {
-  synchronize();
+  wait_for_gpus();
   for (Context* context : Context::within_reach()) context->run(ingot_context_release_caches);
   for (Gpu* gpu : Gpu::in_use()) release_cached_memory(*gpu);
+  Context::raise_any_failure();
 }
 
 void bind(nb::module_& module) {
@@ -101,6 +106,7 @@ void bind(nb::module_& module) {
   module.attr("version") = ingot_version();
   module.def("describe_gpu", describe_gpu);
   module.def("release_finished", release_finished);
+  module.def("raise_any_failure", Context::raise_any_failure);
   module.def("synchronize", synchronize, "Waits for every GPU that Ingot has used, and raises what failed there.");
   module.def("release_memory", release_memory,
              "Waits, then gives back the memory that is cached for results and for this thread's calls.");

@@ -3,9 +3,11 @@
 import gc
 import os
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from ctypes import CDLL, CFUNCTYPE, POINTER, byref, c_char_p, c_int, c_uint64, c_void_p, cast, py_object, pythonapi
 from ctypes import Structure as CStructure
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -205,6 +207,23 @@ def test_a_call_on_results_alone_joins_their_frameworks_capture(on_gpu, x):
     cuda("cuGraphInstantiateWithFlags", 11040, byref(executable), graph, 0)
     cuda("cuGraphLaunch", 10000, executable, tensor.stream)
     assert_array_equal(z, 15 * X)
+    cuda("cuGraphExecDestroy", 10000, executable)
+    cuda("cuGraphDestroy", 10000, graph)
+
+
+def test_each_replay_can_fail(x):
+    m = ingot.compile(Path(__file__).with_name("failures.ingot"), target="cuda")
+    tensor, graph, executable = framework(new_stream()), c_void_p(), c_void_p()
+    bad = tensor(m.copy(-X[0]))
+    m.root.prepare(bad)
+    with captured(tensor.stream, graph):
+        y = m.root(bad)
+    ingot.synchronize()
+    cuda("cuGraphInstantiateWithFlags", 11040, byref(executable), graph, 0)
+    with ThreadPoolExecutor(1) as pool:
+        for wait in ingot.synchronize, y.__array__, y.__array__:
+            cuda("cuGraphLaunch", 10000, executable, tensor.stream)
+            assert isinstance(pool.submit(wait).exception(), ingot.AssertError)
     cuda("cuGraphExecDestroy", 10000, executable)
     cuda("cuGraphDestroy", 10000, graph)
 
