@@ -30,7 +30,7 @@ def test_info_starts_with_the_version(ingot):
     assert re.fullmatch(r"ingot \d+\.\d+\.\d+", version)
     assert ingot("--version").stdout == version + "\n"
     assert re.match(r"GPU 0: .*, sm_\d+, |No GPU: \w", gpu)
-    assert {"cuBLAS", "OpenBLAS", "LLVM"} <= {line.partition(":")[0] for line in others}
+    assert {"cuBLAS", "OpenBLAS", "FFTW", "LLVM"} <= {line.partition(":")[0] for line in others}
 
 
 @pytest.mark.parametrize(
@@ -143,6 +143,12 @@ def test_a_failure_on_values_is_located(backend, graph_file, tmp_path, command):
     assert "assert np.all" in line
     assert "^" in caret
     assert (done.stdout, out.read_text()) == ("", "earlier")
+
+
+def test_a_singular_matrix_is_named_by_its_batch_index(backend, graph_file):
+    path = graph_file("def f(A: f32[b, 2, 2]):\n    return np.linalg.inv(A)\n")
+    complaint = backend.complaint(path, "f", {"A": np.float32([np.eye(2), np.eye(2), np.ones((2, 2))])})
+    assert re.search(r":2:\d+: error: .*singular.*batch index 2", complaint)
 
 
 @pytest.mark.parametrize(("words", "excuse"), [(["n=9", "--random"], "random"), (["x=x.npy"], "inout")])

@@ -16,6 +16,7 @@ from harness.tool import has_gpu
 
 FAILURES = Path(__file__).with_name("failures.ingot")
 GOOD, BAD = np.float32([0, 1, 4]), np.float32([0, -1, 1])
+MATRICES = np.float32([np.eye(2), np.ones((2, 2)), 2 * np.eye(2)])
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +46,7 @@ def test_a_call_that_waits_raises_at_once(m):
         m.root(BAD)
     error = caught.value
     assert all(isinstance(error, base) for base in (ingot.DataError, ingot.Error, ArithmeticError, AssertionError))
-    assert (error.file, error.line) == (FAILURES.name, 5)
+    assert (error.file, error.line, error.batch_index) == (FAILURES.name, 5, None)
     assert str(error).startswith(f"{FAILURES.name}:5:{error.column}: ")
     assert_array_equal(m.root(GOOD), [0, 1, 2])
 
@@ -56,11 +57,19 @@ def test_a_host_result_raises_at_once(m):
         m.root_sum(bad)
 
 
-def test_a_failure_pickles(on_cpu):
-    with negative() as caught:
-        on_cpu.root(BAD)
+def test_a_singular_member_is_named_and_spares_the_others(m):
+    out = np.zeros((3, 2), np.float32)
+    with pytest.raises(np.linalg.LinAlgError, match=r"singular.*batch index 1") as caught:
+        m.solve(MATRICES, np.float32([2, 4]), out=out)
+    assert (caught.value.line, caught.value.batch_index) == (23, 1)
+    assert_array_equal(out, [[2, 4], [np.nan, np.nan], [1, 2]])
+
+
+def test_a_failure_pickles(m):
+    with pytest.raises(ingot.LinAlgError, match="singular") as caught:
+        m.solve(MATRICES, np.float32([2, 4]))
     copy = pickle.loads(pickle.dumps(caught.value))
-    assert (type(copy), str(copy), copy.line) == (ingot.AssertError, str(caught.value), 5)
+    assert (type(copy), str(copy), copy.line, copy.batch_index) == (ingot.LinAlgError, str(caught.value), 23, 1)
 
 
 @pytest.mark.gpu
