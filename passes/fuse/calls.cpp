@@ -39,6 +39,9 @@ Value lapack(Routine routine, std::vector<Value> operands, RoutineOptions option
 Type info_type(Value matrices) { return {DType::I32, batch_shape(matrices)}; }
 Value zeros(Value like, Shape shape) { return broadcast(constant_like(like, Integer{0}), std::move(shape)); }
 
+// Casts have been inserted, so these are data.
+Value positions(Graph& graph, const Size& count) { return graph.add({Op::Iota, {}, {DType::I64, {count}}}); }
+
 Value corner(Value x, Shape shape) { return slice(x, Index(x.rank(), 0), Index(x.rank(), 1), std::move(shape)); }
 Value with_corner(Value x, Value part) { return update(x, part, Index(x.rank(), 0), Index(x.rank(), 1)); }
 
@@ -52,8 +55,8 @@ Value unless_failed(Value x, Value info) {
 }
 
 Value triangle(Value x, bool is_upper) {
-  const Value row = broadcast(reshape(iota(x.graph(), rows(x)), {rows(x), 1}), x.shape());
-  const Value column = broadcast(iota(x.graph(), columns(x)), x.shape());
+  const Value row = broadcast(reshape(positions(x.graph(), rows(x)), {rows(x), 1}), x.shape());
+  const Value column = broadcast(positions(x.graph(), columns(x)), x.shape());
   return where(elementwise(Op::LessEqual, {is_upper ? row : column, is_upper ? column : row}), x,
                constant_like(x, Integer{0}));
 }
@@ -102,7 +105,7 @@ Value hermitian(Value z, const std::vector<int>& axes, const Size& length) {
   if (axes.size() == 1) {
     Shape along(z.rank() - last, 1);
     along[0] = z.shape()[last];
-    const Value bin = iota(z.graph(), along[0]);
+    const Value bin = positions(z.graph(), along[0]);
     const Value is_real =
         elementwise(Op::BitOr, {elementwise(Op::Equal, {bin, constant_like(bin, Integer{0})}),
                                 elementwise(Op::Equal, {bin + bin, size_value(z.graph(), length, Origin::Data)})});
