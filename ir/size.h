@@ -98,6 +98,7 @@ bool depends_on(const Size& a, const Size& variable);
 std::optional<Size> stride_along(const Size& a, const Size& index);
 // Joins what a reshape took apart: i // m * m + i % m is i.
 Size recombine(const Size& a);
+int64_t constant_term(const Size& a);
 // How many of its factors are not constant, in the term that has most.
 int degree(const Size& a);
 

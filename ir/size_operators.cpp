@@ -71,6 +71,14 @@ Division divide_constants(int64_t a, int64_t b) {
   return {a / b - (rounds_up ? 1 : 0), a % b + (rounds_up ? b : 0)};
 }
 
+// The part of a's constant that is too small to change a quotient: (4 * i + 1) // 8 is 4 * i // 8.
+int64_t below_common_factor(const Size& a, const Size& divisor) {
+  int64_t common = divisor.constant().value_or(1);
+  for (const Term& term : a.terms())
+    if (!term.factors.empty()) common = std::gcd(common, term.coefficient % common);
+  return divide_constants(constant_term(a), common).rest.constant().value_or(0);
+}
+
 // Values of which `a` is the extreme: max(x, y) + 1 is the maximum of x + 1 and y + 1, and so is 1 - min(-x, -y).
 void gather_candidates(const Size& a, Kind extreme, std::vector<Size>& candidates) {
   constexpr size_t most_candidates = 12;
@@ -121,7 +129,9 @@ Size floor_divide(const Size& a, const Size& b) {
   if (rest == 0 || is_reduced(rest, b)) return quotient;
   if (rest.constant() && b.constant()) return quotient + floor_divide(rest, b);
   Size divisor = b;
+  rest = rest - below_common_factor(rest, b);
   cancel_common_factor(rest, divisor);
+  if (divisor == 1) return quotient + rest;
   const Atom* inner = rest.atom();
   if (inner != nullptr && inner->kind == Kind::Quotient && inner->operands[1].constant() && divisor.constant())
     return quotient + floor_divide(inner->operands[0], inner->operands[1] * divisor);
@@ -136,8 +146,10 @@ Size remainder(const Size& a, const Size& b) {
   if (rest == 0 || is_reduced(rest, b)) return rest;
   if (rest.constant() && b.constant()) return remainder(rest, b);
   Size divisor = b;
+  const int64_t low = below_common_factor(rest, b);
+  rest = rest - low;
   const int64_t common = cancel_common_factor(rest, divisor);
-  return make_atom(Kind::Remainder, {rest, divisor}) * common;
+  return (divisor == 1 ? 0 : make_atom(Kind::Remainder, {rest, divisor}) * common) + low;
 }
 
 Size min(const Size& a, const Size& b) { return extreme_of(a, b, Kind::Min); }

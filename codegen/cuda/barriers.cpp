@@ -48,7 +48,8 @@ Accesses place(scalar::Function& kernel, Block& block, Accesses open) {
     Instruction& instruction = **position;
     const Accesses own = accesses_of(instruction);
     if (instruction.code == Code::Barrier) open = {};
-    if (instruction.flags.is_uniform) {
+    // A loop that only reads needs its barrier once, before it.
+    if (instruction.flags.is_uniform && (instruction.code != Code::For || !own.written.empty())) {
       const Accesses before = open;
       open.add(place(kernel, instruction.body, before));
       // A loop's next trip follows its last.

@@ -65,6 +65,12 @@ Size Chip::bind(Expr value, int64_t extent) {
   return Size::index(name, extent);
 }
 
+void Chip::loop(int64_t trips, const std::function<void(const Size&)>& body) {
+  const auto outside = std::pair(sizes_, conditions_);
+  builder().loop("trip", size(0), size(trips), size(1), [&](Expr trip) { body(bind(trip, trips)); }, {.is_uniform = true});
+  std::tie(sizes_, conditions_) = outside;
+}
+
 Cell Chip::cell_of(const Tile& tile, const Spot& spot) const {
   return {spot.member.value_or(geometry_.member()), flatten(spot.index, tile.shape), spot.exists};
 }
@@ -131,10 +137,12 @@ Numbers Chip::fetch(const Kept& kept, const std::vector<Cell>& cells) {
     SharedUse& use = plan_.uses.at(kept.tile.name);
     use.reads.insert(use.reads.end(), cells.begin(), cells.end());
     use.last = ++clock_;
-    substitute(cells[0].position, [&](const Atom& atom) {
-      use.has_late_reads |= bound_.contains(atom.name);
-      return std::nullopt;
-    });
+    for (const Size& size : {cells[0].position, cells[0].guard}) {
+      substitute(size, [&](const Atom& atom) {
+        use.has_late_reads |= bound_.contains(atom.name);
+        return std::nullopt;
+      });
+    }
     // Not constants, which would be folded.
     std::ranges::fill(values,
                       Number{dtype, std::vector(part_count(dtype), builder().symbol("unknown", {held_dtype(dtype)}))});

@@ -35,6 +35,9 @@ class Chip {
   // An index for a number that is known only at run time.
   Size bind(Expr value, int64_t extent);
 
+  // The body may read tiles, but keeps none.
+  void loop(int64_t trips, const std::function<void(const Size&)>& body);
+
   std::string new_name(const std::string& stem) { return stem + std::to_string(names_++); }
   // `period` is a distance between the elements that neighbouring threads write, if the shape does not show it.
   const Tile& keep(Tile tile, int64_t period = 0);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "codegen/cuda/lanes.h"
 #include "codegen/cuda/tiles/matrices.h"
 #include "ir/index_map.h"
 
@@ -14,7 +15,9 @@ constexpr int64_t few_terms = 32;
 constexpr int64_t few_partials = 16;
 constexpr int64_t fan_in = 8;  // where there are more
 // Enough for wide accesses, and few enough to keep in registers for all of a thread's results.
-constexpr size_t terms_at_once = 4;
+constexpr int64_t terms_at_once = 4;
+constexpr int64_t work_per_trip = 128;  // multiply-adds
+constexpr int64_t fewest_trips = 3;
 
 class FoldWriter {
  public:
@@ -27,10 +30,8 @@ class FoldWriter {
     const int64_t terms = *product(reduced_).constant();
     const Geometry& geometry = chip_.geometry();
     if (terms <= few_terms || 2 * results_ > geometry.lanes) {
-      Spots all = dealt(terms, {});
-      for (Spot& term : all) term.index = unflatten(term.index[0], reduced_);
       const Spots results = plain_layout(op_.shape, geometry);
-      return finished(results, accumulate(results, all));
+      return finished(results, each_alone(results, terms));
     }
     if (results_ == 1 && !at_hand.empty())
       return join(total(states_at(at_hand)), 0, geometry.lane(), 0, geometry.lanes);
@@ -40,7 +41,7 @@ class FoldWriter {
     Spots own;
     for (int64_t first = 0; first < terms; first += shares)
       own.push_back({unflatten(share + first, reduced_), both(terms - 1 - share - first, 0)});
-    return join(accumulate({{unflatten(result, op_.shape), exists}}, own)[0], result, share, exists, shares);
+    return join(accumulate({{unflatten(result, op_.shape), exists}}, own, {reducer_.identity()})[0], result, share, exists, shares);
   }
 
  private:
@@ -82,10 +83,25 @@ class FoldWriter {
            term.kind == TileOp::Kind::Map && term.op == Op::Multiply;
   }
 
-  std::vector<State> accumulate(const Spots& results, const Spots& terms) const {
-    std::vector<State> totals(results.size(), reducer_.identity());
+  // Much work on matrices becomes a loop. A signal's could not wait in shared memory for that.
+  std::vector<State> each_alone(const Spots& results, int64_t terms) const {
+    const auto from = [&](const Size& first, int64_t count) {
+      Spots some;
+      for (int64_t term = 0; term < count; ++term) some.push_back({unflatten(first + term, reduced_)});
+      return some;
+    };
+    const std::vector none(results.size(), reducer_.identity());
+    const int64_t work = std::ssize(results) * (is_complex(op_.dtype) ? 4 : 1);
+    const int64_t step = std::max<int64_t>(work_per_trip / work / terms_at_once, 1) * terms_at_once;
+    if (!chip_.geometry().deals_rows || chip_.geometry().lanes == 1 || terms < fewest_trips * step) return accumulate(results, from(0, terms), none);
+    const Accumulators totals(chip_.builder(), none);
+    chip_.loop(terms / step, [&](const Size& trip) { totals.set(accumulate(results, from(trip * step, step), totals.get())); });
+    return accumulate(results, from(terms - terms % step, terms % step), totals.get());
+  }
+
+  std::vector<State> accumulate(const Spots& results, const Spots& terms, std::vector<State> totals) const {
     for (size_t first = 0; first < terms.size(); first += terms_at_once) {
-      const std::span some = std::span(terms).subspan(first, std::min(terms_at_once, terms.size() - first));
+      const std::span some = std::span(terms).subspan(first, std::min<size_t>(terms_at_once, terms.size() - first));
       Spots spots;
       for (const Spot& result : results)
         for (const Spot& term : some) spots.push_back(term_of(result, term));

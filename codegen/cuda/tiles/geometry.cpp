@@ -19,7 +19,7 @@ constexpr int register_file = 1 << 16;
 constexpr int64_t matrix_words = 64;
 constexpr int64_t live_words = 128;
 constexpr int64_t products_per_thread = 2048;
-constexpr int64_t loaded_words_per_block = 12 << 10;
+constexpr int64_t matrix_words_per_block = 12 << 10;
 constexpr int64_t words_per_block = 33 << 10;
 constexpr int64_t signal_points = 16;
 constexpr int column_bytes = 64;
@@ -196,7 +196,7 @@ Geometry choose_geometry(TileProgram& program, std::span<const Buffer> buffers) 
   const int lanes = geometry.lanes =
       tune("T_L", geometry.deals_rows ? lanes_for_matrices(needs) : lanes_for_signals(needs));
   int& members = geometry.members = members_for(lanes, tune("T_T", usual_threads));
-  while (geometry.deals_rows && members * needs.loaded_words > loaded_words_per_block && members > 1 &&
+  while (geometry.deals_rows && members * std::max(needs.loaded_words, needs.live_words) > matrix_words_per_block && members > 1 &&
          geometry.threads() > warp_size)
     members /= 2;
 

@@ -6,10 +6,6 @@
 
 namespace ingot::codegen::cuda {
 
-int64_t constant_term(const Size& size) {
-  return !size.terms().empty() && size.terms().back().factors.empty() ? size.terms().back().coefficient : 0;
-}
-
 Runs join_accesses(std::span<const Access> accesses, int parts, int widest) {
   // Accesses that differ only by a constant, and the lanes found for those constants.
   using Family = std::map<int64_t, std::optional<Runs::Lane>>;

@@ -26,6 +26,4 @@ struct Runs {
 
 Runs join_accesses(std::span<const Access> accesses, int parts, int widest);
 
-int64_t constant_term(const Size& size);
-
 }  // namespace ingot::codegen::cuda

@@ -82,7 +82,7 @@ class PaddingSearch {
         if (place >= 0 && geometry_.sample(guard, thread) >= 0)
           sample.threads.push_back({thread, place / (apart * parts_), place % (apart * parts_)});
       }
-      ideal_ += sample.weight;
+      ideal_ += 2 * sample.weight;
     }
   }
 
@@ -95,11 +95,11 @@ class PaddingSearch {
       plain.insert(sample.position - constant_term(sample.position));
       padded.insert(address - constant_term(address));
     }
-    return static_cast<double>(padded.size() - std::min(plain.size(), padded.size())) * ideal_ /
-           static_cast<double>(samples_.size());
+    return static_cast<double>(padded.size() - std::min(plain.size(), padded.size())) * ideal_ / static_cast<double>(2 * samples_.size());
   }
 
   // A bank serves one word in a turn, to any number of threads. Wide accesses go by half or quarter warps.
+  // Each instruction counts as a turn too.
   double turns(const SharedLayout& layout) const {
     double total = 0;
     for (const Sample& sample : samples_) {
@@ -124,7 +124,7 @@ class PaddingSearch {
         }
         sum += std::ranges::max(counts);
       }
-      total += sample.weight * std::max(sum, 1) * sample.width / static_cast<double>(width);
+      total += sample.weight * (sum + 1) * sample.width / static_cast<double>(width);
     }
     return total;
   }
@@ -170,7 +170,7 @@ Size SharedLayout::address(const Cell& cell) const {
   return recombine(cell.member * member_stride + cell.position + skipped);
 }
 
-void SharedPlan::lay_out(const Geometry& geometry) {
+bool SharedPlan::lay_out(const Geometry& geometry) {
   std::erase_if(uses, [](const auto& entry) { return entry.second.reads.empty(); });
   for (const auto& [name, use] : uses) {
     SharedLayout& layout = layouts[name] = PaddingSearch(use, use.parts, geometry).run();
@@ -183,9 +183,10 @@ void SharedPlan::lay_out(const Geometry& geometry) {
       return entry.second.stay == Stay::Resident && !uses.at(entry.first).has_late_reads ? entry.second.bytes : 0;
     };
     auto& largest = *std::ranges::max_element(layouts, {}, saving);
-    if (saving(largest) == 0) bug("a kernel needs {} bytes of shared memory", bytes);
+    if (saving(largest) == 0) return false;
     largest.second.stay = Stay::Relayed;
   }
+  return true;
 }
 
 }  // namespace ingot::codegen::cuda

@@ -42,8 +42,8 @@ struct SharedPlan {
   std::map<std::string, SharedLayout> layouts;
   int64_t bytes = 0;
 
-  // Makes the layouts from the uses.
-  void lay_out(const Geometry& geometry);
+  // Makes the layouts from the uses, and says whether they fit.
+  bool lay_out(const Geometry& geometry);
 };
 
 }  // namespace ingot::codegen::cuda

@@ -211,7 +211,12 @@ void write_tiles(scalar::Module& module, scalar::Function& function, Variant& va
     write(discarded, unused, true);
     if (slabs.size() == known) break;
   }
-  plan.lay_out(geometry);
+  if (!plan.lay_out(geometry)) {
+    Geometry smaller = geometry;
+    smaller.members /= 2;
+    if (smaller.threads() < warp_size) bug("{} needs {} bytes of shared memory", function.name, plan.bytes);
+    return write_tiles(module, function, variant, program, buffers, smaller, is_dense);
+  }
   write(function, variant, false);
   variant.shared_bytes = plan.bytes;
 }
