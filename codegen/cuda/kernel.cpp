@@ -240,7 +240,6 @@ std::vector<Variant> lower_kernel(scalar::Module& module, const std::string& nam
                                   std::span<const Buffer> buffers, bool rarely_run) {
   constexpr std::array tier_names{"transposing", "vector_on_chip", "scalar_on_chip", "vector", "scalar", "general"};
   std::vector<Variant> variants;
-  std::optional<Geometry> geometry;  // of a program with tiles
   for (const Tier tier : rarely_run ? std::vector{Tier::General} : tiers_for(program)) {
     const bool is_general = tier == Tier::General;
     Variant variant;
@@ -251,7 +250,6 @@ std::vector<Variant> lower_kernel(scalar::Module& module, const std::string& nam
       if (!tiled) continue;
       flat = std::move(*tiled);
     }
-    if (program.has_tiles() && !geometry) geometry = choose_geometry(flat, buffers);
     const KernelLayout layout = flat.has_tiles() ? KernelLayout() : choose_layout(flat, buffers, tier, variant);
     const auto is_always_preferred = [&](const Variant& faster) {
       return faster.requirements.follows_from(variant.requirements);
@@ -260,10 +258,13 @@ std::vector<Variant> lower_kernel(scalar::Module& module, const std::string& nam
 
     scalar::Function& function = module.add_function(text("{}_{}", name, tier_names[static_cast<size_t>(tier)]),
                                                      scalar::Function::Kind::CudaKernel);
-    if (flat.has_tiles())
-      write_tiles(module, function, variant, flat, buffers, geometry.value_or(transposing_geometry), !is_general);
-    else
+    if (flat.has_tiles()) {
+      const Geometry geometry =
+          tier == Tier::Transposing ? transposing_geometry : choose_geometry(flat, buffers, is_general);
+      write_tiles(module, function, variant, flat, buffers, geometry, !is_general);
+    } else {
       write_rows(function, variant, flat, buffers, layout, tier);
+    }
     remove_dead_code(function);
     place_barriers(function);
     variant.adopt(function);

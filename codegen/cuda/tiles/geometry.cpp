@@ -12,17 +12,23 @@ namespace {
 
 using Kind = TileOp::Kind;
 
-constexpr int usual_threads = 128;
+// These were all found by measurement.
+constexpr int usual_threads = 64;
 constexpr int most_threads = 1024;
-constexpr int register_file = 1 << 16;
+constexpr int most_matrix_lanes = 256;
+constexpr int64_t register_file = 1 << 16;
 // A thread's share, in 32-bit words: of one matrix, and of all that are needed at once.
-constexpr int64_t matrix_words = 64;
-constexpr int64_t live_words = 128;
-constexpr int64_t products_per_thread = 2048;
+constexpr int64_t matrix_words = 48;
+constexpr int64_t factored_words = 80;
+constexpr int64_t factored_alone_words = 100;  // which needs no shuffle
+constexpr int64_t fallback_words = 8;          // for the least code
+constexpr int64_t live_words = 144;
+constexpr int64_t products_per_thread = 2560;
 constexpr int64_t matrix_words_per_block = 12 << 10;
 constexpr int64_t words_per_block = 33 << 10;
 constexpr int64_t signal_points = 16;
-constexpr int column_bytes = 64;
+constexpr int64_t products_per_point = 64;
+constexpr int column_bytes = 128;
 
 int64_t tune(const char* name, int64_t usual) { return std::getenv(name) ? std::atoi(std::getenv(name)) : usual; }
 
@@ -96,20 +102,24 @@ Needs needs_of(const TileProgram& program) {
   return needs;
 }
 
-int lanes_for_matrices(const Needs& needs) {
-  const int lanes = std::max({power_above(std::max(needs.tile_words, needs.largest_load), tune("T_MW", matrix_words)),
-                              power_above(needs.live_words, tune("T_LW", live_words)),
-                              power_above(needs.products, tune("T_PR", products_per_thread))});
-  return std::min(lanes, needs.factorises ? warp_size : 2 * usual_threads);
+int lanes_for_matrices(const Needs& needs, bool is_fallback) {
+  const int64_t words = std::max(needs.tile_words, needs.largest_load);
+  const int64_t factored = words <= factored_alone_words ? factored_alone_words : factored_words;
+  const int lanes =
+      std::max({power_above(words, is_fallback        ? fallback_words
+                                   : needs.factorises ? factored
+                                                      : matrix_words),
+                power_above(needs.live_words, live_words), power_above(needs.products, products_per_thread)});
+  return std::min(lanes, needs.factorises ? warp_size : most_matrix_lanes);
 }
 
 // The number that leaves fewest threads idle in the passes, without too many registers for each.
-int lanes_for_signals(const Needs& needs) {
-  int64_t usual_points = tune("T_SP", signal_points);
+int lanes_for_signals(const Needs& needs, int most_lanes) {
+  int64_t usual_points = signal_points;
   for (const Butterflies& pass : needs.passes) usual_points = std::max<int64_t>(usual_points, pass.radix);
   const auto cost = [&](int lanes) {
     double slots = 1;
-    int64_t points = std::max(needs.tile_words / 4, needs.products / tune("T_PP", 64)) / lanes;
+    int64_t points = std::max(needs.tile_words / 4, needs.products / products_per_point) / lanes;
     for (const auto& [count, radix] : needs.passes) {
       const int64_t held = rounded_up(count, lanes) / lanes * radix;
       const bool is_even = count % lanes == 0;
@@ -120,8 +130,8 @@ int lanes_for_signals(const Needs& needs) {
     return slots * std::max(1.0, static_cast<double>(points) / (1.25 * static_cast<double>(usual_points)));
   };
   int best = 1;
-  for (int lanes = 2; lanes <= most_threads; ++lanes)
-    if (tune("T_SP", 0) ? cost(lanes) < cost(best) : cost(lanes) <= cost(best)) best = lanes;
+  for (int lanes = 2; lanes <= most_lanes; ++lanes)
+    if (cost(lanes) <= cost(best)) best = lanes;
   return best;
 }
 
@@ -159,6 +169,17 @@ int members_for(int lanes, int threads) {
   return best;
 }
 
+// Left alone, the compiler takes either too many registers for a second block to run, or too few to load ahead.
+int resident_blocks(const Needs& needs, const Geometry& geometry) {
+  constexpr int64_t spare_registers = 32;
+  int64_t words = needs.live_words / geometry.lanes;
+  if (!geometry.deals_rows) words = std::max(needs.tile_words / geometry.lanes, words / 2);
+  const int64_t registers = std::max(words * 3 / 2 + spare_registers, 2 * spare_registers);
+  const int64_t each = registers * rounded_up(geometry.threads(), warp_size);
+  return static_cast<int>(
+      std::clamp<int64_t>((register_file + each / 3) / each, 1, std::min(16, most_threads / geometry.threads())));
+}
+
 int64_t sample_atom(const Geometry& geometry, const Atom& atom, int thread) {
   constexpr int64_t large_size = 1024;
   if (atom.kind == Atom::Kind::Variable) return large_size;
@@ -190,36 +211,26 @@ int64_t Geometry::sample(const Size& size, int thread) const {
   return static_cast<int64_t>(sum);
 }
 
-Geometry choose_geometry(TileProgram& program, std::span<const Buffer> buffers) {
+Geometry choose_geometry(TileProgram& program, std::span<const Buffer> buffers, bool is_fallback) {
   const Needs needs = needs_of(program);
-  Geometry geometry{.deals_rows = needs.factorises || needs.passes.empty()};
-  const int lanes = geometry.lanes =
-      tune("T_L", geometry.deals_rows ? lanes_for_matrices(needs) : lanes_for_signals(needs));
-  int& members = geometry.members = members_for(lanes, tune("T_T", usual_threads));
-  while (geometry.deals_rows && members * std::max(needs.loaded_words, needs.live_words) > matrix_words_per_block && members > 1 &&
-         geometry.threads() > warp_size)
-    members /= 2;
+  const std::optional<int> element_bytes = needs.factorises ? std::nullopt : find_columns(program, buffers);
+  Geometry geometry{.members_are_fastest = element_bytes.has_value(),
+                    .deals_rows = needs.factorises || needs.passes.empty()};
+  int columns = column_bytes / element_bytes.value_or(column_bytes);
+  while (columns > 1 && columns * needs.tile_words > words_per_block) columns /= 2;
+  const int most_lanes = most_threads / columns;
+  geometry.lanes = tune("T_L", geometry.deals_rows ? std::min(lanes_for_matrices(needs, is_fallback), most_lanes)
+                                                   : lanes_for_signals(needs, most_lanes));
 
-  if (const std::optional<int> bytes = find_columns(program, buffers); bytes && !needs.factorises) {
-    geometry.members_are_fastest = true;
-    const int wanted = tune("T_CB", column_bytes) / *bytes;
-    members = std::max(power_above(members, 1), wanted);
-    const auto is_too_large = [&] {
-      return geometry.threads() > (members >= wanted ? most_threads / 2 : most_threads) ||
-             members * needs.tile_words > words_per_block;
-    };
-    while (members > 1 && is_too_large()) members /= 2;
-  }
+  int& members = geometry.members = members_for(geometry.lanes, tune("T_T", usual_threads));
+  while (geometry.deals_rows && members * std::max(needs.loaded_words, needs.live_words) > matrix_words_per_block &&
+         members > 1 && geometry.threads() > warp_size)
+    members /= 2;
+  if (element_bytes) members = std::max(power_above(members, 1), columns);
   const int64_t points = program.extent(TileAxis::Role::Grid).bounds().high;
   while (members / 2 >= std::max<int64_t>(points, 1) && (!needs.factorises || geometry.threads() > warp_size))
     members /= 2;
-
-  // Left alone, the compiler takes so many registers for a long signal that a multiprocessor holds just one block.
-  constexpr int enough_registers = 128;
-  if (geometry.threads() >= 2 * usual_threads && needs.tile_words <= matrix_words * lanes)
-    geometry.resident_blocks =
-        std::max(register_file / enough_registers / static_cast<int>(rounded_up(geometry.threads(), warp_size)), 1);
-  geometry.resident_blocks = tune("T_RB", geometry.resident_blocks);
+  geometry.resident_blocks = tune("T_RB", resident_blocks(needs, geometry));
   return geometry;
 }
 

@@ -25,7 +25,7 @@ struct Geometry {
   int64_t sample(const Size& size, int thread) const;
 };
 
-// For an addressed program. It may reorder the axes.
-Geometry choose_geometry(TileProgram& program, std::span<const Buffer> buffers);
+// For an addressed program. It may reorder the axes. A fallback is rarely run, and so should be quick to compile.
+Geometry choose_geometry(TileProgram& program, std::span<const Buffer> buffers, bool is_fallback);
 
 }  // namespace ingot::codegen::cuda

@@ -14,7 +14,7 @@ constexpr int64_t line_bytes = 128;
 double tune(const char* name, double usual) { return std::getenv(name) ? std::atof(std::getenv(name)) : usual; }
 // Of the cache lines that a warp's access touches. The cache makes up for a load that uses less, up to a point.
 constexpr double least_share_loaded = 0.24;
-constexpr double least_share_stored = 0.3;
+constexpr double least_share_stored = 0.4;
 constexpr int64_t most_slab_bytes = 66 << 10;  // for a block
 
 Spots within(const Slab& slab, const Size& offset, const Size& guard, const Index& domain, const Spots& spots) {
