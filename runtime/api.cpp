@@ -6,6 +6,8 @@
 #include "runtime/cpu/fftw.h"
 #include "runtime/cpu/openblas.h"
 #include "runtime/cuda/cublas.h"
+#include "runtime/cuda/cufft.h"
+#include "runtime/cuda/cusolver.h"
 #include "runtime/cuda/driver.h"
 #include "runtime/fields.h"
 
@@ -20,8 +22,11 @@ struct KnownLibrary {
   LibraryDescription (*describe)();
 };
 
-constexpr KnownLibrary known_libraries[] = {
-    {"cuBLAS", describe_cublas}, {"OpenBLAS", describe_openblas}, {"FFTW", describe_fftw}};
+constexpr KnownLibrary known_libraries[] = {{"cuBLAS", describe_cublas},
+                                            {"cuFFT", describe_cufft},
+                                            {"cuSOLVER", describe_cusolver},
+                                            {"OpenBLAS", describe_openblas},
+                                            {"FFTW", describe_fftw}};
 
 void require(bool is_given, const char* name) {
   if (!is_given) throw Failure(INGOT_INVALID_ARGUMENT, name, " must not be NULL");

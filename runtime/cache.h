@@ -27,6 +27,8 @@ class Cache {
     return use(id, [](Value&) {});
   }
 
+  bool is_full() const { return items_.size() == capacity; }
+
   void clear(const auto& evict) { shrink_to(0, evict); }
   void clear() { items_.clear(); }
 

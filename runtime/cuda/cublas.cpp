@@ -1,14 +1,13 @@
 #include "runtime/cuda/cublas.h"
 
-#include <cublas_v2.h>
-
 #include <algorithm>
 #include <mutex>
+
+#include "runtime/cuda/conventions.h"
 
 namespace ingot::runtime {
 namespace {
 
-constexpr int64_t max_batch = 65535;  // some kernels put the batch on a grid's z axis
 constexpr int64_t warm_up_size = 8, warm_up_matrix_bytes = warm_up_size * warm_up_size * 16;
 
 struct Functions {
@@ -26,6 +25,11 @@ struct Functions {
   INGOT_BIND(cublasSgemm_v2_64);
   INGOT_BIND(cublasGemmEx_64);
   INGOT_BIND(cublasGemmStridedBatchedEx_64);
+  INGOT_BIND_TYPED(trsm, cublas, trsm_v2, trsm_v2);
+  INGOT_BIND_TYPED(trsm_batched, cublas, trsmBatched, trsmBatched);
+  INGOT_BIND_TYPED(getrf_batched, cublas, getrfBatched, getrfBatched);
+  INGOT_BIND_TYPED(getrs_batched, cublas, getrsBatched, getrsBatched);
+  INGOT_BIND_TYPED(geqrf_batched, cublas, geqrfBatched, geqrfBatched);
 };
 
 const Functions& cublas() {
@@ -39,34 +43,24 @@ void check(cublasStatus_t status, std::string_view action) {
                   action, ": ", cublas().cublasGetStatusString(status));
 }
 
-cublasOperation_t to_cublas(Transform transform) {
-  return transform == Transform::None ? CUBLAS_OP_N : transform == Transform::Transpose ? CUBLAS_OP_T : CUBLAS_OP_C;
+cublasComputeType_t compute_type(const Gemm& gemm) {
+  const DType real = real_type(gemm.dtype);
+  if (real == DType::F64) return CUBLAS_COMPUTE_64F;
+  return real == DType::F32 && gemm.allow_tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
 }
 
-struct Precision {
-  cudaDataType storage;
-  cublasComputeType_t compute;
-};
-
-Precision precision(const Gemm& gemm) {
-  const cublasComputeType_t single = gemm.allow_tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
-  switch (gemm.dtype) {
-    case DType::F16: return {CUDA_R_16F, CUBLAS_COMPUTE_32F};
-    case DType::BF16: return {CUDA_R_16BF, CUBLAS_COMPUTE_32F};
-    case DType::F32: return {CUDA_R_32F, single};
-    case DType::F64: return {CUDA_R_64F, CUBLAS_COMPUTE_64F};
-    case DType::C64: return {CUDA_C_32F, single};
-    case DType::C128: return {CUDA_C_64F, CUBLAS_COMPUTE_64F};
-    default: throw Failure(INGOT_INTERNAL_ERROR, "cuBLAS cannot multiply matrices of ", to_string(gemm.dtype));
-  }
+cublasSideMode_t side(const Lapack& p) { return p.has(INGOT_ON_THE_RIGHT) ? CUBLAS_SIDE_RIGHT : CUBLAS_SIDE_LEFT; }
+cublasDiagType_t diagonal(const Lapack& p) {
+  return p.has(INGOT_UNIT_DIAGONAL) ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT;
 }
 
 // cuBLAS is column-major, so it sees every matrix transposed, and is asked for right @ left.
 cublasStatus_t multiply(cublasHandle_t handle, const Gemm& g) {
   const Matrices &a = g.right, &b = g.left, &c = g.product;
-  const cublasOperation_t a_op = to_cublas(a.transform), b_op = to_cublas(b.transform);
+  const cublasOperation_t a_op = to_cuda(a.transform), b_op = to_cuda(b.transform);
   void *a_data = to_pointer(a.address), *b_data = to_pointer(b.address), *c_data = to_pointer(c.address);
-  const auto [type, compute] = precision(g);
+  const cudaDataType type = to_cuda(g.dtype);
+  const cublasComputeType_t compute = compute_type(g);
   alignas(8) const std::array<float, 2> single_scale = g.scale_as<float>();
   const void* scale = compute == CUBLAS_COMPUTE_64F ? static_cast<const void*>(g.scale.data()) : single_scale.data();
   alignas(16) static constexpr float zero[4] = {};  // in any of the types
@@ -100,7 +94,7 @@ Cublas::Cublas(Device& device, PrimaryContext& context)
   check(cublas().cublasSetMathMode(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION), "set its precision");
 }
 
-void Cublas::gemm(const Gemm& gemm, CUstream stream) {
+cublasHandle_t Cublas::on(CUstream stream) {
   if (stream_ != stream) {
     stream_.reset();
     // Setting the stream drops the workspace, so it comes first.
@@ -108,12 +102,17 @@ void Cublas::gemm(const Gemm& gemm, CUstream stream) {
     check(cublas().cublasSetWorkspace_v2(handle_.get(), memory_.get(), workspace_bytes_), "take its workspace");
     stream_ = stream;
   }
-  for (int64_t first = 0; first < gemm.batch; first += max_batch)
-    check(multiply(handle_.get(), gemm.slice(first, std::min(max_batch, gemm.batch - first))), "multiply matrices");
+  return handle_.get();
+}
+
+void Cublas::gemm(const Gemm& gemm, CUstream stream) {
+  for (int64_t first = 0; first < gemm.batch; first += max_grid_batch)
+    check(multiply(on(stream), gemm.slice(first, std::min(max_grid_batch, gemm.batch - first))), "multiply matrices");
+  has_multiplied_ = true;
 }
 
 void Cublas::warm_up(DType dtype, CUstream stream) {
-  if (stream_) return;
+  if (has_multiplied_) return;
   constexpr int64_t n = warm_up_size;
   const Matrices zeros{static_cast<int64_t>(to_address(memory_.get()) + workspace_bytes_), n},
       product{zeros.address + warm_up_matrix_bytes, n};
@@ -121,13 +120,43 @@ void Cublas::warm_up(DType dtype, CUstream stream) {
   gemm({dtype, 1, n, n, n, zeros, zeros, product, {1, 0}, false}, stream);
 }
 
-LibraryDescription describe_cublas() {
-  const auto part = [](libraryPropertyType which) {
-    int value = 0;
-    check(cublas().cublasGetProperty(which, &value), "tell its version");
-    return value;
-  };
-  return {concat(part(MAJOR_VERSION), ".", part(MINOR_VERSION), ".", part(PATCH_LEVEL)), cublas().library.path()};
+void Cublas::trsm(Pass& pass, const Lapack& p) {
+  if (pass.is_rehearsal()) return;
+  check(cublas().trsm(p.dtype, on(pass.stream()), side(p), fill_mode(p), to_cuda(p.transform()), diagonal(p), p.m, p.n,
+                      one(p.dtype), p.factors, p.order(), p.a, p.m),
+        "solve a triangular system");
 }
+
+void Cublas::trsm_batched(Pass& pass, const Lapack& p, Array a, Array triangles) {
+  if (pass.is_rehearsal()) return;
+  check(cublas().trsm_batched(p.dtype, on(pass.stream()), side(p), fill_mode(p), to_cuda(p.transform()), diagonal(p),
+                              p.m, p.n, one(p.dtype), triangles, p.order(), a, p.m, p.batch),
+        "solve triangular systems");
+}
+
+void Cublas::getrf_batched(Pass& pass, const Lapack& p, Array a) {
+  const Array zero_pivots = pass.take(p.batch, sizeof(int));
+  if (pass.is_rehearsal()) return;
+  check(cublas().getrf_batched(p.dtype, on(pass.stream()), p.n, a, p.m, p.pivots, zero_pivots, p.batch),
+        "compute LU factors");
+}
+
+// Here and below, `info` is on the host, and tells no more than the status does.
+void Cublas::getrs_batched(Pass& pass, const Lapack& p, Array a, Array factors) {
+  if (pass.is_rehearsal()) return;
+  int info = 0;
+  check(cublas().getrs_batched(p.dtype, on(pass.stream()), to_cuda(p.transform()), p.m, p.n, factors, p.m, p.pivots, a,
+                               p.m, &info, p.batch),
+        "solve with LU factors");
+}
+
+void Cublas::geqrf_batched(Pass& pass, const Lapack& p, Array a, Array tau) {
+  if (pass.is_rehearsal()) return;
+  int info = 0;
+  check(cublas().geqrf_batched(p.dtype, on(pass.stream()), p.m, p.n, a, p.m, tau, &info, p.batch),
+        "compute QR factors");
+}
+
+LibraryDescription describe_cublas() { return {read_version(cublas().cublasGetProperty), cublas().library.path()}; }
 
 }  // namespace ingot::runtime

@@ -6,7 +6,9 @@
 #include "runtime/cache.h"
 #include "runtime/cuda/graphs.h"
 #include "runtime/cuda/kernels.h"
+#include "runtime/cuda/libraries.h"
 #include "runtime/cuda/pins.h"
+#include "runtime/cuda/solvers.h"
 
 namespace ingot::runtime {
 namespace {
@@ -56,6 +58,7 @@ class CudaDevice final : public Device {
       : driver_(driver()),
         context_(std::make_shared<PrimaryContext>(index)),
         stream_(*context_, stream),
+        libraries_(std::in_place, *this, *context_, stream_),
         graphs_(*context_, stream_) {
     if (allocator.allocate) lender_ = std::make_shared<Lender>(allocator, &stream_);
   }
@@ -63,7 +66,7 @@ class CudaDevice final : public Device {
   // The stream may be gone by now, so it is asked nothing.
   ~CudaDevice() override {
     graphs_.clear();
-    cublas_.reset();
+    libraries_.reset();
     ErrorRecord().guard([&] {
       const Scope scope(*this);
       if (lender_) pins_.await(patience_for_graphs);
@@ -101,7 +104,7 @@ class CudaDevice final : public Device {
   void release_caches() override {
     graphs_.clear();
     kernels_.clear([&](auto& kernels) { retire(std::move(kernels)); });
-    retire(std::exchange(cublas_, nullptr));
+    libraries_->release();
     if (stream_.is_capturing()) return;
     wait_for(stream_.handle());
     release_unused();
@@ -125,7 +128,7 @@ class CudaDevice final : public Device {
 
   // Under capture, an allocator may hand out memory that exists only while the graph runs, or that the graph reuses.
   void check_can_grow() override {
-    if (lender_) require_no_capture("memory from the context's allocator");
+    if (lender_) stream_.require_no_capture("memory from the context's allocator");
   }
 
   void hold(const Resource& resource) override {
@@ -173,18 +176,22 @@ class CudaDevice final : public Device {
     issue_if_due();
   }
 
-  void gemm(const Gemm& gemm) override {
-    if (!cublas_) {
-      require_no_capture("a cuBLAS handle");
-      cublas_ = std::make_shared<Cublas>(*this, *context_);
-    }
-    if (issue() == Issue::Never && !stream_.is_capturing()) cublas_->warm_up(gemm.dtype, stream_.queue());
-    next_segment().add_gemm(*cublas_, gemm);
-    issue_if_due();
-  }
+  void gemm(const Gemm& gemm) override { call_library(gemm); }
+  void fft(const Fft& fft) override { call_library(fft); }
 
-  void fft(const Fft&) override { throw Failure(INGOT_INTERNAL_ERROR, "this runtime cannot call cuFFT"); }
-  void lapack(const Lapack&) override { throw Failure(INGOT_INTERNAL_ERROR, "this runtime cannot call cuSOLVER"); }
+  void lapack(const Lapack& problem) override {
+    if (issue() == Issue::Never || is_capturable(problem)) return call_library(problem);
+    if (stream_.is_capturing())
+      throw Failure(INGOT_INVALID_ARGUMENT,
+                    "the context's stream is being captured, and a graph cannot hold cuSOLVER's ",
+                    problem.routine == Routine::Gesvd  ? "SVD"
+                    : problem.routine == Routine::Heev ? "eigensolver"
+                                                       : "forming of Q",
+                    " for ", problem.m, " x ", problem.n, " matrices, which may wait for the GPU");
+    libraries_->set_up(problem);
+    yield_to_host();
+    libraries_->issue(problem, stream_.queue());
+  }
 
   void yield_to_host() override {
     if (stream_.is_capturing())
@@ -226,8 +233,7 @@ class CudaDevice final : public Device {
         kernels_.use(module.fingerprint, [&](auto& evicted) { retire(std::move(evicted)); });
     if (!kernels) kernels = context_->own(new Kernels(module, context_->gpu()), std::default_delete<Kernels>());
     hold(kernels);
-    // Whether the call needs it or not: destroying it waits for the device, which would spoil the capture.
-    if (cublas_) hold(cublas_);
+    libraries_->hold_handles();
     module_ = &module;
     module_kernels_ = kernels.get();
     is_split_ = false;
@@ -240,6 +246,12 @@ class CudaDevice final : public Device {
   Segment& next_segment() {
     if (segment_.size() >= max_segment_size && !stream_.is_capturing()) yield_to_host();
     return segment_;
+  }
+
+  void call_library(const auto& work) {
+    libraries_->set_up(work);
+    next_segment().add_call(*libraries_, work);
+    issue_if_due();
   }
 
   void issue_if_due() {
@@ -255,13 +267,6 @@ class CudaDevice final : public Device {
   }
 
   void wait_for(CUstream stream) { check(driver_.cuStreamSynchronize(stream), "finish the GPU's work"); }
-
-  void require_no_capture(const char* need) {
-    if (stream_.is_capturing())
-      throw Failure(INGOT_INVALID_ARGUMENT, "the call needs ", need,
-                    ", which cannot be had while the stream is being captured; prepare the entry for these sizes "
-                    "before the capture");
-  }
 
   void release_when_idle(Resource resource) {
     if (resource) unused_.push_back(std::move(resource));
@@ -280,7 +285,7 @@ class CudaDevice final : public Device {
   Pins pins_;
   std::vector<Resource> unused_;  // except by work that may still be queued
   ModuleCache<std::shared_ptr<Kernels>> kernels_;
-  std::shared_ptr<Cublas> cublas_;
+  std::optional<Libraries> libraries_;  // until the destructor, which needs them gone
   Graphs graphs_;
 
   // Of the current scope and call.

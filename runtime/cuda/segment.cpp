@@ -2,6 +2,8 @@
 
 #include <climits>
 
+#include "runtime/cuda/libraries.h"
+
 namespace ingot::runtime {
 
 void Segment::add(const auto& command) { shape_.add(commands_.emplace_back(command).index()); }
@@ -16,15 +18,35 @@ void Segment::add_launch(CUfunction function, const ingot_module& module, int64_
   values_.add(arguments);
 }
 
-void Segment::add_gemm(Cublas& cublas, const Gemm& gemm) {
-  add(Multiply{&cublas, gemm});
+// Libraries pick their kernels by alignment.
+void Segment::add_operand(int64_t address) {
+  shape_.add(std::countr_zero<uint64_t>(address | 16));
+  values_.add(address);
+}
+
+void Segment::add_call(Libraries& libraries, const Gemm& gemm) {
+  add(Call<Gemm>{&libraries, gemm});
   shape_.add(static_cast<int64_t>(gemm.dtype), gemm.batch, gemm.m, gemm.n, gemm.k, gemm.allow_tf32);
   for (const Matrices& matrices : {gemm.left, gemm.right, gemm.product}) {
-    const int alignment = std::countr_zero<uint64_t>(matrices.address | 16);  // cuBLAS picks its kernels by it
-    shape_.add(matrices.row_stride, matrices.batch_stride, static_cast<int>(matrices.transform), alignment);
-    values_.add(matrices.address);
+    shape_.add(matrices.row_stride, matrices.batch_stride, static_cast<int>(matrices.transform));
+    add_operand(matrices.address);
   }
   for (double part : gemm.scale) values_.add(std::bit_cast<int64_t>(part));
+}
+
+void Segment::add_call(Libraries& libraries, const Fft& fft) {
+  add(Call<Fft>{&libraries, fft});
+  const auto& [kind, dtype, rank, lengths, count, stride] = fft.shape;
+  shape_.add(kind, static_cast<int64_t>(dtype), rank, lengths[0], lengths[1], lengths[2], count, stride);
+  add_operand(fft.input);
+  add_operand(fft.output);
+}
+
+void Segment::add_call(Libraries& libraries, Lapack problem) {
+  add(Call<Lapack>{&libraries, problem});
+  const auto& [routine, dtype, flags, batch, m, n, reflectors] = static_cast<const LapackShape&>(problem);
+  shape_.add(static_cast<int64_t>(routine), static_cast<int64_t>(dtype), flags, batch, m, n, reflectors);
+  for (const Array* array : problem.arrays()) add_operand(array->address);
 }
 
 void Segment::add_copy(int64_t to, int64_t from, size_t bytes) {
@@ -59,7 +81,10 @@ void Segment::issue(const Launch& launch, CUstream stream) {
         "launch kernel ", launch.name);
 }
 
-void Segment::issue(const Multiply& multiply, CUstream stream) { multiply.cublas->gemm(multiply.gemm, stream); }
+template <class Work>
+void Segment::issue(const Call<Work>& call, CUstream stream) {
+  call.libraries->issue(call.work, stream);
+}
 
 void Segment::issue(const Copy& copy, CUstream stream) {
   check(driver().cuMemcpyDtoDAsync(copy.to, copy.from, copy.bytes, stream), "copy ", copy.bytes,

@@ -3,16 +3,21 @@
 
 #include <variant>
 
-#include "runtime/cuda/cublas.h"
+#include "runtime/cuda/driver.h"
+#include "runtime/device.h"
 
 namespace ingot::runtime {
+
+class Libraries;
 
 // It keeps its storage when cleared.
 class Segment {
  public:
   void add_launch(CUfunction function, const ingot_module& module, int64_t kernel, Grid grid,
                   std::span<const int64_t> arguments);
-  void add_gemm(Cublas& cublas, const Gemm& gemm);
+  void add_call(Libraries& libraries, const Gemm& gemm);
+  void add_call(Libraries& libraries, const Fft& fft);
+  void add_call(Libraries& libraries, Lapack problem);
   void add_copy(int64_t to, int64_t from, size_t bytes);
   void add_fill_zero(int64_t address, size_t bytes);
   void clear();
@@ -32,9 +37,10 @@ class Segment {
     Grid grid;
     size_t first_value, value_count;
   };
-  struct Multiply {
-    Cublas* cublas;
-    Gemm gemm;
+  template <class Work>
+  struct Call {
+    Libraries* libraries;
+    Work work;
   };
   struct Copy {
     int64_t to, from;
@@ -46,12 +52,14 @@ class Segment {
   };
 
   void add(const auto& command);
+  void add_operand(int64_t address);
   void issue(const Launch& launch, CUstream stream);
-  void issue(const Multiply& multiply, CUstream stream);
+  template <class Work>
+  void issue(const Call<Work>& call, CUstream stream);
   void issue(const Copy& copy, CUstream stream);
   void issue(const FillZero& fill, CUstream stream);
 
-  std::vector<std::variant<Launch, Multiply, Copy, FillZero>> commands_;
+  std::vector<std::variant<Launch, Call<Gemm>, Call<Fft>, Call<Lapack>, Copy, FillZero>> commands_;
   Key shape_, values_;
   std::vector<void*> argument_pointers_;
 };

@@ -50,6 +50,13 @@ bool Stream::is_capturing() {
   return *is_capturing_;
 }
 
+void Stream::require_no_capture(const char* need) {
+  if (is_capturing())
+    throw Failure(INGOT_INVALID_ARGUMENT, "the call needs ", need,
+                  ", which cannot be had while the stream is being captured; prepare the entry for these sizes "
+                  "before the capture");
+}
+
 Capture Stream::capture() const {
   if (const auto found = find_capture(handle_)) return *found;
   throw Failure(INGOT_INVALID_ARGUMENT,

@@ -29,6 +29,8 @@ class Stream {
 
   // Whether work would not run now: the stream is being captured, or is the default one and so barred by a capture.
   bool is_capturing();
+  // Throws if it is, naming what the call needs.
+  void require_no_capture(const char* need);
   // The capture that work would join. Throws if there is none that is still valid.
   Capture capture() const;
 

@@ -1,6 +1,7 @@
 // Stands in for libcublas.so.13: the same checks of its arguments, and OpenBLAS for the arithmetic.
+#include "tests/emulator/cublas.h"
+
 #include <cblas.h>
-#include <cublas_v2.h>
 
 #include <algorithm>
 #include <cstring>
@@ -118,30 +119,38 @@ void multiply(const void* alpha, const Operand& a, const Operand& b, const void*
 
 cublasStatus_t gemm(cublasHandle_t handle, const void* alpha, const Operand& a, const Operand& b, const void* beta,
                     const Operand& c, int64_t batch, cublasComputeType_t compute) {
-  const std::lock_guard lock(device_mutex());
-  if (!handle || !has_current_context()) return CUBLAS_STATUS_NOT_INITIALIZED;
   if (!a.is_valid() || !b.is_valid() || !c.is_valid() || batch < 0) return CUBLAS_STATUS_INVALID_VALUE;
   if (a.type != c.type || b.type != c.type || !can_compute(c.type, compute)) return CUBLAS_STATUS_NOT_SUPPORTED;
-  if (handle->workspace.bytes == 0) fault("the cuBLAS handle has no workspace, so this call could allocate");
   // With no inner elements, cuBLAS has been seen to leave C unwritten.
   if (batch == 0 || a.extent() == 0 || b.extent() == 0) return CUBLAS_STATUS_SUCCESS;
 
-  const auto run = [=, workspace = handle->workspace, alpha = Scalar(alpha, c.type), beta = Scalar(beta, c.type)] {
-    const Activity activity("cuBLAS", "gemm");
-    Allocation* scratch = find_buffer(workspace.address, workspace.bytes);
-    if (!scratch) fault("its workspace was freed");
-    check_order(*scratch, Access::Write);
-    Window window;
+  return submit(handle, "gemm", [=, alpha = Scalar(alpha, c.type), beta = Scalar(beta, c.type)](Window& window) {
     a.open(window, "A", batch, Access::Read);
     b.open(window, "B", batch, Access::Read);
     c.open(window, "C", batch, Access::Write);
     for (int64_t i = 0; i < batch; ++i) multiply(alpha.bytes, a.matrix(i), b.matrix(i), beta.bytes, c.matrix(i));
+  });
+}
+
+}  // namespace
+
+cublasStatus_t submit(cublasHandle_t handle, const char* name, const std::function<void(Window&)>& routine) {
+  const std::lock_guard lock(device_mutex());
+  if (!handle || !has_current_context()) return CUBLAS_STATUS_NOT_INITIALIZED;
+  if (handle->workspace.bytes == 0) fault("the cuBLAS handle has no workspace, so this call could allocate");
+  count_call(name);
+  const auto run = [=, workspace = handle->workspace] {
+    const Activity activity("cuBLAS", name);
+    Allocation* scratch = find_buffer(workspace.address, workspace.bytes);
+    if (!scratch) fault("its workspace was freed");
+    check_order(*scratch, Access::Write);
+    Window window;
+    routine(window);
   };
   return submit(handle->stream, {"kernel", run}) == CUDA_SUCCESS ? CUBLAS_STATUS_SUCCESS
                                                                  : CUBLAS_STATUS_EXECUTION_FAILED;
 }
 
-}  // namespace
 }  // namespace ingot::emulator
 
 using namespace ingot::emulator;
@@ -163,6 +172,7 @@ const char* cublasGetStatusString(cublasStatus_t status) {
 cublasStatus_t cublasCreate(cublasHandle_t* handle) {
   const std::lock_guard lock(device_mutex());
   if (!has_current_context() || check_capture_mode() != CUDA_SUCCESS) return CUBLAS_STATUS_NOT_INITIALIZED;
+  count_call("cublasCreate");
   *handle = new cublasContext;
   return CUBLAS_STATUS_SUCCESS;
 }

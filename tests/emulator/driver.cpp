@@ -6,10 +6,13 @@
 
 #include <algorithm>
 #include <cstring>
+#include <fstream>
 #include <map>
+#include <sstream>
 
 #include "tests/emulator/api.h"
 #include "tests/emulator/fault.h"
+#include "tests/emulator/host_compiler.h"
 #include "tests/emulator/image.h"
 #include "tests/emulator/launch.h"
 #include "tests/emulator/stream.h"
@@ -59,8 +62,18 @@ CUresult submit_on_memory(CUstream stream, const char* kind, const std::vector<R
                          }});
 }
 
-// Empty for anything that the stand-in NVRTC did not make.
+// The runtime's own kernels come as real PTX, so they are compiled afresh from their source.
+std::string compile_helpers() {
+  std::ostringstream source;
+  source << std::ifstream(INGOT_HELPERS).rdbuf();
+  const auto [object, log] = compile_for_host(source.str());
+  if (object.empty()) fault("could not compile %s: %s", INGOT_HELPERS, log.c_str());
+  return object;
+}
+
+// Empty for anything else that the stand-in NVRTC did not make.
 std::string read_image(const char* image) {
+  if (*image == '.' && std::strstr(image, ".entry ingot_list_pointers")) return compile_helpers();
   if (std::strncmp(image, ptx_heading.data(), ptx_heading.size()) == 0) return to_cubin(image);
   if (std::strncmp(image, ELFMAG, SELFMAG) != 0) return {};
   Elf64_Ehdr header;
@@ -262,6 +275,8 @@ void call_back(void (*function)(void*), void* argument) {
   function(argument);
   is_in_callback = false;
 }
+
+void count_call(const char* function) { ++tally(function).calls; }
 
 bool has_current_context() { return pushed_contexts > 0 && primary_context.references > 0; }
 

@@ -89,9 +89,9 @@ uintptr_t allocate(size_t size) {
 bool release(uintptr_t address) { return allocations.erase(address) == 1; }
 
 Allocation* find_allocation(uintptr_t address) {
-  auto next = allocations.upper_bound(address);
+  const auto next = allocations.upper_bound(address);
   if (next != allocations.end() && next->second->is_near(address)) return next->second.get();
-  if (next != allocations.begin() && (--next)->second->is_near(address)) return next->second.get();
+  if (next != allocations.begin() && std::prev(next)->second->is_near(address)) return std::prev(next)->second.get();
   return nullptr;
 }
 
@@ -115,6 +115,11 @@ bool Window::open(uintptr_t address, size_t bytes, Access access) {
   Allocation* allocation = find_buffer(address, bytes);
   if (allocation) open(*allocation, access);
   return allocation;
+}
+
+void Window::open(const char* name, const void* operand, size_t bytes, Access access) {
+  if (!open(reinterpret_cast<uintptr_t>(operand), bytes, access))
+    fault("out-of-bounds access to %s, whose %zu bytes must be in device memory", name, bytes);
 }
 
 }  // namespace ingot::emulator

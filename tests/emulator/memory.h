@@ -70,6 +70,8 @@ class Window {
   void open(Allocation& allocation, Access access);
   // False unless the whole range lies in one buffer.
   [[nodiscard]] bool open(uintptr_t address, size_t bytes, Access access);
+  // A library's operand, which must lie in one buffer.
+  void open(const char* name, const void* operand, size_t bytes, Access access);
 
   std::span<Allocation* const> allocations() const { return allocations_; }
 

@@ -122,6 +122,11 @@ CUresult check_capture_mode() {
   });
 }
 
+bool is_thread_capturing() {
+  return std::ranges::any_of(
+      streams, [](CUstream each) { return each->capture && each->capture->thread == std::this_thread::get_id(); });
+}
+
 CUresult synchronize_device() {
   return spoil_captures(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, [](const CUstream_st&) { return true; });
 }

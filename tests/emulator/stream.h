@@ -21,6 +21,8 @@ struct Work {
 CUresult submit(CUstream stream, Work work);
 // Fails, and spoils the captures in question, where capture modes forbid this thread to allocate or wait.
 CUresult check_capture_mode();
+// Whether this thread has begun a capture that has not ended.
+bool is_thread_capturing();
 // Fails, and spoils them all, if there is any capture.
 CUresult synchronize_device();
 // Faults unless the running work is ordered after the accesses that it conflicts with.

@@ -75,7 +75,8 @@ Chain::Arguments make_arguments(Context& context, int64_t n, int64_t length = 3,
 // Whether y is as a call leaves it. Afterwards it is all zeros again.
 bool take_result(Context& context, const Chain::Arguments& arguments);
 
-// Counts the calls of a driver function from now on. Only the emulator can, so on a real GPU any count will do.
+// Counts the calls of a driver or library function from now on. Only the emulator can, so on a real GPU any count will
+// do.
 class DriverCalls {
  public:
   explicit DriverCalls(const char* function);

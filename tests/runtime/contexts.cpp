@@ -1,11 +1,8 @@
 // What a context holds, and where it gets it.
 #include <dlfcn.h>
 #include <malloc.h>
-#include <unistd.h>
 
 #include <catch2/generators/catch_generators.hpp>
-#include <cstring>
-#include <filesystem>
 #include <optional>
 
 #include "tests/runtime/application.h"
@@ -216,33 +213,6 @@ TEST_CASE("a module that calls no library loads none", "[contexts]") {
   const bool is_on_gpu = GENERATE(false, true);
   if (is_on_gpu) gpu();
   const Outcome outcome = in_new_process("[alone]", is_on_gpu ? "INGOT_ON_GPU" : "INGOT_ON_CPU", "1");
-  INFO(outcome.errors);
-  CHECK(outcome.status == 0);
-}
-
-TEST_CASE("call a module whose library is unusable", "[.][unusable-library]") {
-  Context context(kDLCUDA);
-  const auto chain = make_chain(kDLCUDA);
-  if (const char* path = std::getenv("LD_LIBRARY_PATH"); !path || !std::strstr(path, "ingot-unusable"))
-    SKIP("it needs a process of its own");
-  CHECK(chain->call(context, make_arguments(context, 50, 3, Chain::Product)) == INGOT_MISSING_LIBRARY);
-  CHECK(std::strstr(ingot_context_error(context)->message, "cublas"));
-  const auto arguments = make_arguments(context, 50);
-  context.require_ok(chain->call(context, arguments));
-  CHECK(take_result(context, arguments));
-}
-
-TEST_CASE("a context stays usable without a library", "[contexts][cuda]") {
-  gpu();
-  const auto folder = std::filesystem::temp_directory_path() / ("ingot-unusable-" + std::to_string(getpid()));
-  Dl_info other_library;
-  REQUIRE(dladdr(dlsym(RTLD_DEFAULT, "getpid"), &other_library));
-  std::filesystem::create_directory(folder);
-  std::filesystem::create_symlink(other_library.dli_fname, folder / "libcublas.so.13");
-  const char* others = std::getenv("LD_LIBRARY_PATH");
-  const std::string path = folder.string() + (others ? std::string(":") + others : "");
-  const Outcome outcome = in_new_process("[unusable-library]", "LD_LIBRARY_PATH", path.c_str());
-  std::filesystem::remove_all(folder);
   INFO(outcome.errors);
   CHECK(outcome.status == 0);
 }

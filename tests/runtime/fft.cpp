@@ -66,7 +66,7 @@ void check_both_ways(Context& context, int64_t dtype, const Words& sizes, bool i
 }
 
 TEST_CASE("transforms of every rank, layout and alignment", "[fft]") {
-  Context context(GENERATE(kDLCPU), 3);
+  Context context(GENERATE(kDLCPU, kDLCUDA), 3);
   const Words shapes[] = {{1, 1, 1},    {3, 1, 1},       {1, 2, 1},       {3, 16, 1},     {3, 15, 1},   {2, 131, 1},
                           {1, 12, 5},   {1, 7, 2},       {3, 4, 6, 1},    {2, 6, 5, 1},   {1, 4, 5, 3}, {2, 1, 6, 1},
                           {2, 6, 1, 1}, {2, 3, 4, 5, 1}, {1, 5, 3, 4, 2}, {2, 3, 1, 4, 1}};
@@ -77,12 +77,26 @@ TEST_CASE("transforms of every rank, layout and alignment", "[fft]") {
 }
 
 TEST_CASE("a large batch of transforms may end with a smaller share", "[fft]") {
-  Context context(GENERATE(kDLCPU), 3);
+  Context context(GENERATE(kDLCPU, kDLCUDA), 3);
   for (const Words& sizes : {Words{11'001, 3, 1}, Words{1, 3, 11'001}}) check_both_ways(context, c64, sizes, true, 0);
 }
 
+TEST_CASE("long real transforms keep their input, and come back", "[fft]") {
+  Context context(GENERATE(kDLCPU, kDLCUDA));
+  for (const Words& sizes :
+       {Words{3, 6000, 1}, {2, 8192, 1}, {1, 16'384, 1}, {3, 4099, 1}, {1, 96, 128, 1}, {1, 64, 50, 3}}) {
+    CAPTURE(sizes);
+    Numbers signal = random_numbers(product(sizes), f32);
+    const int64_t bins = std::ssize(first_half(signal, sizes)), points = product(sizes, 1) / sizes.back();
+    const Numbers spectrum = transform(context, INGOT_FFT_REAL_FORWARD, c64, sizes, signal, bins, 0);
+    const Numbers back = transform(context, INGOT_FFT_REAL_INVERSE, c64, sizes, spectrum, std::ssize(signal), 1);
+    for (Number& x : signal) x *= points;
+    CHECK(relative_error(back, signal) < tolerance(c64));
+  }
+}
+
 TEST_CASE("an empty transform touches nothing, and one that is impossible is refused", "[fft]") {
-  const DLDeviceType device = GENERATE(kDLCPU);
+  const DLDeviceType device = GENERATE(kDLCPU, kDLCUDA);
   Context context(device);
   Module f(device);
   const auto status = [&](int64_t dtype, const Words& sizes) {

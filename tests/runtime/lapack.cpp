@@ -50,7 +50,7 @@ struct Solver {
   void check_eigh(const Matrices& a, int64_t flags);
   void check_svd(const Matrices& a, int64_t flags);
 
-  DLDeviceType device = GENERATE(kDLCPU);
+  DLDeviceType device = GENERATE(kDLCPU, kDLCUDA);
   int64_t dtype = GENERATE(f32, f64, c64, c128);
   Context context{device};
 };
@@ -161,6 +161,8 @@ TEST_CASE_METHOD(Solver, "triangular solves of every form", "[lapack]") {
       const Matrices x = apply(INGOT_TRSM, flags, b, {put(triangle(a, flags & INGOT_UPPER, NAN))});
       check_close(flags & INGOT_ON_THE_RIGHT ? x * t : t * x, b);
     }
+  const Matrices a = triangle(dominant(2, 257), 0), b = random(2, 257, 2);
+  check_close(a * apply(INGOT_TRSM, 0, b, {put(a)}), b);
 }
 
 TEST_CASE_METHOD(Solver, "QR, reduced and complete", "[lapack]") {
@@ -226,16 +228,20 @@ TEST_CASE_METHOD(Solver, "a member that fails harms no other", "[lapack]") {
 }
 
 TEST_CASE("a batch may be longer than a library takes at once", "[lapack]") {
-  for (const DLDeviceType device : {kDLCPU}) {
-    Solver solver{device, f32};
-    Matrices a = solver.random(66'000, 1, 1);
-    for (Number& number : a.numbers) number += 2;
-    const int64_t factors = solver.put(a), pivots = solver.integers(a.batch), info = solver.integers(a.batch);
-    solver.run(INGOT_GETRF, 0, {a.batch, 1, 1}, {factors, pivots});
-    solver.check_close(solver.apply(INGOT_GETRS, 0, a * a, {factors, pivots}), a);
-    solver.apply(INGOT_HEEV, 0, 3 * a, {factors, info});
-    solver.check_close(solver.get(factors, a.batch, 1, 1), 3 * a);
-  }
+  Solver solver{GENERATE(kDLCPU, kDLCUDA), f32};
+  Matrices a = solver.random(66'000, 1, 1);
+  for (Number& number : a.numbers) number += 2;
+  const int64_t factors = solver.put(a), pivots = solver.integers(a.batch), info = solver.integers(a.batch);
+  solver.run(INGOT_GETRF, 0, {a.batch, 1, 1}, {factors, pivots});
+  solver.check_close(solver.apply(INGOT_GETRS, 0, a * a, {factors, pivots}), a);
+  solver.apply(INGOT_HEEV, 0, 3 * a, {factors, info});
+  solver.check_close(solver.get(factors, a.batch, 1, 1), 3 * a);
+}
+
+TEST_CASE("a batch may have more right-hand sides than a batched routine takes", "[lapack]") {
+  Solver solver{kDLCUDA, f32};
+  const Matrices b = solver.random(2, 1, 524'281);
+  solver.check_close(solver.apply(INGOT_TRSM, 0, b, {solver.put(4 * identity(2, 1))}), .25 * b);
 }
 
 TEST_CASE_METHOD(Solver, "empty matrices succeed", "[lapack]") {

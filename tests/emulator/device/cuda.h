@@ -118,6 +118,12 @@ inline unsigned atomicInc(unsigned* counter, unsigned last) {
   *counter = old >= last ? 0 : old + 1;
   return old;
 }
+template <class T>
+T atomicMax(T* word, T value) {
+  const T old = *word;
+  if (value > old) *word = value;
+  return old;
+}
 inline unsigned long long atomicMin(unsigned long long* word, unsigned long long value) {
   const unsigned long long old = *word;
   if (value < old) *word = value;

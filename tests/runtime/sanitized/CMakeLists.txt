@@ -25,6 +25,7 @@ endif()
 
 get_target_property(runtime_sources ingot_runtime_objects SOURCES)
 add_executable(ingot-runtime-races main.cpp ../chain.cpp ${runtime_sources})
+add_dependencies(ingot-runtime-races ingot_runtime_objects)  # which generates one of the sources
 set_target_properties(ingot-runtime-races PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_include_directories(ingot-runtime-races PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(ingot-runtime-races SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS} ${OPENBLAS_INCLUDE_DIR}
