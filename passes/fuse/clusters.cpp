@@ -9,6 +9,7 @@
 
 #include "ir/index_map.h"
 #include "passes/fuse/capacity.h"
+#include "passes/fuse/routines.h"
 
 namespace ingot {
 namespace {
@@ -27,8 +28,7 @@ bool is_factorisation(const Task& task) {
   return task.needs_tiles() && !is_transform(task.node.op()) && task.node.op() != Op::SmallMatmul;
 }
 
-Shape tile_shape(Value node, const std::vector<int>& grid_axes) {
-  Shape shape = node.shape();
+Shape tile_shape(Shape shape, const std::vector<int>& grid_axes) {
   for (const int axis : grid_axes) shape[axis] = 1;
   return shape;
 }
@@ -145,15 +145,16 @@ class Clustering {
     bool factorises = false;
     for (const auto& [task, axes] : grid) {
       const Trace& trace = traces_[task];
-      const Value node = trace.task.node;
-      const std::optional<int64_t> count = capacity::constant_count(tile_shape(node, axes));
+      const Type held = trace.task.needs_tiles() ? working_type(trace.task.node) : trace.task.node.type();
+      const std::optional<int64_t> count = capacity::constant_count(tile_shape(held.shape, axes));
       if (!count || !capacity::constant_count(shape_of(trace.reduced)))
         return "their axes do not agree, and only an axis of constant size can stay on chip";
       if (is_factorisation(trace.task) && std::ssize(axes) != std::ranges::count_if(trace.index, &Size::varies))
         return "a kernel factors one matrix at each point of its grid";
       factorises |= is_factorisation(trace.task);
-      bytes[task] = *count * std::max(byte_size(node.dtype()), 4);
-      work += instructions(trace, static_cast<double>(*count));
+      bytes[task] = *count * std::max(byte_size(held.dtype), 4);
+      work += instructions(trace,
+                           static_cast<double>(*capacity::constant_count(tile_shape(trace.task.node.shape(), axes))));
       for (const int input : inputs_[task]) last_readers[input] = task;
       for (const Read& read : trace.reads)
         if (!producers_.contains(read.anchor) || !grid.contains(producers_.at(read.anchor)))

@@ -18,13 +18,21 @@ bool has_small_factors(int64_t n) {
   return n == 1;
 }
 
+Value signal_of(Value transform) { return transform.op() == Op::Irfft ? transform : transform[0]; }
+
+// Of each point of the signal. Only an even number of reals can pair up.
+DType working_dtype(Value transform, int axis) {
+  const Value signal = signal_of(transform);
+  const bool is_halved = axis == transform.attributes().axes.back() && remainder(signal.shape()[axis], 2) == 0;
+  return is_halved ? signal.dtype() : complex_dtype(signal.dtype());
+}
+
 bool can_generate_transform(Value node) {
   const std::vector<int>& axes = node.attributes().axes;
   return std::ranges::all_of(axes, [&](int axis) {
-    const Size& length = (node.op() == Op::Irfft ? node : node[0]).shape()[axis];
+    const Size& length = signal_of(node).shape()[axis];
     if (length.constant().value_or(0) <= 0 || !has_small_factors(*length.constant())) return false;
-    const bool is_halved = axis == axes.back() && node.dtype() != node[0].dtype() && remainder(length, 2) == 0;
-    const DType held = is_halved ? real_dtype(node.dtype()) : complex_dtype(node.dtype());
+    const DType held = working_dtype(node, axis);
     const Size after = product(std::span(node.shape()).subspan(axis + 1));
     const int64_t side_by_side = std::min(after.bounds().high, capacity::sector_bytes / byte_size(held));
     return capacity::fits(Shape{length, side_by_side}, held, capacity::largest_tile);
@@ -69,13 +77,23 @@ Value column_by_column(Value node, std::vector<Value> operands) {
   return swap_last_axes(reshape(solve(node.op(), std::move(operands), node.attributes().options), transposed));
 }
 
-// Pivots that come from the caller must not lead outside the matrix.
+// Whether they come from a factorisation of matrices of the order that they are used for.
+bool are_own_pivots(Value pivots) {
+  Value source = pivots;
+  while (kind(source.op()) == OpKind::View) source = source[0];
+  return source.op() == Op::Part && source[0].shape().end()[-2] == pivots.shape().back();
+}
+
+// Other pivots must not lead outside the matrix.
 Value within_matrix(Value pivots) {
   const Value last = cast(size_value(pivots.graph(), pivots.shape().back() - 1, Origin::Data), pivots.dtype());
   return elementwise(Op::Minimum, {elementwise(Op::Maximum, {pivots, constant_like(pivots, Integer{0})}), last});
 }
 
-Value beneath_views(Value x) { return kind(x.op()) == OpKind::View ? beneath_views(x[0]) : x; }
+bool is_real_number(Value scalar) {
+  if (scalar.op() == Op::Constant) return to_complex(scalar.attributes().literal).imag() == 0;
+  return !is_complex((scalar.op() == Op::Cast ? scalar[0] : scalar).dtype());
+}
 
 // A generated transform that `x` is an elementwise function of, or null.
 Value transform_beneath(Value x, int depth = 0) {
@@ -106,14 +124,15 @@ class Preparation {
   Value visit(Graph& graph, Value old, std::vector<Value> operands) {
     if (old.op() == Op::Part) return results_.at(old[0])[old.attributes().parameter];
     if (kind(old.op()) == OpKind::Routine) {
-      if (old.op() == Op::LuSolve && beneath_views(old[1]).op() != Op::Part) operands[1] = within_matrix(operands[1]);
+      if (old.op() == Op::LuSolve && !are_own_pivots(old[1]))
+        operands[1] = settle(within_matrix(operands[1]), old.place());
       std::vector<Value>& results = results_[old] =
           is_generated(old) ? generate(graph, old, operands) : calls_.lower(old, operands);
       for (Value& result : results) result = settle(result, old.place());
       inputs_[old] = operands[0];
       return results[0];
     }
-    if (old.op() == Op::Multiply && is_worth_scaling_first(old[0]) && old[1].place() == Place::Immediate) {
+    if (old.op() == Op::Multiply && is_worth_scaling_first(old[0], old[1])) {
       const Value input = inputs_.at(old[0]);
       return settle(calls_.lower(old[0], {input * cast(operands[1], input.dtype())})[0], old.place());
     }
@@ -127,8 +146,9 @@ class Preparation {
   }
 
   // A kernel runs before this library transform anyway, and none may be needed after it.
-  bool is_worth_scaling_first(Value node) const {
+  bool is_worth_scaling_first(Value node, Value factor) const {
     if (!options_.optimize || !is_transform(node.op()) || is_generated(node) || uses_[node] > 1) return false;
+    if (factor.place() != Place::Immediate || (node.op() == Op::Rfft && !is_real_number(factor))) return false;
     return node.op() == Op::Irfft || kind(node[0].op()) == OpKind::Elementwise || node[0].op() == Op::Update;
   }
 
@@ -155,6 +175,11 @@ Function prepare_routines(const Function& function, const PassOptions& options) 
   return rewrite(function, [&](Graph& graph, Value old, std::vector<Value> operands) {
     return preparation.visit(graph, old, std::move(operands));
   });
+}
+
+Type working_type(Value node) {
+  if (!is_transform(node.op())) return node.type();
+  return {working_dtype(node, node.attributes().axes[0]), signal_of(node).shape()};
 }
 
 std::vector<int> core_axes(Value node) {

@@ -67,7 +67,8 @@ Size Chip::bind(Expr value, int64_t extent) {
 
 void Chip::loop(int64_t trips, const std::function<void(const Size&)>& body) {
   const auto outside = std::pair(sizes_, conditions_);
-  builder().loop("trip", size(0), size(trips), size(1), [&](Expr trip) { body(bind(trip, trips)); }, {.is_uniform = true});
+  builder().loop("trip", size(0), size(trips), size(1), [&](Expr trip) { body(bind(trip, trips)); },
+                 {.is_uniform = true});
   std::tie(sizes_, conditions_) = outside;
 }
 
@@ -113,21 +114,36 @@ void Chip::share(Kept& kept, const std::vector<Cell>& cells) {
   const DType dtype = kept.tile.values[0].dtype;
   const DType element = shared_dtype(dtype);
   kept.array = builder().pooled_array(kept.tile.name, element, layout.bytes / byte_size(element), layout.offset);
-  const std::vector<Cell>& reads = plan_.uses.at(kept.tile.name).reads;
+  const SharedUse& use = plan_.uses.at(kept.tile.name);
   const int at_once = layout.stay == Stay::RelayedByParts ? 1 : part_count(dtype);
   for (int first = 0; first < part_count(dtype); first += at_once) {
     std::vector<Expr> parts;
     for (const Number& value : kept.tile.values)
       for (int part = first; part < first + at_once; ++part) parts.push_back(convert(value.parts[part], element));
-    store(kept.array, shared_runs(kept, cells), parts);
-    if (layout.stay == Stay::Resident) continue;
-    parts = load(kept.array, shared_runs(kept, reads), {});
+    if (layout.stay == Stay::Resident) return store(kept.array, shared_runs(kept, cells), parts);
+    parts = relay(kept, cells, parts);
     for (size_t i = 0; i < parts.size(); ++i) {
-      Number& value = kept.relayed.try_emplace(reads[i / at_once], Number{dtype, std::vector<Expr>(part_count(dtype))})
-                          .first->second;
+      Number& value =
+          kept.relayed.try_emplace(use.reads[i / at_once], Number{dtype, std::vector<Expr>(part_count(dtype))})
+              .first->second;
       value.parts[first + i % at_once] = convert(parts[i], held_dtype(dtype));
     }
   }
+}
+
+// From the parts at these cells to those at all that are read.
+std::vector<Expr> Chip::relay(const Kept& kept, const std::vector<Cell>& cells, const std::vector<Expr>& parts) {
+  const SharedUse& use = plan_.uses.at(kept.tile.name);
+  const int64_t window = plan_.layouts.at(kept.tile.name).window;
+  std::vector<Expr> received;
+  for (int64_t first = 0; first < use.count; first += window) {
+    store(kept.array, shared_runs(kept, in_window(cells, first, window, use.count)), parts);
+    const std::vector<Cell> reads = in_window(use.reads, first, window, use.count);
+    std::vector<Expr> latest = load(kept.array, shared_runs(kept, reads), {});
+    for (size_t i = 0; i < received.size(); ++i) latest[i] = select(holds(reads[i].position), latest[i], received[i]);
+    received = std::move(latest);
+  }
+  return received;
 }
 
 Numbers Chip::fetch(const Kept& kept, const std::vector<Cell>& cells) {

@@ -29,6 +29,7 @@ class Chip {
 
   Builder& builder() const { return parameters_.builder(); }
   const Geometry& geometry() const { return geometry_; }
+  bool is_frugal() const { return plan_.is_frugal; }
 
   Expr size(const Size& size);
   Expr holds(const Size& nonnegative);
@@ -64,6 +65,7 @@ class Chip {
   Expr leaf(const Atom& atom);
   Cell cell_of(const Tile& tile, const Spot& spot) const;
   void share(Kept& kept, const std::vector<Cell>& cells);
+  std::vector<Expr> relay(const Kept& kept, const std::vector<Cell>& cells, const std::vector<Expr>& parts);
   Runs shared_runs(const Kept& kept, const std::vector<Cell>& cells) const;
   Numbers fetch(const Kept& kept, const std::vector<Cell>& cells);
 

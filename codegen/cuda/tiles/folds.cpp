@@ -41,7 +41,8 @@ class FoldWriter {
     Spots own;
     for (int64_t first = 0; first < terms; first += shares)
       own.push_back({unflatten(share + first, reduced_), both(terms - 1 - share - first, 0)});
-    return join(accumulate({{unflatten(result, op_.shape), exists}}, own, {reducer_.identity()})[0], result, share, exists, shares);
+    return join(accumulate({{unflatten(result, op_.shape), exists}}, own, {reducer_.identity()})[0], result, share,
+                exists, shares);
   }
 
  private:
@@ -93,9 +94,11 @@ class FoldWriter {
     const std::vector none(results.size(), reducer_.identity());
     const int64_t work = std::ssize(results) * (is_complex(op_.dtype) ? 4 : 1);
     const int64_t step = std::max<int64_t>(work_per_trip / work / terms_at_once, 1) * terms_at_once;
-    if (!chip_.geometry().deals_rows || chip_.geometry().lanes == 1 || terms < fewest_trips * step) return accumulate(results, from(0, terms), none);
+    const bool may_loop = chip_.geometry().deals_rows && chip_.geometry().lanes > 1 && !chip_.is_frugal();
+    if (!may_loop || terms < fewest_trips * step) return accumulate(results, from(0, terms), none);
     const Accumulators totals(chip_.builder(), none);
-    chip_.loop(terms / step, [&](const Size& trip) { totals.set(accumulate(results, from(trip * step, step), totals.get())); });
+    chip_.loop(terms / step,
+               [&](const Size& trip) { totals.set(accumulate(results, from(trip * step, step), totals.get())); });
     return accumulate(results, from(terms - terms % step, terms % step), totals.get());
   }
 

@@ -43,7 +43,7 @@ GlobalMemory::GlobalMemory(Chip& chip, KernelParameters& parameters, const TileP
       block_(std::move(block)),
       slabs_(slabs),
       if_dense_(if_dense),
-      may_add_slabs_(slabs.empty()) {
+      may_add_slabs_(slabs.empty() && !chip.is_frugal()) {
   // All loads are in flight before any is waited for.
   std::vector<Tile> tiles;
   for (const Slab& slab : slabs) {

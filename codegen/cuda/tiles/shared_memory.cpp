@@ -6,6 +6,7 @@
 #include <set>
 
 #include "codegen/cuda/tiles/runs.h"
+#include "codegen/cuda/tiles/spots.h"
 
 namespace ingot::codegen::cuda {
 namespace {
@@ -60,6 +61,7 @@ class PaddingSearch {
         }
       }
     }
+    best.window = use_.count;
     best.bytes =
         (best.member_stride * geometry_.members * parts_ * use_.part_bytes + widest_access - 1) & -widest_access;
     return best;
@@ -95,7 +97,8 @@ class PaddingSearch {
       plain.insert(sample.position - constant_term(sample.position));
       padded.insert(address - constant_term(address));
     }
-    return static_cast<double>(padded.size() - std::min(plain.size(), padded.size())) * ideal_ / static_cast<double>(2 * samples_.size());
+    return static_cast<double>(padded.size() - std::min(plain.size(), padded.size())) * ideal_ /
+           static_cast<double>(2 * samples_.size());
   }
 
   // A bank serves one word in a turn, to any number of threads. Wide accesses go by half or quarter warps.
@@ -136,6 +139,19 @@ class PaddingSearch {
   double ideal_ = 0;  // no layout takes fewer turns
 };
 
+// One part at a time, in the largest window that fits.
+SharedLayout relayed_by_parts(const SharedUse& use, const Geometry& geometry) {
+  for (int64_t rounds = 1;; ++rounds) {
+    SharedUse first = use;
+    first.count = (use.count + rounds - 1) / rounds;
+    first.writes = in_window(use.writes, 0, first.count, use.count);
+    first.reads = in_window(use.reads, 0, first.count, use.count);
+    SharedLayout layout = PaddingSearch(first, 1, geometry).run();
+    layout.stay = Stay::RelayedByParts;
+    if (layout.bytes <= most_bytes) return layout;
+  }
+}
+
 // Largest first, each at the lowest offset that is free for its lifetime.
 int64_t allocate(SharedPlan& plan) {
   struct Stint {
@@ -165,6 +181,15 @@ int64_t allocate(SharedPlan& plan) {
 
 }  // namespace
 
+std::vector<Cell> in_window(std::vector<Cell> cells, int64_t first, int64_t window, int64_t count) {
+  for (Cell& cell : cells) {
+    cell.position = cell.position - first;
+    if (first > 0) cell.guard = both(cell.guard, cell.position);
+    if (first + window < count) cell.guard = both(cell.guard, window - 1 - cell.position);
+  }
+  return cells;
+}
+
 Size SharedLayout::address(const Cell& cell) const {
   const Size skipped = period == 0 ? 0 : floor_divide(cell.position, period) * padding;
   return recombine(cell.member * member_stride + cell.position + skipped);
@@ -174,9 +199,7 @@ bool SharedPlan::lay_out(const Geometry& geometry) {
   std::erase_if(uses, [](const auto& entry) { return entry.second.reads.empty(); });
   for (const auto& [name, use] : uses) {
     SharedLayout& layout = layouts[name] = PaddingSearch(use, use.parts, geometry).run();
-    if (layout.bytes <= most_bytes || use.parts == 1) continue;
-    layout = PaddingSearch(use, 1, geometry).run();
-    layout.stay = Stay::RelayedByParts;
+    if (layout.bytes > most_bytes && !use.has_late_reads) layout = relayed_by_parts(use, geometry);
   }
   while ((bytes = allocate(*this)) > most_bytes) {
     const auto saving = [&](const auto& entry) {

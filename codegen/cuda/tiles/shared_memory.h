@@ -13,6 +13,9 @@ struct Cell {
   auto operator<=>(const Cell&) const = default;
 };
 
+// The cells as they lie in a window on their tile, which has `count` elements. Those outside it do not exist.
+std::vector<Cell> in_window(std::vector<Cell> cells, int64_t first, int64_t window, int64_t count);
+
 // Of a tile that some thread reads from another.
 struct SharedUse {
   int part_bytes = 0, parts = 0;
@@ -32,12 +35,15 @@ struct SharedLayout {
   };
   Stay stay = Stay::Resident;
   int64_t period = 0, padding = 0, member_stride = 0;  // in elements
+  int64_t window = 0;  // how many of a member's elements there is room for; a relay takes a round for each so many
   int64_t offset = 0, bytes = 0;
 
   Size address(const Cell& cell) const;
 };
 
 struct SharedPlan {
+  // A frugal kernel has neither slabs nor loops, so that every large tile can be relayed.
+  bool is_frugal = false;
   std::map<std::string, SharedUse> uses;  // by the tile's name
   std::map<std::string, SharedLayout> layouts;
   int64_t bytes = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "codegen/cuda/tiles/folds.h"
 #include "codegen/cuda/tiles/fourier.h"
@@ -188,14 +189,12 @@ class TileWriter {
 }  // namespace
 
 void write_tiles(scalar::Module& module, scalar::Function& function, Variant& variant, const TileProgram& program,
-                 std::span<const Buffer> buffers, const Geometry& geometry, bool is_dense) {
-  variant.blocks = ceil_divide(program.extent(TileAxis::Role::Grid), geometry.members);
-  variant.threads = function.most_threads = geometry.threads();
-  function.resident_blocks = geometry.resident_blocks;
-  const Size block = Size::index("block", variant.blocks);
+                 std::span<const Buffer> buffers, Geometry geometry, bool is_dense) {
   SharedPlan plan;
   std::vector<Slab> slabs;
   const auto write = [&](scalar::Function& into, Variant& described, bool is_rehearsal) {
+    described.blocks = ceil_divide(program.extent(TileAxis::Role::Grid), geometry.members);
+    const Size block = Size::index("block", described.blocks);
     Builder builder(into);
     KernelParameters parameters(builder, described, buffers, program, is_dense ? DType::I32 : DType::I64);
     Chip chip(parameters, module, geometry, block, plan, is_rehearsal);
@@ -203,22 +202,27 @@ void write_tiles(scalar::Module& module, scalar::Function& function, Variant& va
     const Registers::Setting setting{program, parameters, Processor::Gpu};
     TileWriter(setting, chip, memory).write();
   };
-  // A rehearsal that finds slabs worth loading has not used them from the start.
-  for (size_t known = 0;; known = slabs.size()) {
-    scalar::Function discarded;
-    Variant unused;
-    plan = {};
-    write(discarded, unused, true);
-    if (slabs.size() == known) break;
+  const auto fits = [&] {
+    slabs.clear();
+    // A rehearsal that finds slabs worth loading has not used them from the start.
+    for (size_t known = 0;; known = slabs.size()) {
+      scalar::Function discarded;
+      Variant unused;
+      plan = {.is_frugal = plan.is_frugal};
+      write(discarded, unused, true);
+      if (slabs.size() == known) return plan.lay_out(geometry);
+    }
+  };
+  while (!fits()) {
+    if (geometry.members / 2 * geometry.lanes >= warp_size)
+      geometry.members /= 2;
+    else if (std::exchange(plan.is_frugal, true))
+      bug("{} needs {} bytes of shared memory", function.name, plan.bytes);
   }
-  if (!plan.lay_out(geometry)) {
-    Geometry smaller = geometry;
-    smaller.members /= 2;
-    if (smaller.threads() < warp_size) bug("{} needs {} bytes of shared memory", function.name, plan.bytes);
-    return write_tiles(module, function, variant, program, buffers, smaller, is_dense);
-  }
-  write(function, variant, false);
+  variant.threads = function.most_threads = geometry.threads();
   variant.shared_bytes = plan.bytes;
+  function.resident_blocks = geometry.resident_blocks;
+  write(function, variant, false);
 }
 
 }  // namespace ingot::codegen::cuda
