@@ -20,6 +20,7 @@ constexpr int64_t enough_points = 96;
 constexpr int64_t tiny_tile = 16 << 10;
 constexpr int64_t warp = 32;
 constexpr int64_t bytes_per_thread = 256;
+constexpr double per_read = 3;  // instructions, with its address and its guard
 
 // By task: which axis of its result each axis of the grid is.
 using Grid = std::map<int, std::vector<int>>;
@@ -38,8 +39,9 @@ double instructions(const Trace& trace, double elements) {
   const Value node = trace.task.node;
   const double flops = is_complex(node.dtype()) ? 4 : 1;
   const double maps = elements * trace.cost;
+  const double reads = elements * per_read * static_cast<double>(trace.reads.size());
   if (!trace.task.needs_tiles() || node.op() == Op::Part)
-    return (maps + elements) * static_cast<double>(*capacity::constant_count(shape_of(trace.reduced)));
+    return (maps + reads + elements) * static_cast<double>(*capacity::constant_count(shape_of(trace.reduced)));
   if (is_transform(node.op())) return maps + elements * flops * std::log2(elements + 1);
   const auto order = static_cast<double>(*node[0].shape().back().constant());
   return node.op() == Op::SmallMatmul ? elements * order * (flops + 0.25) : maps + elements * order * (flops + 1);

@@ -24,6 +24,7 @@ class GlobalMemory {
   GlobalMemory(Chip& chip, KernelParameters& parameters, const TileProgram& program, Size block,
                std::vector<Slab>& slabs, Requirements* if_dense);
 
+  bool is_dense() const { return if_dense_ != nullptr; }
   // With the axes of the grid in terms of the block and the member.
   Size located(const Size& size) const { return located(size, chip_.geometry().member()); }
   Numbers load(const TileOp& op, const Index& domain, const Spots& spots);

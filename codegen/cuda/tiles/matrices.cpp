@@ -30,14 +30,30 @@ Expr magnitude(const Number& x) {
   return is_complex(x.dtype) ? real + math("fabs", {x.imaginary()}) : real;
 }
 
+// Zero for zero. Divisions are slow to run and to compile, so a complex number takes two, not a quotient's three.
+Number reciprocal(const Number& x) {
+  const Expr one = like(x, 1).real();
+  if (!is_complex(x.dtype)) return select(is_zero(x), like(x, 0), {x.dtype, {one / x.real()}});
+  const Expr is_flat = math("fabs", {x.real()}) >= math("fabs", {x.imaginary()});
+  const Expr larger = select(is_flat, x.real(), x.imaginary());
+  const Expr smaller = select(is_flat, x.imaginary(), x.real());
+  const Expr ratio = smaller / larger;
+  const Expr major = one / (larger + smaller * ratio);
+  const Expr minor = ratio * major;
+  return select(is_zero(x), like(x, 0), {x.dtype, {select(is_flat, major, minor), -select(is_flat, minor, major)}});
+}
+
 // Division by one number many times. A number over itself is exactly 1, so equal rows cancel.
 class Divisor {
  public:
-  explicit Divisor(const Number& value)
-      : value_(value),
-        reciprocal_(
-            select(is_zero(value), like(value, 0),
-                   lower_elementwise(Op::Divide, value.dtype, Numbers{like(value, 1), value}, Processor::Gpu))) {}
+  explicit Divisor(const Number& value) : value_(value), reciprocal_(reciprocal(value)) {}
+
+  Divisor of_lane(Chip& chip, Expr lane) const {
+    Divisor theirs = *this;
+    theirs.value_ = chip.shuffle(value_, lane);
+    theirs.reciprocal_ = chip.shuffle(reciprocal_, lane);
+    return theirs;
+  }
 
   // Zero, if the divisor is.
   Number divide(const Number& x) const {
@@ -91,9 +107,11 @@ class MatrixWriter {
   static Spots all_of(int64_t count) { return dealt(count, {}); }
   Deal by_rows() const { return {dealt(order_, chip_.geometry()), all_of(width_), lanes_}; }
 
-  // With columns enough for all lanes, a solve needs no word between them.
+  // A lane with whole columns exchanges next to nothing, which for more than a few makes up for idle lanes.
   Deal deal_for_solve() const {
-    return width_ >= lanes_ ? Deal{all_of(order_), dealt(width_, chip_.geometry()), 1} : by_rows();
+    constexpr int many_columns = 8;
+    return width_ >= std::min(lanes_, many_columns) ? Deal{all_of(order_), dealt(width_, chip_.geometry()), 1}
+                                                    : by_rows();
   }
 
   Spot spot(const Spot& row, const Spot& column) const {
@@ -252,11 +270,14 @@ class MatrixWriter {
     constexpr int columns_at_once = 4;
     const Spots columns = all_of(order_);
     Spots diagonal;
-    for (const Spot& row : deal.rows) diagonal.push_back(spot(row, row));
+    for (const Spot& row : by_rows().rows) diagonal.push_back(spot(row, row));
     std::vector<Divisor> divisors;
     if (!options.unit_diagonal)
       for (const Number& element : elements(diagonal, options)) divisors.emplace_back(element);
-    const auto solved = [&](size_t slot, const Number& x) { return divisors.empty() ? x : divisors[slot].divide(x); };
+    const bool has_whole_columns = deal.lanes == 1;
+    const auto solved = [&](size_t slot, const Number& x) {
+      return divisors.empty() || has_whole_columns ? x : divisors[slot].divide(x);
+    };
 
     std::map<int, Rows> blocks;
     for (int step = 0; step < order_; ++step) {
@@ -270,6 +291,10 @@ class MatrixWriter {
         blocks[first] =
             fetch([&](const Spots& spots) { return elements(spots, options); },
                   {{deal.rows.data() + begin, deal.rows.data() + end}, {&columns[first], &columns[last] + 1}});
+      if (has_whole_columns && !divisors.empty()) {
+        const Divisor divisor = lanes_ == 1 ? divisors[k] : divisors[k / lanes_].of_lane(chip_, integer(k % lanes_));
+        for (Number& x : b[k]) x = divisor.divide(x);
+      }
       for (size_t j = 0; j < b[0].size(); ++j) {
         const Number known = negated(from_owner(deal, solved(k / deal.lanes, b[k / deal.lanes][j]), k));
         for (size_t slot = begin; slot < end; ++slot) {

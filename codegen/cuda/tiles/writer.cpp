@@ -86,9 +86,22 @@ class TileWriter {
       });
     }
     if (is_transform(op.op)) return write_transform(chip_, op, operands[0]);
+    if (!memory_.is_dense() && loads(op.operands[0])) operands[0] = staged(operands[0], shape_of(op.domains[0]));
     const std::vector<Tile> results = write_matrix_routine(chip_, op, operands);
     if (results.size() > 1) second_results_[number] = results[1];
     return results[0];
+  }
+
+  // Every lane of a solve may read the whole matrix. As many loads with strides would take very long to compile.
+  Source staged(const Source& source, const Shape& shape) {
+    const Spots spots = plain_layout(shape, chip_.geometry());
+    const Tile& tile = chip_.keep({chip_.new_name("staged"), shape, spots, source(spots)});
+    return [this, &tile](const Spots& wanted) { return chip_.read(tile, wanted); };
+  }
+
+  bool loads(int op) const {
+    return std::ranges::any_of(expression_of({op}),
+                               [&](int number) { return program_.ops[number].kind == Kind::Load; });
   }
 
   // Those that an op is computed from at the same point, in order, and itself.
