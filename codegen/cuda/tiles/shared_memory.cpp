@@ -200,6 +200,7 @@ bool SharedPlan::lay_out(const Geometry& geometry) {
   for (const auto& [name, use] : uses) {
     SharedLayout& layout = layouts[name] = PaddingSearch(use, use.parts, geometry).run();
     if (layout.bytes > most_bytes && !use.has_late_reads) layout = relayed_by_parts(use, geometry);
+    if (layout.window < use.count && !is_frugal) return false;
   }
   while ((bytes = allocate(*this)) > most_bytes) {
     const auto saving = [&](const auto& entry) {

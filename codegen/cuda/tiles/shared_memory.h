@@ -42,7 +42,7 @@ struct SharedLayout {
 };
 
 struct SharedPlan {
-  // A frugal kernel has neither slabs nor loops, so that every large tile can be relayed.
+  // The last resort: no slabs and no loops, so that every large tile can be relayed, through a window if need be.
   bool is_frugal = false;
   std::map<std::string, SharedUse> uses;  // by the tile's name
   std::map<std::string, SharedLayout> layouts;
