@@ -137,9 +137,9 @@ std::vector<Expr> Chip::relay(const Kept& kept, const std::vector<Cell>& cells, 
   const int64_t window = plan_.layouts.at(kept.tile.name).window;
   std::vector<Expr> received;
   for (int64_t first = 0; first < use.count; first += window) {
-    // Nothing else parts two rounds if the reads between them turn out to be dead.
-    if (first > 0) builder().barrier();
     store(kept.array, shared_runs(kept, in_window(cells, first, window, use.count)), parts);
+    // Should the reads turn out to be dead, this still parts the writes from the next ones to the same place.
+    builder().barrier();
     const std::vector<Cell> reads = in_window(use.reads, first, window, use.count);
     std::vector<Expr> latest = load(kept.array, shared_runs(kept, reads), {});
     for (size_t i = 0; i < received.size(); ++i) latest[i] = select(holds(reads[i].position), latest[i], received[i]);

@@ -1,5 +1,5 @@
 // A block's tiles. Each lives in registers, in a layout of its own; where a reader's layout differs, the elements go
-// through shared memory. Barriers between writes and reads are left to barriers.h.
+// through shared memory. But for those of a relay, barriers are left to barriers.h.
 #pragma once
 
 #include "codegen/cuda/tiles/runs.h"
