@@ -147,8 +147,8 @@ def test_solves(backend, graph_file, dtype, n, m):
         for member in range(0, b, 9):
             solution = scipy.linalg.lu_solve((wide(lu[member]), pivots[member]), wide(B[member]))
             assert backward_error(A[member][None], solution[None], B[member][None]) < 4 * epsilon
-    # Only a near tie can make them choose differently.
-    assert np.mean(ours[-1] == theirs[-1]) > 0.99
+    # Only a near tie can make them differ from LAPACK's. cuBLAS measures complex pivots in another way.
+    assert np.mean(ours[-1] == scipy.linalg.lu_factor(A)[1]) > 0.99
 
 
 PRODUCTS = """

@@ -31,7 +31,11 @@ class FoldWriter {
     const Geometry& geometry = chip_.geometry();
     if (terms <= few_terms || 2 * results_ > geometry.lanes) {
       const Spots results = plain_layout(op_.shape, geometry);
-      return finished(results, each_alone(results, terms));
+      if (!is_worth_a_loop(results, terms))
+        return finished(results, accumulate(results, terms_from(0, terms), identities(results)));
+      const bool is_one_matrix = op_.shape.size() >= 2 && product(std::span(op_.shape).last(2)) == results_;
+      return in_a_loop(
+          is_one_matrix ? square_layout(op_.shape, widest_access / byte_size(op_.dtype), geometry) : results, terms);
     }
     if (results_ == 1 && !at_hand.empty())
       return join(total(states_at(at_hand)), 0, geometry.lane(), 0, geometry.lanes);
@@ -84,22 +88,31 @@ class FoldWriter {
            term.kind == TileOp::Kind::Map && term.op == Op::Multiply;
   }
 
-  // Much work on matrices becomes a loop. A signal's could not wait in shared memory for that.
-  std::vector<State> each_alone(const Spots& results, int64_t terms) const {
-    const auto from = [&](const Size& first, int64_t count) {
-      Spots some;
-      for (int64_t term = 0; term < count; ++term) some.push_back({unflatten(first + term, reduced_)});
-      return some;
-    };
-    const std::vector none(results.size(), reducer_.identity());
-    const int64_t work = std::ssize(results) * (is_complex(op_.dtype) ? 4 : 1);
-    const int64_t step = std::max<int64_t>(work_per_trip / work / terms_at_once, 1) * terms_at_once;
-    const bool may_loop = chip_.geometry().deals_rows && chip_.geometry().lanes > 1 && !chip_.is_frugal();
-    if (!may_loop || terms < fewest_trips * step) return accumulate(results, from(0, terms), none);
-    const Accumulators totals(chip_.builder(), none);
+  Spots terms_from(const Size& first, int64_t count) const {
+    Spots terms;
+    for (int64_t term = 0; term < count; ++term) terms.push_back({unflatten(first + term, reduced_)});
+    return terms;
+  }
+
+  std::vector<State> identities(const Spots& results) const { return {results.size(), reducer_.identity()}; }
+
+  int64_t terms_per_trip(const Spots& results) const {
+    return std::max<int64_t>(work_per_trip / std::ssize(results) / (is_complex(op_.dtype) ? 4 : 1) / terms_at_once, 1) *
+           terms_at_once;
+  }
+
+  // A loop reads its operands from shared memory, where a signal could not wait for it.
+  bool is_worth_a_loop(const Spots& results, int64_t terms) const {
+    return chip_.geometry().deals_rows && chip_.geometry().lanes > 1 && !chip_.is_frugal() &&
+           terms >= fewest_trips * terms_per_trip(results);
+  }
+
+  Tile in_a_loop(const Spots& results, int64_t terms) const {
+    const int64_t step = terms_per_trip(results);
+    const Accumulators totals(chip_.builder(), identities(results));
     chip_.loop(terms / step,
-               [&](const Size& trip) { totals.set(accumulate(results, from(trip * step, step), totals.get())); });
-    return accumulate(results, from(terms - terms % step, terms % step), totals.get());
+               [&](const Size& trip) { totals.set(accumulate(results, terms_from(trip * step, step), totals.get())); });
+    return finished(results, accumulate(results, terms_from(terms - terms % step, terms % step), totals.get()));
   }
 
   std::vector<State> accumulate(const Spots& results, const Spots& terms, std::vector<State> totals) const {

@@ -264,8 +264,9 @@ class MatrixWriter {
     return values;
   }
 
-  // Solves with a triangle of the first operand, which is `upper` once it is turned. It reads a few columns at a time,
-  // so that their accesses can be wide and yet take few registers.
+  // Solves with a triangle of the first operand, which is `upper` once it is turned. It goes a few columns at a time:
+  // their accesses can be wide, and their terms are summed apart from the right-hand side, which would round each of
+  // them.
   Rows substitute(const Deal& deal, Rows b, const RoutineOptions& options) const {
     constexpr int columns_at_once = 4;
     const Spots columns = all_of(order_);
@@ -279,29 +280,37 @@ class MatrixWriter {
       return divisors.empty() || has_whole_columns ? x : divisors[slot].divide(x);
     };
 
-    std::map<int, Rows> blocks;
-    for (int step = 0; step < order_; ++step) {
-      const int k = options.upper ? order_ - 1 - step : step;
-      const int first = k / columns_at_once * columns_at_once;
+    const int blocks = (order_ + columns_at_once - 1) / columns_at_once;
+    for (int step = 0; step < blocks; ++step) {
+      const int first = (options.upper ? blocks - 1 - step : step) * columns_at_once;
       const int last = std::min(first + columns_at_once, order_) - 1;
-      // The slots with a row on the right side of the diagonal.
+      // The slots with a row on the triangle's side of the diagonal.
       const size_t begin = options.upper ? 0 : first / deal.lanes;
       const size_t end = options.upper ? last / deal.lanes + 1 : b.size();
-      if (!blocks.contains(first))
-        blocks[first] =
-            fetch([&](const Spots& spots) { return elements(spots, options); },
-                  {{deal.rows.data() + begin, deal.rows.data() + end}, {&columns[first], &columns[last] + 1}});
-      if (has_whole_columns && !divisors.empty()) {
-        const Divisor divisor = lanes_ == 1 ? divisors[k] : divisors[k / lanes_].of_lane(chip_, integer(k % lanes_));
-        for (Number& x : b[k]) x = divisor.divide(x);
-      }
+      const Rows block =
+          fetch([&](const Spots& spots) { return elements(spots, options); },
+                {{deal.rows.data() + begin, deal.rows.data() + end}, {&columns[first], &columns[last] + 1}});
+      std::vector<Divisor> borrowed;
+      for (int k = first; k <= last && has_whole_columns && !divisors.empty(); ++k)
+        borrowed.push_back(lanes_ == 1 ? divisors[k] : divisors[k / lanes_].of_lane(chip_, integer(k % lanes_)));
       for (size_t j = 0; j < b[0].size(); ++j) {
-        const Number known = negated(from_owner(deal, solved(k / deal.lanes, b[k / deal.lanes][j]), k));
-        for (size_t slot = begin; slot < end; ++slot) {
+        std::vector<std::pair<int, Number>> known;
+        const auto remainder_of = [&](size_t slot) {
           const Size& row = deal.rows[slot].index[0];
-          b[slot][j] = select(chip_.holds(options.upper ? k - 1 - row : row - k - 1),
-                              multiply_add(blocks[first][slot - begin][k - first], known, b[slot][j]), b[slot][j]);
+          Number sum = like(b[slot][j], 0);
+          for (const auto& [k, x] : known)
+            sum = select(chip_.holds(options.upper ? k - 1 - row : row - k - 1),
+                         multiply_add(block[slot - begin][k - first], x, sum), sum);
+          return lower_elementwise(Op::Subtract, op_.dtype, Numbers{b[slot][j], sum}, Processor::Gpu);
+        };
+        for (int i = first; i <= last; ++i) {
+          const int k = options.upper ? first + last - i : i;
+          const Number x = from_owner(deal, solved(k / deal.lanes, remainder_of(k / deal.lanes)), k);
+          known.emplace_back(k, borrowed.empty() ? x : borrowed[k - first].divide(x));
         }
+        for (size_t slot = begin; slot < end; ++slot) b[slot][j] = remainder_of(slot);
+        for (const auto& [k, x] : known)
+          if (has_whole_columns) b[k][j] = x;
       }
     }
     for (size_t slot = 0; slot < b.size(); ++slot)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "ir/index_map.h"
 
@@ -57,6 +58,32 @@ Spots plain_layout(const Shape& shape, const Geometry& geometry) {
   if (geometry.deals_rows) return by_rows(shape, geometry);
   Spots spots = dealt(count, geometry);
   for (Spot& spot : spots) spot.index = unflatten(spot.index[0], shape);
+  return spots;
+}
+
+Spots square_layout(const Shape& shape, int64_t width, const Geometry& geometry) {
+  const int64_t rows = *shape.end()[-2].constant();
+  const int64_t columns = *shape.back().constant();
+  width = std::gcd(width, columns);
+  const auto cost = [&](int64_t across) {
+    const int64_t own_rows = (rows * across + geometry.lanes - 1) / geometry.lanes;
+    const int64_t own_columns = (columns / width + across - 1) / across * width;
+    return (own_rows + 2) * (own_columns + 2);
+  };
+  int64_t across = 1;
+  for (int64_t lanes = 2; lanes <= geometry.lanes; lanes *= 2)
+    if (cost(lanes) <= cost(across)) across = lanes;
+  Spots spots;
+  for (int64_t top = 0; top < rows; top += geometry.lanes / across) {
+    const Size row = floor_divide(geometry.lane(), across) + top;
+    for (int64_t left = 0; left < columns; left += across * width) {
+      const Size column = remainder(geometry.lane(), across) * width + left;
+      for (int64_t element = 0; element < width; ++element) {
+        spots.push_back({Index(shape.size() - 2, 0), both(rows - 1 - row, columns - 1 - column)});
+        spots.back().index.insert(spots.back().index.end(), {row, column + element});
+      }
+    }
+  }
   return spots;
 }
 

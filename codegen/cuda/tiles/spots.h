@@ -22,6 +22,8 @@ bool is_replicated(const Spot& spot, const Geometry& geometry);
 Spots dealt(int64_t count, const Geometry& geometry);
 // For a tile that nothing asks a layout of.
 Spots plain_layout(const Shape& shape, const Geometry& geometry);
+// For matrices of which a thread reads a row and a column for each element that it holds: as few of both as can be.
+Spots square_layout(const Shape& shape, int64_t width, const Geometry& geometry);
 // All threads go through the members' tiles together, `width` elements each, as if those lay one after another.
 Spots block_layout(int64_t count, int64_t width, const Geometry& geometry);
 
