@@ -103,6 +103,17 @@ Value matmul(Value a, Value b) {
   return computed(Op::Matmul, {a, b}, std::move(shape));
 }
 
+Value gather(Value x, Value index, int axis) {
+  return x.graph().add({Op::Gather,
+                        {x, index},
+                        {x.dtype(), index.shape(), std::max(x.type().origin, index.type().origin)},
+                        {.axes = {axis}}});
+}
+
+Value scatter(Op combiner, Value x, Value index, Value values, int axis) {
+  return x.graph().add({Op::Scatter, {x, index, values}, x.type(), {.axes = {axis}, .combiner = combiner}});
+}
+
 Value transfer(Value x, Place to) { return x.graph().add({Op::Transfer, {x}, x.type(), {}, to}); }
 
 Value transform(Op op, Value x, std::vector<int> axes, const Size& length) {

@@ -33,6 +33,9 @@ Value update(Value x, Value part, std::vector<Size> starts, std::vector<Size> st
 Value reduce(Op op, Op combiner, Value x, std::vector<int> axes);
 Value scan(Op combiner, Value x, int axis);
 Value matmul(Value a, Value b);
+Value gather(Value x, Value index, int axis);
+// `x` with each of the values combined into the element that its index names.
+Value scatter(Op combiner, Value x, Value index, Value values, int axis);
 Value transfer(Value x, Place to);
 
 // `length` is that of the last of the axes in the result of an Irfft.

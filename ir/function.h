@@ -55,7 +55,7 @@ struct Check {
 
 // What must hold of data. A failure cannot stop the GPU, so it is recorded for the next synchronisation.
 struct Assertion {
-  enum class Kind : uint8_t { Singular, Indefinite, Unconverged, Asserted };
+  enum class Kind : uint8_t { Singular, Indefinite, Unconverged, OutOfRange, Asserted };
   Value holds;  // a bool for each member of a batch
   Kind kind;
   std::string message;
@@ -63,7 +63,7 @@ struct Assertion {
 };
 
 // As the library spells them, in order.
-inline constexpr std::array assertion_kinds{"singular", "indefinite", "unconverged", "asserted"};
+inline constexpr std::array assertion_kinds{"singular", "indefinite", "unconverged", "out of range", "asserted"};
 
 // A size variable that stands for an immediate integer outside the size algebra, such as int(0.1 * n).
 struct DerivedSize {

@@ -31,7 +31,7 @@ struct Attributes {
   Size size;                           // SizeValue
   std::vector<int> axes;  // Transpose: the operand's axis for each of its own. Reductions, Scan: ascending. Transforms:
                           // a real one halves the last of them
-  Op combiner = Op::Add;  // Reductions and Scan. ArgReduce counts through its axes in row-major order
+  Op combiner = Op::Add;  // Reductions, Scan and Scatter. ArgReduce counts through its axes in row-major order
   std::vector<Size> starts, steps;  // Slice: where it reads. Update: where its second operand replaces its first
   RoutineOptions options;
   Routine routine = Routine::Fft;  // Call

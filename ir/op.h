@@ -22,6 +22,8 @@ enum class OpKind : uint8_t {
   Reduction,
   Scan,
   Contraction,
+  Gather,
+  Scatter,
   Transfer,
   Routine,
   Part,

@@ -6,7 +6,7 @@
 namespace ingot {
 
 // What a Call asks of a library. ingot/module.h describes each.
-enum class Routine : uint8_t { Fft, Ifft, Rfft, Irfft, Getrf, Getrs, Potrf, Trsm, Geqrf, Ungqr, Heev, Gesvd };
+enum class Routine : uint8_t { Fft, Ifft, Rfft, Irfft, Argsort, Getrf, Getrs, Potrf, Trsm, Geqrf, Ungqr, Heev, Gesvd };
 
 // Its first result takes the place of its first operand.
 inline bool works_in_place(Routine routine) { return routine >= Routine::Getrf; }

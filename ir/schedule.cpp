@@ -33,9 +33,12 @@ std::vector<int> Step::reads() const {
   if (const auto* product = std::get_if<ProductStep>(&work)) buffers = {product->left.buffer, product->right.buffer};
   if (const auto* transfer = std::get_if<TransferStep>(&work)) buffers = {transfer->from};
   if (const auto* call = std::get_if<CallStep>(&work)) buffers = {call->operands.begin(), call->operands.end()};
-  if (const auto* kernel = std::get_if<KernelStep>(&work))
+  if (const auto* kernel = std::get_if<KernelStep>(&work)) {
     for (const TileOp& op : kernel->program.ops)
       if (op.kind == TileOp::Kind::Load) buffers.insert(op.buffer);
+    for (const TileStore& store : kernel->program.stores)
+      if (store.combiner) buffers.insert(store.buffer);
+  }
   return {buffers.begin(), buffers.end()};
 }
 

@@ -7,6 +7,11 @@
 namespace ingot {
 
 int TileProgram::add(TileOp op) {
+  for (int earlier = 0; earlier < std::ssize(ops) && (!op.index.empty() || op.guard.varies()); ++earlier) {
+    const auto is_bound = [&](const Size& size) { return depends_on(size, ops[earlier].index[0]); };
+    if (ops[earlier].kind == TileOp::Kind::Bind && (is_bound(op.guard) || std::ranges::any_of(op.index, is_bound)))
+      op.operands.push_back(earlier);
+  }
   const auto along_row = [&](const Size& expression) { return varies_along_row(expression); };
   op.varies = op.kind == TileOp::Kind::Scan || along_row(op.guard) || std::ranges::any_of(op.index, along_row);
   for (const int operand : op.operands) {
@@ -24,6 +29,19 @@ int TileProgram::add(TileOp op) {
 void TileProgram::store(int buffer, Index index, int value, Index domain) {
   const bool varies = std::ranges::any_of(index, [&](const Size& expression) { return varies_along_row(expression); });
   stores.push_back({buffer, std::move(index), value, varies, std::move(domain)});
+}
+
+bool TileProgram::has(TileOp::Kind kind) const { return std::ranges::count(ops, kind, &TileOp::kind) > 0; }
+
+bool TileProgram::varies_along(int op, const Size& axis) const {
+  const auto mentions = [&](const Size& size) { return depends_on(size, axis); };
+  std::vector<bool> is_needed(op + 1);
+  for (is_needed[op] = true; op >= 0; --op) {
+    if (!is_needed[op]) continue;
+    if (mentions(ops[op].guard) || std::ranges::any_of(ops[op].index, mentions)) return true;
+    for (const int operand : ops[op].operands) is_needed[operand] = true;
+  }
+  return false;
 }
 
 bool TileProgram::has_tiles() const { return std::ranges::any_of(ops, &TileOp::makes_tile); }

@@ -24,6 +24,7 @@ struct TileOp {
     Position,   // index[0], as an i64
     Holds,      // whether `guard` is not negative
     Map,        // `op` of the operands
+    Bind,       // gives the variable index[0] the value operands[0] + 1, or 0 if that is beyond the variable's extent
     Reduce,     // the row's operands[0], combined by `op`
     ArgReduce,  // the least operands[1] at which the row's operands[0] is extreme under `op`
     Scan,       // operands[0], combined by `op` with all before it in the row
@@ -34,7 +35,7 @@ struct TileOp {
   };
   Kind kind;
   DType dtype;
-  std::vector<int> operands;  // earlier ops
+  std::vector<int> operands;  // earlier ops; they include the Binds of the variables in `index` and `guard`
   Op op = Op::Add;
   int buffer = 0;
   Index index;
@@ -59,7 +60,10 @@ struct TileStore {
   int value;
   bool varies = false;  // along the row
   Index domain;         // the indices that it runs over besides the axes
-  Size guard;           // with a domain: it stores only where this is not negative
+  Size guard;           // it stores only where this is not negative
+  // A scatter combines the value with what is there, at an index that this Bind helps to give.
+  std::optional<Op> combiner;
+  int bind = 0;
 };
 
 struct TileProgram {
@@ -74,6 +78,9 @@ struct TileProgram {
   void store(int buffer, Index index, int value, Index domain = {});
 
   bool has_tiles() const;
+  bool has(TileOp::Kind kind) const;
+  // Whether the op differs along the axis, even if only through the data that it loads.
+  bool varies_along(int op, const Size& axis) const;
 
   std::vector<TileAxis> axes_with(TileAxis::Role role) const;
   // The number of points.

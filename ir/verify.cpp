@@ -87,6 +87,12 @@ class Verifier {
         square.back() = shape[shape.size() - 2];
         return node[0].shape() == square && node->operands.back().shape() == shape;
       }
+      case Op::Gather:
+      case Op::Scatter: {
+        Shape moved = node[0].shape();
+        moved[attributes.axes[0]] = node[1].shape().at(attributes.axes[0]);
+        return node[1].shape() == moved && (node.op() == Op::Gather ? node : node[2]).shape() == moved;
+      }
       case Op::Qr:
       case Op::Eigh:
       case Op::Svd: return node[0].rank() >= 2;
@@ -108,6 +114,10 @@ class Verifier {
     if (node->operands.empty() || node.op() == Op::Cast || kind(node.op()) >= OpKind::Routine) return;
     auto operands = std::span(node->operands);
     if (node.op() == Op::Matmul) operands = operands.first(2);
+    if (node.op() == Op::Gather || node.op() == Op::Scatter) {
+      require(node[1].dtype() == DType::I64, "has an index that is no i64");
+      operands = operands.first(1);
+    }
     if (node.op() == Op::Where) {
       require(node[0].dtype() == DType::Bool, "has a condition that is no bool");
       operands = operands.subspan(1);
@@ -142,9 +152,9 @@ class Verifier {
         require((buffer.place != step.place) == crosses, "reads from the wrong place");
       }
       for (const int write : step.writes()) {
-        const auto* call = std::get_if<CallStep>(&step.work);
-        const bool is_in_place = call != nullptr && call->operands[0] == write;
-        require(written.at(write) == is_in_place && schedule.buffers[write].place == step.place,
+        const bool may_rewrite = std::ranges::count(step.reads(), write) > 0 ||
+                                 schedule.buffers[write].storage == Buffer::Storage::Parameter;
+        require((!written.at(write) || may_rewrite) && schedule.buffers[write].place == step.place,
                 "writes where it may not");
         written[write] = true;
       }

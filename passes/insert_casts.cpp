@@ -65,6 +65,7 @@ Value with_casts(Graph& graph, Value old, std::vector<Value> operands) {
                                                 : cast(operands[i], wanted);
     }
   }
+  if (old.op() == Op::Gather) operands[0] = cast(operands[0], dtype);
   if (old.op() == Op::Constant) return constant(graph, old.attributes().literal, dtype);
   return graph.add({old.op(), std::move(operands), {dtype, old.shape()}, old.attributes(), old.place()});
 }

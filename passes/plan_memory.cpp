@@ -56,7 +56,8 @@ bool try_update_in_place(Schedule& schedule, size_t position) {
       std::ranges::find_if(steps, [&](const Step& step) { return std::ranges::count(step.writes(), updated) > 0; });
   // Only kernels take a parameter's strides without a copy.
   const auto forbids = [&](const Step& later) {
-    return reads(later, parameter) || (reads(later, updated) && !std::holds_alternative<KernelStep>(later.work));
+    return reads(later, parameter) || std::ranges::count(later.writes(), updated) > 0 ||
+           (reads(later, updated) && !std::holds_alternative<KernelStep>(later.work));
   };
   if (!can_overwrite(*producer, updated, parameter) || std::any_of(producer + 1, steps.end(), forbids)) return false;
   steps.erase(steps.begin() + static_cast<ptrdiff_t>(position));

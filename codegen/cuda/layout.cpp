@@ -43,7 +43,7 @@ std::vector<Access> point_accesses(const TileProgram& program) {
     if (op.kind == TileOp::Kind::Load && (op.varies || !row_is_fastest))
       accesses.push_back({op.buffer, op.index[0], op.guard});
   for (const TileStore& store : program.stores)
-    if (store.varies || !row_is_fastest) accesses.push_back({store.buffer, store.index[0], 0});
+    if ((store.varies || !row_is_fastest) && !store.combiner) accesses.push_back({store.buffer, store.index[0], 0});
   return accesses;
 }
 

@@ -72,6 +72,8 @@ class KernelWriter {
     const Size points = program_.extent(Role::Grid) * max(program_.extent(Role::Row) * (1 - round), 1);
     variant_.blocks = min(min(items, most_tasks), ceil_divide(points, points_per_task));
 
+    if (program_.stores[0].combiner) variant_.blocks = min(variant_.blocks, 1);
+
     is_joining_ = not_equal(index(round, "round"), 0);
     const Expr task = setting_.parameters.task();
     const auto first_item = [&](Expr of) {

@@ -93,7 +93,7 @@ Address describe_check(ModuleWriter& writer, const Function& function, int64_t s
 
 Address describe_assertions(ModuleWriter& writer, const Function& function) {
   constexpr std::array statuses{INGOT_SINGULAR, INGOT_NOT_POSITIVE_DEFINITE, INGOT_NO_CONVERGENCE,
-                                INGOT_ASSERTION_FAILED};
+                                INGOT_INDEX_OUT_OF_RANGE, INGOT_ASSERTION_FAILED};
   std::vector<Address> checks;
   for (const auto& [holds, kind, message, location] : function.assertions) {
     const int64_t status = statuses.at(static_cast<size_t>(kind)) | (holds.rank() == 0 ? INGOT_UNBATCHED : 0);

@@ -13,7 +13,7 @@ namespace {
 
 int64_t routine_code(Routine routine) {
   constexpr auto codes = std::to_array<int64_t>({INGOT_FFT_FORWARD, INGOT_FFT_INVERSE, INGOT_FFT_REAL_FORWARD,
-                                                 INGOT_FFT_REAL_INVERSE, INGOT_GETRF, INGOT_GETRS, INGOT_POTRF,
+                                                 INGOT_FFT_REAL_INVERSE, 0, INGOT_GETRF, INGOT_GETRS, INGOT_POTRF,
                                                  INGOT_TRSM, INGOT_GEQRF, INGOT_UNGQR, INGOT_HEEV, INGOT_GESVD});
   return codes[static_cast<size_t>(routine)];
 }
@@ -243,6 +243,9 @@ class RunWriter {
       if (result != step.operands[0]) addresses.push_back(addresses_[result]);
     std::vector<Expr> numbers;
     for (const Size& size : attributes.sizes) numbers.push_back(frame_.size(size));
+    if (attributes.routine == Routine::Argsort)
+      return ask(INGOT_RUNTIME_MEMBER(argsort), {builder_.integer(dtype_code(step.call[0].dtype())), numbers[0],
+                                                 numbers[1], addresses[0], addresses[1], addresses[2]});
     const Expr sizes = frame_.words("sizes", numbers);
     const Expr routine = builder_.integer(routine_code(attributes.routine));
     if (works_in_place(attributes.routine))

@@ -12,6 +12,11 @@ bool is_packable(const TileProgram& program, const Size& offset, const Size& gua
   if (width == 1) return true;
   const Size& last = program.axes.back().index;
   if (stride_along(offset, last) != Size(1) || depends_on(guard, last)) return false;
+  for (int op = 0; op < std::ssize(program.ops); ++op)
+    if (program.ops[op].kind == Kind::Bind &&
+        (depends_on(offset, program.ops[op].index[0]) || depends_on(guard, program.ops[op].index[0])) &&
+        program.varies_along(op, last))
+      return false;
   // A term with no sizes in it, such as the 1 of x[1:], is off at every call.
   return std::ranges::all_of((offset - last).terms(), [&](const Term& term) {
     return term.coefficient % width == 0 ||
@@ -36,6 +41,9 @@ SizeLowering Registers::sizes_at(int point) const {
     for (const auto& [axis, first] : packets_[point / width_].coordinates)
       if (axis.atom()->name == index.name)
         return axis == setting_.program.axes.back().index ? first + point % width_ : first;
+    const std::vector<TileOp>& ops = setting_.program.ops;
+    for (int op = 0; op < std::ssize(ops); ++op)
+      if (ops[op].kind == Kind::Bind && ops[op].index[0].atom()->name == index.name) return at(op, point).real();
     bug("the index {} has no value here", index.name);
   };
   return {parameters.builder(), parameters.index_dtype(), coordinate,
@@ -55,11 +63,12 @@ void Registers::evaluate(std::span<const int> ops) {
     if (is_needed[op])
       for (const int operand : program[op].operands) is_needed[operand] = true;
   }
-  // Loads go first, so that they are all in flight before any is waited for.
-  for (const bool loading : {true, false}) {
+  // Loads go first where they can, so that they are all in flight before any is waited for.
+  for (const bool is_early : {true, false}) {
     for (size_t number = 0; number < program.size(); ++number) {
       const TileOp& op = program[number];
-      if (!is_needed[number] || (op.kind == Kind::Load) != loading) continue;
+      const bool loading = op.kind == Kind::Load;
+      if (!is_needed[number] || (loading && op.operands.empty()) != is_early) continue;
       setting_.parameters.builder().move_to(op.kind == Kind::Map && op.node ? op.node->location : Location());
       if (loading) values_[number] = load(op);
       for (int point = 0; point < size() && !loading; ++point) values_[number].push_back(compute(op, point));
@@ -93,6 +102,12 @@ Number Registers::compute(const TileOp& op, int point) {
     case Kind::Immediate: return setting_.parameters.immediate(op.node);
     case Kind::Position: return {op.dtype, {convert(sizes_at(point)(op.index[0]), op.dtype)}};
     case Kind::Holds: return {op.dtype, {sizes_at(point).is_nonnegative(op.guard)}};
+    case Kind::Bind: {
+      const Expr given = at(op.operands[0], point).real();
+      const Expr extent = convert(setting_.parameters.size(TileAxis{op.index[0]}.extent() - 1), DType::U64);
+      return {op.dtype,
+              {select(convert(given, DType::U64) < extent, convert(given, setting_.parameters.index_dtype()), -1) + 1}};
+    }
     case Kind::Map: {
       std::vector<Number> operands;
       operands.reserve(op.operands.size());
@@ -108,7 +123,10 @@ Number Registers::compute(const TileOp& op, int point) {
 
 void Registers::store(std::span<const TileStore> stores, Expr condition) {
   std::vector<int> stored;
-  for (const TileStore& one : stores) stored.push_back(one.value);
+  for (const TileStore& one : stores) {
+    stored.push_back(one.value);
+    if (one.combiner) stored.push_back(one.bind);
+  }
   evaluate(stored);
   for (int first_point = 0; first_point < size() && !stores.empty(); first_point += width_) {
     setting_.parameters.builder().when(condition & exists(first_point), [&] {
@@ -117,7 +135,28 @@ void Registers::store(std::span<const TileStore> stores, Expr condition) {
   }
 }
 
+// On the CPU a scatter has one task, and so needs no atomic operation.
+void Registers::scatter(const TileStore& store, int point) {
+  Builder& builder = setting_.parameters.builder();
+  const Expr pointer = setting_.parameters.buffer(store.buffer);
+  const Number& value = at(store.value, point);
+  const Expr start = sizes_at(point)(store.index[0]) * part_count(value.dtype);
+  builder.when(sizes_at(point).is_nonnegative(store.guard), [&] {
+    for (int part = 0; part < part_count(value.dtype); ++part) {
+      if (setting_.processor == Processor::Gpu) {
+        builder.call(store.combiner == Op::Add ? "add_at" : "maximum_at", {pointer, start + part, value.parts[part]});
+        continue;
+      }
+      const DType dtype = real_dtype(value.dtype);
+      const std::vector<Number> both{{dtype, {builder.load(pointer, start + part)}}, {dtype, {value.parts[part]}}};
+      builder.store(pointer, start + part, lower_elementwise(*store.combiner, dtype, both, Processor::Cpu).parts);
+    }
+  });
+}
+
 void Registers::store(const TileStore& store, int first_point) {
+  for (int point = first_point; point < first_point + width_ && store.combiner; ++point) scatter(store, point);
+  if (store.combiner) return;
   const DType dtype = setting_.program.ops[store.value].dtype;
   KernelParameters& parameters = setting_.parameters;
   if (parameters.describe(store.buffer).storage == Buffer::Storage::Assertion) {

@@ -45,6 +45,7 @@ class Registers {
   std::vector<Number> load(const TileOp& op);
   Number compute(const TileOp& op, int point);
   void store(const TileStore& store, int first_point);
+  void scatter(const TileStore& store, int point);
 
   Setting setting_;
   std::vector<Packet> packets_;

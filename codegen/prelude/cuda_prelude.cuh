@@ -41,6 +41,19 @@ __device__ __forceinline__ uint32_t arrives_last(uint32_t* counters, uint32_t in
 
 __device__ __forceinline__ void atomic_min(uint64_t* least, uint64_t x) { atomicMin((unsigned long long*)least, x); }
 
+template <class T>
+__device__ __forceinline__ void add_at(T* array, int64_t index, T x) {
+  atomicAdd(array + index, x);
+}
+
+__device__ __forceinline__ void add_at(int64_t* array, int64_t index, int64_t x) {
+  add_at<unsigned long long>((unsigned long long*)array, index, x);
+}
+
+__device__ __forceinline__ void maximum_at(int64_t* array, int64_t index, int64_t x) {
+  atomicMax((long long*)array + index, (long long)x);
+}
+
 __device__ __forceinline__ uint32_t warp_max(uint32_t x) {
 #if __CUDA_ARCH__ >= 800
   return __reduce_max_sync(0xFFFFFFFF, x);

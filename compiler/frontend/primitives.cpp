@@ -222,6 +222,7 @@ void add_primitives(Scope& scope) {
   };
   define(scope, primitives);
   define(scope, routine_primitives());
+  define(scope, gather_primitives());
   for (const Op op : all_ops()) {
     if (kind(op) != OpKind::Elementwise || op == Op::Cast) continue;
     add(to_string(op), [op](Interpreter& interpreter, const Arguments& arguments) {

@@ -175,7 +175,7 @@ void Tracer::check(Value condition, const Message& message) {
 }
 
 void Tracer::require(Value holds, Assertion::Kind kind, const Message& message) {
-  if (collected_ != nullptr && kind != Assertion::Kind::Asserted) return collected_->push_back(holds);
+  if (collected_ != nullptr && kind < Assertion::Kind::OutOfRange) return collected_->push_back(holds);
   if (guard_) holds = elementwise(Op::BitOr, {elementwise(Op::Invert, {guard_}), holds});
   std::vector<Assertion>& assertions = function_.assertions;
   if (std::ranges::find(assertions, holds, &Assertion::holds) == assertions.end())

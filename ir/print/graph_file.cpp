@@ -228,6 +228,9 @@ class FunctionPrinter {
       case Op::Reduce:
       case Op::ArgReduce:
       case Op::Scan: return reduction(node, all);
+      case Op::Gather: return primitive(node.op(), text("{}, {}", all, attributes.axes[0]));
+      case Op::Scatter:
+        return primitive(node.op(), text("\"{}\", {}, {}", attributes.combiner, all, attributes.axes[0]));
       case Op::Matmul: return operands[0] + " @ " + operands[1];
       case Op::Transfer: return text("{}({})", node.place(), all);
       default:

@@ -26,7 +26,11 @@ std::string print(std::span<const Snapshot> snapshots, Format format) {
 }
 
 std::string_view kind_of(const Step& step) {
-  if (std::holds_alternative<ProductStep>(step.work) || std::holds_alternative<CallStep>(step.work)) return "library";
+  const auto* call = std::get_if<CallStep>(&step.work);
+  // The kernels that sort are the runtime's own.
+  if (std::holds_alternative<ProductStep>(step.work) ||
+      (call != nullptr && call->call.attributes().routine != Routine::Argsort))
+    return "library";
   if (std::holds_alternative<TransferStep>(step.work)) return "transfer";
   return step.place == Place::Device ? "kernel" : "host";
 }

@@ -93,6 +93,7 @@ StepText::Formula StepText::tile_formula(const TileOp& op, const std::vector<For
     case TileOp::Kind::Reduce: return along_row(Op::Reduce);
     case TileOp::Kind::ArgReduce: return along_row(Op::ArgReduce);
     case TileOp::Kind::Scan: return along_row(Op::Scan);
+    case TileOp::Kind::Bind: return {text("({} := {} + 1, or 0 out of range)", op.index[0], operands[0].text)};
     case TileOp::Kind::Keep: return operands[0];
     case TileOp::Kind::Routine: return call(to_string(op.op));
     case TileOp::Kind::Part: return call("pivots");
@@ -160,7 +161,8 @@ StepText::Body StepText::body(const TileProgram& tile) const {
     values.back() = {name};
   }
   for (const TileStore& store : tile.stores)
-    body.stores.push_back(element(store.buffer, store.index) + " = " + values[store.value].text +
+    body.stores.push_back(element(store.buffer, store.index) +
+                          (store.combiner ? text(" {}= ", *store.combiner) : " = ") + values[store.value].text +
                           (store.domain.empty() ? "" : " for " + domain(store.domain)));
   return body;
 }

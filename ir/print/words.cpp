@@ -40,6 +40,8 @@ std::string describe(Value node, const Function& function) {
     case Op::Constant: return spell(attributes.literal, node.type().evaluated_dtype());
     case Op::SizeValue: return to_string(attributes.size);
     case Op::Part: return text("part{{{}}}", attributes.parameter);
+    case Op::Gather:
+    case Op::Scatter:
     case Op::Fft:
     case Op::Ifft:
     case Op::Rfft:

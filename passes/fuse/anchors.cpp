@@ -69,7 +69,8 @@ class Chooser {
 
   static bool must_be_anchor(Value node) {
     return node.op() == Op::Parameter || node.op() == Op::Array || node.op() == Op::Transfer ||
-           node.op() == Op::Matmul || node.op() == Op::Copy || kind(node.op()) >= OpKind::Routine || needs_row(node);
+           node.op() == Op::Matmul || node.op() == Op::Copy || node.op() == Op::Gather || node.op() == Op::Scatter ||
+           kind(node.op()) >= OpKind::Routine || needs_row(node);
   }
 
   static Value beneath_swaps(Value x) {
@@ -108,7 +109,8 @@ class Chooser {
       if (node.op() == Op::Call) is_anchor_[dense_source(operand)] = true;
       // A product uses each element many times, in different threads.
       if (node.op() == Op::SmallMatmul && !is_free(beneath_swaps(operand))) is_anchor_[beneath_swaps(operand)] = true;
-      Demand asked{1, kind(node.op()) == OpKind::Elementwise ? elements(node) : elements(operand)};
+      Demand asked{
+          1, kind(node.op()) == OpKind::Elementwise || node.op() == Op::Gather ? elements(node) : elements(operand)};
       if (kind(node.op()) == OpKind::View && !is_anchor_[node]) asked = demand_[node];
       demand_[operand].consumers += asked.consumers;
       demand_[operand].elements += asked.elements;

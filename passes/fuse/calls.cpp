@@ -83,6 +83,16 @@ Value repeated(Value x, int own_axes) {
 // The sizes for right-hand sides that all have one matrix: column-major, they are the columns of one wide matrix.
 std::vector<Size> side_by_side(Value sides) { return {1, rows(sides), product(batch_shape(sides)) * columns(sides)}; }
 
+// Its second result is the sort's scratch memory.
+Value argsort(Value node, Value keys) {
+  const Size rows = product(std::span(keys.shape()).first(keys.rank() - 1));
+  return keys.graph().add(
+      {Op::Call,
+       {keys},
+       node.type(),
+       {.routine = Routine::Argsort, .sizes = {rows, keys.shape().back()}, .parts = {node.type()}}});
+}
+
 // z[-k] along these axes.
 Value mirrored(Value z, std::span<const int> axes) {
   for (const int axis : axes) {
@@ -140,6 +150,7 @@ std::vector<Value> CallBuilder::lower(Value node, const std::vector<Value>& oper
     case Op::LuSolve: return {lu_solve(operands[0], operands[1], operands[2], attributes.options)};
     case Op::Substitute: return {substitute(operands[0], operands[1], attributes.options)};
     case Op::Cholesky: return {cholesky(operands[0])};
+    case Op::Argsort: return {argsort(node, operands[0])};
     case Op::Qr: return qr(node, operands[0]);
     case Op::Eigh: return eigh(node, operands[0]);
     case Op::Svd: return svd(node, operands[0]);
@@ -272,6 +283,7 @@ std::string call_name(Value call) {
   const bool is_on_gpu = call.place() == Place::Device;
   const bool is_double = real_dtype(call.dtype()) == DType::F64;
   const auto number = static_cast<size_t>(routine);
+  if (routine == Routine::Argsort) return "argsort";
   if (!works_in_place(routine)) {
     constexpr std::array singles{"C2C", "C2C", "R2C", "C2R"}, doubles{"Z2Z", "Z2Z", "D2Z", "Z2D"},
         fftw{"", "", "_r2c", "_c2r"};

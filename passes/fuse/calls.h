@@ -10,9 +10,10 @@ class CallBuilder {
   // The results of a routine like `node` on these operands. They have no places yet.
   std::vector<Value> lower(Value node, const std::vector<Value>& operands);
 
- private:
-  // A tensor that a library may overwrite.
+  // A tensor that a step may overwrite.
   Value copy(Value x);
+
+ private:
   Value transform(Op op, Value x, std::vector<int> axes, const Size& length);
   std::vector<Value> lu(Value a);
   Value lu_solve(Value factors, Value pivots, Value sides, RoutineOptions options);

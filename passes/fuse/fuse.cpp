@@ -53,6 +53,8 @@ class Scheduler {
     for (const Group& group : groups | std::views::reverse | std::views::filter(is_needed)) {
       if (const Task& first = group.members[0].task; first.is_call() && first.node.op() == Op::Call)
         declare_call(first.node);
+      if (const Task& first = group.members[0].task; first.is_scatter())
+        buffers_[first.node[0]] = buffers_.at(first.node);
       for (const Value input : group.inputs) buffer_for(input);
     }
     for (const Group& group : groups | std::views::filter(is_needed)) add_step(group);
@@ -158,6 +160,10 @@ class Scheduler {
     TileBuilder builder(group.axes, is_anchor_, [&](Value anchor) { return buffers_.at(anchor); });
     for (const auto& [task, index, reduced] : group.members) {
       const auto buffer = [&] { return task.copy_to ? *task.copy_to : buffers_.at(task.node); };
+      if (task.is_scatter()) {
+        builder.scatter(buffer(), task.node, index);
+        continue;
+      }
       if (group.has_tiles) {
         if (!task.copy_to) builder.define_tile(task.node, index);
         if (is_stored(task)) builder.store_tile(buffer(), task.node, index);

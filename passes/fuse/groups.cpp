@@ -121,7 +121,7 @@ class Grouping {
       if (!refusal) return;
       if (reason.empty() && groups_[number].phases.contains(shared->anchor)) reason = *refusal;
     }
-    Candidate& group = groups_.emplace_back(Group{.axes = trace.axes, .reason = reason}, trace.task.is_scan());
+    Candidate& group = groups_.emplace_back(Group{.axes = trace.axes, .reason = reason}, trace.task.stands_alone());
     join(group, trace, {}, 0);
   }
 
@@ -152,7 +152,7 @@ class Grouping {
   std::optional<std::string> try_join(int number, const Trace& trace, const Read& shared) {
     Candidate& group = groups_[number];
     if (!options_.optimize) return "-O0 turns fusion off";
-    if (group.is_closed || trace.task.is_scan()) return "a running reduction is a kernel of its own";
+    if (group.is_closed || trace.task.stands_alone()) return "a running reduction or a scatter is a kernel of its own";
     const std::optional<AxisMap> map = match_axes(trace, group, shared);
     const std::optional<std::vector<TileAxis>> axes = map ? joint_axes(trace, group, *map) : std::nullopt;
     if (!axes) return "their axes do not agree";
@@ -162,7 +162,7 @@ class Grouping {
     std::set<int> other_producers;
     for (const Read& read : trace.reads) {
       if (const auto own = group.phases.find(read.anchor); own != group.phases.end()) {
-        if ((*map)(read.index) != group.touched.at(read.anchor))
+        if (read.is_indirect || (*map)(read.index) != group.touched.at(read.anchor))
           return "it reads elements that are computed at other points";
         phase = std::max(phase, own->second);
       } else if (producers_.contains(read.anchor) && !group.dependencies.contains(producers_.at(read.anchor))) {

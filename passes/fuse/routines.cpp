@@ -41,7 +41,7 @@ bool can_generate_transform(Value node) {
 
 bool can_generate(Value node) {
   if (is_transform(node.op())) return can_generate_transform(node);
-  if (node.op() == Op::Qr || node.op() == Op::Eigh || node.op() == Op::Svd) return false;
+  if (node.op() == Op::Qr || node.op() == Op::Eigh || node.op() == Op::Svd || node.op() == Op::Argsort) return false;
   const std::span matrix = std::span(node[0].shape()).last(2);
   return matrix[0] == matrix[1] && capacity::fits(matrix, node.dtype(), capacity::largest_matrix) &&
          *matrix[0].constant() <= capacity::largest_order;
@@ -136,6 +136,7 @@ class Preparation {
       const Value input = inputs_.at(old[0]);
       return settle(calls_.lower(old[0], {input * cast(operands[1], input.dtype())})[0], old.place());
     }
+    if (old.op() == Op::Scatter) operands[0] = settle(calls_.copy(operands[0]), old.place());
     const Value node = rebuild(graph, old, std::move(operands));
     return old.op() == Op::Reduce ? settle(reduce_signals_first(node), old.place()) : node;
   }

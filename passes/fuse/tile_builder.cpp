@@ -76,6 +76,7 @@ int TileBuilder::compute(Value node, const Index& index, const Size& guard) {
     case OpKind::View: return read(node[0], source_index(node, index), guard);
     case OpKind::Update: return compute_update(node, index, guard);
     case OpKind::Reduction: return unroll_reduction(node, index, guard);
+    case OpKind::Gather: return compute_gather(node, index);
     case OpKind::Scan: return read(node[0], index, guard);
     case OpKind::Leaf:
       program_.index_limits.push_back(node.shape()[0]);
@@ -101,6 +102,43 @@ int TileBuilder::compute_update(Value update, const Index& index, const Size& gu
   const int holds = program_.add({.kind = Kind::Holds, .dtype = DType::Bool, .guard = is_inside, .node = update});
   return program_.add(
       {.kind = Kind::Map, .dtype = update.dtype(), .operands = {holds, written, old}, .op = Op::Where, .node = update});
+}
+
+// Where a Gather reads or a Scatter writes. The position along its axis is -1 for an index out of range.
+Index TileBuilder::indirect(Value node, const Index& index) {
+  const int axis = node.attributes().axes[0];
+  const int given = read(node[1], index);
+  const Size variable = Size::index(text("at{}", program_.ops.size()), node[0].shape()[axis] + 1);
+  program_.index_limits.push_back(node[0].shape()[axis]);
+  program_.add({.kind = Kind::Bind, .dtype = DType::I64, .operands = {given}, .index = {variable}, .node = node});
+  Index moved = index;
+  moved[axis] = variable - 1;
+  return moved;
+}
+
+int TileBuilder::compute_gather(Value gather, const Index& index) {
+  const Index source = indirect(gather, index);
+  const Size& position = source[gather.attributes().axes[0]];
+  const int element = read(gather[0], source, position);
+  if (program_.ops[element].kind == Kind::Load && program_.ops[element].guard == position) return element;
+  const int holds = program_.add({.kind = Kind::Holds, .dtype = DType::Bool, .guard = position, .node = gather});
+  return program_.add({.kind = Kind::Map,
+                       .dtype = gather.dtype(),
+                       .operands = {holds, element, add_literal(gather, convert(Integer{0}, gather.dtype()))},
+                       .op = Op::Where,
+                       .node = gather});
+}
+
+void TileBuilder::scatter(int buffer, Value node, const Index& index) {
+  const int value = read(node[2], index);
+  const Index target = indirect(node, index);
+  nodes_.insert(node);
+  program_.stores.push_back({.buffer = buffer,
+                             .index = target,
+                             .value = value,
+                             .guard = target[node.attributes().axes[0]],
+                             .combiner = node.attributes().combiner,
+                             .bind = static_cast<int>(program_.ops.size()) - 1});
 }
 
 int TileBuilder::unroll_reduction(Value reduction, const Index& index, const Size& guard) {

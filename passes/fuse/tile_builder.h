@@ -18,6 +18,8 @@ class TileBuilder {
   // The same in a program with tiles. Only the axes of the grid in `index` matter; the anchor's others are its tile's.
   void define_tile(Value anchor, const Index& index);
   void store_tile(int buffer, Value node, const Index& index);
+  // Combines a Scatter's values into the buffer that holds its first operand.
+  void scatter(int buffer, Value node, const Index& index);
   // An element of any node.
   int read(Value node, const Index& index, const Size& guard = 0);
 
@@ -41,6 +43,8 @@ class TileBuilder {
   TileOp trace_reduction(Value reduction, const Index& index);
   TileOp trace_product(Value product, const Index& index);
   int read_tile(Value node, const Index& index, const Size& guard);
+  Index indirect(Value node, const Index& index);
+  int compute_gather(Value gather, const Index& index);
   int add_position(Value reduction, const Index& reduced);
   int compute(Value node, const Index& index, const Size& guard);
   int load(Value anchor, const Index& index, const Size& guard);

@@ -40,10 +40,21 @@ Trace trace_call(const Task& task) {
 
 void note_work(Trace& trace, const TileProgram& program) {
   for (const TileOp& op : program.ops) {
-    if (op.kind == TileOp::Kind::Load) trace.reads.push_back({op.node, op.index});
+    if (op.kind == TileOp::Kind::Load) trace.reads.push_back({op.node, op.index, !op.operands.empty()});
     if (op.kind == TileOp::Kind::Map) trace.cost += info(op.op).cost * (is_complex(op.dtype) ? 4 : 1);
   }
   trace.op_count = program.ops.size();
+}
+
+// Its axes are those of what it moves.
+Trace trace_scatter(const Task& task, const NodeMap<bool>& is_anchor) {
+  Trace trace{task, make_index(task.node[1].shape(), "i")};
+  trace.axes = tile_over(trace.index).axes;
+  TileBuilder builder(trace.axes, is_anchor, [](Value) { return 0; });
+  builder.scatter(0, task.node, trace.index);
+  note_work(trace, builder.program());
+  trace.reads.push_back({task.node[0], Index(task.node.rank(), 0)});
+  return trace;
 }
 
 // Its axes are those of its batch.
@@ -72,6 +83,7 @@ bool Task::is_scan() const { return !copy_to && node.op() == Op::Scan && needs_r
 
 Trace trace_alone(const Task& task, const NodeMap<bool>& is_anchor) {
   if (task.is_call()) return trace_call(task);
+  if (task.is_scatter()) return trace_scatter(task, is_anchor);
   if (task.needs_tiles()) return trace_routine(task, is_anchor);
   Trace trace{task, make_index(task.node.shape(), "i")};
   const bool reduces = !task.copy_to && kind(task.node.op()) == OpKind::Reduction && needs_row(task.node);

@@ -15,11 +15,16 @@ struct Task {
   // Whether only a kernel with tiles can do it.
   bool needs_tiles() const { return !copy_to && !is_call() && kind(node.op()) >= OpKind::Routine; }
   bool is_scan() const;
+  bool is_scatter() const { return !copy_to && node.op() == Op::Scatter; }
+  bool is_gather() const { return !copy_to && node.op() == Op::Gather; }
+  // Whether it is a kernel of its own.
+  bool stands_alone() const { return is_scan() || is_scatter(); }
 };
 
 struct Read {
   Value anchor;
   Index index;
+  bool is_indirect = false;
 };
 
 // A task as a step of its own.

@@ -31,8 +31,8 @@ std::pair<int64_t, int64_t> tile_sides(const Size& first, const Size& second) {
 }  // namespace
 
 std::optional<TileProgram> with_transposing_tiles(const TileProgram& program, Requirements& requirements) {
-  if (program.axes.size() < 2 || program.has_tiles() || !program.axes_with(TileAxis::Role::Row).empty() ||
-      program.extent(TileAxis::Role::Grid) == 0)
+  if (program.axes.size() < 2 || program.has_tiles() || program.has(Kind::Bind) ||
+      !program.axes_with(TileAxis::Role::Row).empty() || program.extent(TileAxis::Role::Grid) == 0)
     return std::nullopt;
   const TileAxis written = program.axes.back();
   const auto found = std::find_if(program.axes.begin(), program.axes.end() - 1, [&](const TileAxis& axis) {

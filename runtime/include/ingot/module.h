@@ -77,6 +77,12 @@ enum { INGOT_TICKET_SHIFT = 44 };
 /* Added to the status of an assertion that has no batch axes, and so no batch index to report. */
 #define INGOT_UNBATCHED (INT64_C(1) << 32)
 
+enum {
+  INGOT_REGION_ONCE = 1,  /* a branch: it runs at most once, and whether or not there is a failure */
+  INGOT_REGION_VARIES = 2 /* its steps differ from trip to trip, so the flag must be read before each. The module may
+                             leave such a region without a last call */
+};
+
 /* All that a module can ask of the runtime. A context begins with a pointer to this table, so a module links to
  * nothing. */
 typedef struct ingot_runtime {
@@ -140,6 +146,16 @@ typedef struct ingot_runtime {
    * failure records on the device and on the host, and with the ticket of the first assertion; the others' follow it.
    */
   ingot_status (*watch)(ingot_context* context, const ingot_check* const* assertions, int64_t count, int64_t* answer);
+
+  /* For each row of the dense keys[rows, length], on the context's device, writes the 64-bit positions that would sort
+   * it. The sort is stable, -0 equals 0, and NaN comes last. `dtype` is f32, f64, or an integer of 32 or 64 bits. */
+  ingot_status (*argsort)(ingot_context* context, int64_t dtype, int64_t rows, int64_t length, int64_t keys,
+                          int64_t positions, int64_t scratch /* as large as the positions */);
+
+  /* Drives a region of steps that runs while the byte at `flag`, on the context's device, is not zero, and no failure
+   * is on record in this call. The module sets `*trip` to 0, then calls this and issues the region's steps in turn,
+   * until this sets `*trip` to 0 again. The runtime may ask for the steps once and repeat them itself. Regions nest. */
+  ingot_status (*next_trip)(ingot_context* context, int64_t flag, int64_t flags, int64_t* trip);
 } ingot_runtime;
 
 enum {

@@ -124,6 +124,12 @@ T atomicMax(T* word, T value) {
   if (value > old) *word = value;
   return old;
 }
+template <class T>
+T atomicAdd(T* word, T value) {
+  const T old = *word;
+  *word = old + value;
+  return old;
+}
 inline unsigned long long atomicMin(unsigned long long* word, unsigned long long value) {
   const unsigned long long old = *word;
   if (value < old) *word = value;

@@ -1,0 +1,59 @@
+// The primitives that move elements by indices, or find such indices. The library wraps, checks and broadcasts for
+// them.
+#include <algorithm>
+
+#include "compiler/frontend/primitive.h"
+#include "ir/build.h"
+
+namespace ingot::frontend {
+namespace {
+
+bool is_among(DType dtype, std::initializer_list<DType> dtypes) { return std::ranges::count(dtypes, dtype) > 0; }
+
+int moving_axis(const Call& call, size_t argument, Value x, Value index) {
+  const int64_t axis = call.tracer.integer(call.arguments[argument]);
+  Shape moved = x.shape();
+  if (axis >= 0 && axis < std::min(x.rank(), index.rank())) moved[axis] = index.shape()[axis];
+  if (axis < 0 || axis >= x.rank() || moved != index.shape() || index.dtype() != DType::I64)
+    throw Error("{} cannot index {} along axis {}", index.type(), x.type(), axis);
+  return static_cast<int>(axis);
+}
+
+Object gathered(const Call& call) {
+  const Value x = call.value(0);
+  const Value index = call.value(1);
+  return Tensor(gather(x, index, moving_axis(call, 2, x, index)));
+}
+
+Object scattered(const Call& call) {
+  using enum DType;
+  const Op combiner = call.combiner(0);
+  const Value x = call.value(1);
+  const Value index = call.value(2);
+  const Value values = call.value(3);
+  const bool is_atomic = combiner == Op::Add ? is_among(x.dtype(), {I32, I64, F32, F64, C64, C128})
+                                             : combiner == Op::Maximum && x.dtype() == I64;
+  if (!is_atomic || values.dtype() != x.dtype() || values.shape() != index.shape())
+    throw Error("cannot scatter {} into {} with {}", values.type(), x.type(), combiner);
+  return Tensor(scatter(combiner, cast(x, x.dtype()), index, cast(values, x.dtype()), moving_axis(call, 4, x, index)));
+}
+
+Object sorted(const Call& call) {
+  using enum DType;
+  const Value keys = call.value(0);
+  if (keys.rank() == 0 || !is_among(keys.dtype(), {I32, I64, U32, U64, F32, F64}))
+    throw Error("cannot sort {}", keys.type());
+  return Tensor(keys.graph().add({Op::Argsort, {cast(keys, keys.type().evaluated_dtype())}, {I64, keys.shape()}}));
+}
+
+constexpr auto primitives = std::to_array<Primitive>({
+    {"gather", 3, gathered},
+    {"scatter", 5, scattered},
+    {"argsort", 1, sorted},
+});
+
+}  // namespace
+
+std::span<const Primitive> gather_primitives() { return primitives; }
+
+}  // namespace ingot::frontend
