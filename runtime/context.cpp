@@ -96,13 +96,26 @@ void Context::run(const ingot_entry& entry) {
   check(entry.run(&services, handle(), frame_.words(), device_workspace_.address(), host_workspace_.address()));
 }
 
+// The steps that did run may have put a failure on record, which must not pass for the next call's.
+void Context::abandon_call() noexcept {
+  device_->abandon();
+  ErrorRecord().guard([&] {
+    if (!device_->is_capturing()) watcher_.end_call();
+  });
+}
+
 void Context::call(const ingot_entry& entry, std::span<const ingot_value> values) {
   const bool is_described = describe_call(call_, entry, values);
   if (is_described && device_->repeat(call_)) return;
   const Device::Scope scope(*device_);
   accept(entry, values);
   begin(entry, Issue::InSegments);
-  run(entry);
+  try {
+    run(entry);
+  } catch (...) {
+    abandon_call();
+    throw;
+  }
   watcher_.end_call();
   const bool is_repeatable = is_described && !takes_host_tensor(entry) && !watcher_.has_host_failure();
   device_->finish(is_repeatable ? &call_ : nullptr);
@@ -168,9 +181,7 @@ void Context::begin_step(int64_t step, int64_t bytes) {
 }
 
 void Context::run_tasks(ingot_task task, int64_t task_count, const int64_t* arguments) {
-  if (device_->issue() == Issue::Never) return;
-  device_->yield_to_host();
-  threads_.run(task, task_count, arguments);
+  if (device_->admit_host()) threads_.run(task, task_count, arguments);
 }
 
 int64_t Context::constant(int64_t index, const void* bytes, int64_t size) {

@@ -51,6 +51,7 @@ class Context {
   void accept(const ingot_entry& entry, std::span<const ingot_value> values);
   void begin(const ingot_entry& entry, Issue issue);
   void run(const ingot_entry& entry);
+  void abandon_call() noexcept;
   ingot_context* handle();
 
   [[maybe_unused]] const ingot_runtime* const table_;  // first, where modules look for it

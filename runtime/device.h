@@ -8,6 +8,7 @@
 #include "runtime/gemm.h"
 #include "runtime/key.h"
 #include "runtime/lapack.h"
+#include "runtime/sort.h"
 
 namespace ingot::runtime {
 
@@ -25,6 +26,21 @@ class Stopwatch {
 
 struct Grid {
   int64_t blocks, threads, shared_bytes = 0;
+};
+
+// A failure record of ingot/module.h.
+struct FailureRecord {
+  static constexpr uint64_t none = ~uint64_t{0};
+
+  bool has_just_failed() const { return failure != none && earlier_failure == none; }
+
+  uint64_t failure = none, earlier_failure = none;
+};
+
+// A region runs if the byte at `flag` is set, unless there is a `record` and that has just failed.
+struct Condition {
+  int64_t flag, record;
+  bool is_loop;
 };
 
 // What becomes of the work that an entry asks for.
@@ -90,6 +106,15 @@ class Device {
   virtual void gemm(const Gemm& gemm) = 0;
   virtual void fft(const Fft& fft) = 0;
   virtual void lapack(const Lapack& problem) = 0;
+  virtual void argsort(const Sort& sort) = 0;
+
+  // Whether a region is to run now. It waits for the work so far.
+  virtual bool test(const Condition& condition) = 0;
+  // Whether the device can test and repeat by itself the work that it is given between the next two.
+  virtual bool can_hold_regions() { return false; }
+  virtual void begin_region(const Condition&) {}
+  // False if the host had to take part after all, so that the work was only the region's first trip.
+  virtual bool end_region(const Condition&) { return false; }
 
   // Starts a call. `launch` then refers to this module's kernels.
   void begin(const ingot_module& module, Issue issue) {
@@ -97,8 +122,19 @@ class Device {
     select(module);
   }
   Issue issue() const { return issue_; }
-  // Queues what was held back, since the host is about to take part.
+  // Queues what was held back, since the host is about to take part. If that is in a region which turns out not to
+  // run, the issue is Never until the region ends.
   virtual void yield_to_host() {}
+  // Yields, if the host's part is to be done at all, and tells whether it is.
+  bool admit_host() {
+    if (issue_ != Issue::Never) yield_to_host();
+    return issue_ != Issue::Never;
+  }
+  // Drops what was held back, and issues later work at once.
+  void abandon() {
+    issue_ = Issue::AtOnce;
+    drop_held_work();
+  }
   // Queues the rest. If the call is described, its work depends on nothing else, so `repeat` may come to know it.
   virtual void finish(const Key* /*call*/) {}
   // Queues all of an earlier call's work again, if it can.
@@ -107,7 +143,11 @@ class Device {
 
   virtual std::unique_ptr<Stopwatch> make_stopwatch(size_t expected_marks) = 0;
 
+ protected:
+  void set_issue(Issue issue) { issue_ = issue; }
+
  private:
+  virtual void drop_held_work() noexcept {}
   virtual void select(const ingot_module&) {}
   virtual void enter() {}
   virtual void leave() noexcept {}

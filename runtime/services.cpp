@@ -2,6 +2,7 @@
 
 #include "runtime/context.h"
 #include "runtime/matmul.h"
+#include "runtime/regions.h"
 #include "runtime/transfer.h"
 
 namespace ingot::runtime {
@@ -83,6 +84,19 @@ constinit const ingot_runtime services = {
     .watch =
         [](ingot_context* context, const ingot_check* const* assertions, int64_t count, int64_t* answer) {
           return context->errors().guard([&] { context->watcher().watch({assertions, assertions + count}, answer); });
+        },
+
+    .argsort =
+        [](ingot_context* context, int64_t dtype, int64_t rows, int64_t length, int64_t keys, int64_t positions,
+           int64_t scratch) {
+          return context->errors().guard(
+              [&] { argsort(context->device(), {DType{dtype}, rows, length, keys, positions, scratch}); });
+        },
+
+    .next_trip =
+        [](ingot_context* context, int64_t flag, int64_t flags, int64_t* trip) {
+          return context->errors().guard(
+              [&] { *trip = next_trip(context->device(), context->watcher(), flag, flags, *trip); });
         },
 };
 

@@ -17,9 +17,9 @@ void for_each_run(const Tensor& tensor, int64_t axis, int64_t address, const aut
 }
 
 // Whether there is anything to copy.
-bool begin_transfer(const Device& device, const Tensor& host, Buffer& staging) {
+bool begin_transfer(Device& device, const Tensor& host, Buffer& staging) {
   if (!host.is_dense()) staging.reserve(host.dense_bytes());
-  return host.dense_bytes() > 0 && device.issue() != Issue::Never;
+  return host.dense_bytes() > 0 && device.admit_host();
 }
 
 }  // namespace

@@ -22,12 +22,12 @@ void Watcher::watch(Assertions::Checks checks, int64_t* answer) {
 
 void Watcher::end_call() {
   if (!is_watching_) return;
-  const bool has_host_just_failed = host_.earlier_failure != host_.failure;
+  const bool is_hosts_first = has_host_just_failed();
   host_.earlier_failure = host_.failure;
   if (!has_own_record()) return;
   const int64_t record = device_memory_.address();
-  if (has_host_just_failed) device_.copy(record + offsetof(DeviceRecords, at_host_failure), record, sizeof(Record));
-  device_.copy(record + offsetof(Record, earlier_failure), record, sizeof none);
+  if (is_hosts_first) device_.copy(record + offsetof(DeviceRecords, at_host_failure), record, sizeof host_);
+  device_.copy(record + offsetof(FailureRecord, earlier_failure), record, sizeof host_.failure);
 }
 
 ingot_status Watcher::report(ErrorRecord& errors) {
@@ -49,9 +49,9 @@ void Watcher::collect() {
   uint64_t first = device.present.failure;
   if (has_host_failure()) {
     const auto [failure, earlier_failure] = device.at_host_failure;
-    first = earlier_failure != none ? earlier_failure : std::min(failure, host_.failure);
+    first = earlier_failure != FailureRecord::none ? earlier_failure : std::min(failure, host_.failure);
   }
-  if (first == none) return;
+  if (first == FailureRecord::none) return;
 
   const DeviceRecords clean;
   if (has_own_record()) device_.upload(device_memory_.address(), &clean, sizeof clean);

@@ -16,20 +16,18 @@ class Watcher {
   void watch(Assertions::Checks checks, int64_t* answer);
   // Keeps later calls from displacing this one's failure.
   void end_call();
-  bool has_host_failure() const { return host_.failure != none; }
+  bool has_host_failure() const { return host_.failure != FailureRecord::none; }
+  bool has_host_just_failed() const { return host_.has_just_failed(); }
+  // The address of a GPU's record, or 0 if this call cannot fail there.
+  int64_t device_record() const { return is_watching_ ? device_memory_.address() : 0; }
 
   // Puts the first failure on record, and clears it. The device must have finished its work.
   ingot_status report(ErrorRecord& errors);
 
  private:
-  static constexpr uint64_t none = ~uint64_t{0};
-
-  struct Record {
-    uint64_t failure = none, earlier_failure = none;
-  };
   // The second is the first as it was at the end of the call in which the host failed, which orders their failures.
   struct DeviceRecords {
-    Record present, at_host_failure;
+    FailureRecord present, at_host_failure;
   };
   struct Failed {
     Assertion assertion;
@@ -42,7 +40,7 @@ class Watcher {
 
   Device& device_;
   Assertions assertions_;
-  Record host_;
+  FailureRecord host_;
   Buffer device_memory_;
   std::optional<Failed> collected_;
   bool has_watched_ = false, is_watching_ = false;

@@ -9,6 +9,7 @@
 #include "runtime/allocator.h"
 #include "runtime/buffer.h"
 #include "runtime/cache.h"
+#include "runtime/cpu/argsort.h"
 #include "runtime/cpu/fftw.h"
 #include "runtime/cpu/openblas.h"
 #include "runtime/cpu/solvers.h"
@@ -77,6 +78,12 @@ class CpuDevice final : public Device {
     const int64_t scratch = scratch_.reserve(solver.scratch_bytes());
     if (issue() != Issue::Never) solver.run(scratch);
   }
+
+  void argsort(const Sort& sort) override {
+    if (issue() != Issue::Never) argsort_on_host(sort, threads_);
+  }
+
+  bool test(const Condition& condition) override { return *static_cast<const char*>(to_pointer(condition.flag)) != 0; }
 
   std::unique_ptr<Stopwatch> make_stopwatch(size_t expected_marks) override {
     return std::make_unique<SteadyStopwatch>(expected_marks);

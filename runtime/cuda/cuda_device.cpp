@@ -193,6 +193,20 @@ class CudaDevice final : public Device {
     libraries_->issue(problem, stream_.queue());
   }
 
+  void argsort(const Sort&) override { throw Failure(INGOT_INTERNAL_ERROR, "this runtime cannot sort on a GPU"); }
+
+  bool test(const Condition& condition) override {
+    if (stream_.is_capturing())
+      throw Failure(INGOT_INVALID_ARGUMENT,
+                    "the context's stream is being captured, and a graph cannot hold a loop or branch whose condition "
+                    "the host must read");
+    char flag = 0;
+    FailureRecord record;
+    download(&flag, condition.flag, sizeof flag);
+    if (flag && condition.record) download(&record, condition.record, sizeof record);
+    return flag && !record.has_just_failed();
+  }
+
   void yield_to_host() override {
     if (stream_.is_capturing())
       throw Failure(
@@ -221,8 +235,10 @@ class CudaDevice final : public Device {
  private:
   void enter() override { relaxed_.emplace(*context_); }
 
+  void drop_held_work() noexcept override { segment_.clear(); }
+
   void leave() noexcept override {
-    segment_.clear();
+    drop_held_work();
     stream_.end_visit();
     relaxed_.reset();
   }
