@@ -69,6 +69,9 @@ Object Interpreter::attribute(const Object& object, const std::string& name) {
     }
     known = {"shape", "ndim", "size", "dtype"};
     std::ranges::copy(std::views::keys(methods), std::back_inserter(known));
+  } else if (const auto* builtin = object.get<Builtin>(); builtin != nullptr && builtin->name == "add") {
+    known = {"at"};
+    if (name == "at") found = module_attribute(import_module("_indexing"), "add_at");
   } else if (object.is<TypeName>()) {
     found = dtype_attribute(tracer_, tracer_.dtype(object), name);
   } else if (const auto* sequence = object.get<Sequence>(); sequence != nullptr && sequence->fields) {

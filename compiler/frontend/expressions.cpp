@@ -4,7 +4,6 @@
 
 #include "compiler/frontend/interpreter.h"
 #include "compiler/frontend/operators.h"
-#include "compiler/frontend/subscript.h"
 #include "compiler/suggest.h"
 
 namespace ingot::frontend {
@@ -141,7 +140,7 @@ Object Interpreter::evaluate(const syntax::Subscript& access, const Location& at
   const Object container = evaluate(*access.object);
   const Object index = evaluate(*access.index);
   move_to(at);
-  return get_item(tracer_, container, index);
+  return read_item(container, index);
 }
 
 Object Interpreter::evaluate(const syntax::Slice& slice, const Location& /*at*/) {

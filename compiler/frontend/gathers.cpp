@@ -2,7 +2,9 @@
 // them.
 #include <algorithm>
 
+#include "compiler/frontend/index_range.h"
 #include "compiler/frontend/primitive.h"
+#include "compiler/frontend/subscript.h"
 #include "ir/build.h"
 
 namespace ingot::frontend {
@@ -46,10 +48,30 @@ Object sorted(const Call& call) {
   return Tensor(keys.graph().add({Op::Argsort, {cast(keys, keys.type().evaluated_dtype())}, {I64, keys.shape()}}));
 }
 
+// Indices into an axis of a size, as i64 counted from its start, and which of them are in range: None if all must be.
+Object resolved(const Call& call) {
+  const Value index = call.value(0);
+  if (!is_integer(index.dtype())) throw Error("an index needs integers, not {}", index.type());
+  const Size extent = call.tracer.size(call.arguments[1]);
+  const Message axis = "an axis of size " + Message::of(extent);
+  const Positions positions = resolve_positions(call.tracer, index, extent, axis);
+  return make_tuple({Tensor(positions.value), positions.is_valid ? Object(Tensor(positions.is_valid)) : None()});
+}
+
+// The view under the basic parts of an index, the first axis that the integer arrays take, and those.
+Object split_index(const Call& call) {
+  if (!call.arguments[0].is<Tensor>()) throw Error("a tensor is needed here, not {}", describe(call.arguments[0]));
+  const Indexed indexed = apply_basic_indices(call.tracer, call.tensor(0), call.arguments[1]);
+  return make_tuple({indexed.view, call.tracer.number(Size(indexed.axis)),
+                     make_tuple(indexed.is_masked ? Objects() : indexed.arrays)});
+}
+
 constexpr auto primitives = std::to_array<Primitive>({
     {"gather", 3, gathered},
     {"scatter", 5, scattered},
     {"argsort", 1, sorted},
+    {"resolve", 2, resolved},
+    {"split_index", 2, split_index},
 });
 
 }  // namespace

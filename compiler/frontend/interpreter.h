@@ -8,6 +8,8 @@
 
 namespace ingot::frontend {
 
+class MaskedReads;
+
 class Interpreter {
  public:
   Interpreter(Files& files, DType default_float);
@@ -55,6 +57,10 @@ class Interpreter {
   Object module_attribute(const Namespace& space, const std::string& name);
   Flow execute(const syntax::Import& import);
   Flow execute(const syntax::ImportFrom& import);
+
+  // indexing.cpp
+  Object read_item(const Object& container, const Object& index);
+  void write_item(const Object& container, const Object& index, const Object& item);
 
   // calls.cpp
   Object define(const syntax::Function& function);
@@ -106,6 +112,7 @@ class Interpreter {
   std::vector<std::unique_ptr<Scope>> scopes_;
   Scope* builtins_ = nullptr;
   std::map<std::string, Scope*> modules_;
+  MaskedReads* masked_reads_ = nullptr;
   Location last_exit_;
   int depth_ = 0;
   int64_t work_ = 0;

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "compiler/frontend/interpreter.h"
+#include "compiler/frontend/masks.h"
 #include "compiler/frontend/operators.h"
 #include "compiler/frontend/subscript.h"
 
@@ -35,8 +36,11 @@ Interpreter::Flow Interpreter::execute(const syntax::Return& statement) {
 }
 
 Interpreter::Flow Interpreter::execute(const syntax::Assign& statement) {
+  MaskedReads reads(masked_reads_, statement.targets.size() == 1 &&
+                                       std::holds_alternative<syntax::Subscript>(statement.targets[0]->node));
   const Object value = evaluate(*statement.value);
   for (const syntax::ExpressionPtr& target : statement.targets) assign(*target, value);
+  reads.finish();
   return Flow::Next;
 }
 
@@ -54,7 +58,7 @@ void Interpreter::assign(const syntax::Expression& target, const Object& value) 
     const Object container = evaluate(*subscript->object);
     const Object index = evaluate(*subscript->index);
     move_to(target.location);
-    set_item(tracer_, container, index, value);
+    write_item(container, index, value);
   } else {
     const auto& access = std::get<syntax::Attribute>(target.node);
     if (access.name != "real" && access.name != "imag")
@@ -115,10 +119,12 @@ Interpreter::Flow Interpreter::execute(const syntax::AugmentedAssign& statement)
   const Object container = evaluate(*subscript->object);
   const Object index = evaluate(*subscript->index);
   move_to(target.location);
-  const Object item = updated(get_item(tracer_, container, index));
+  MaskedReads reads(masked_reads_, true);
+  const Object item = updated(read_item(container, index));
   // A view has already been written through.
-  const bool is_view = container.is<Tensor>() && !item.get<Tensor>()->is_scalar();
-  if (!is_view) set_item(tracer_, container, index, item);
+  const bool is_view = container.is<Tensor>() && !item.get<Tensor>()->is_scalar() && !is_advanced(tracer_, index);
+  if (!is_view) write_item(container, index, item);
+  reads.finish();
   return Flow::Next;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/frontend/operators.h"
+#include "compiler/frontend/window.h"
 #include "ir/build.h"
 
 namespace ingot::frontend {
@@ -14,14 +15,20 @@ struct Selection {
 
 Size from_either_end(const Size& position, const Size& extent) { return position + extent * is_negative(position); }
 
+Size step_of(Tracer& tracer, const Slice& slice) {
+  const Object& given = (*slice.bounds)[2];
+  Size step = given.is<None>() ? 1 : tracer.bound(given);
+  tracer.check_bounds(tracer.condition(tracer.number(step)), Message::plain("a slice's step cannot be zero"));
+  return step;
+}
+
 // A start is clamped only at the end where that can leave something to select.
 Selection select_slice(Tracer& tracer, const Slice& slice, const Size& extent) {
   const Objects& bounds = *slice.bounds;
   const auto bound = [&](int which, const Size& absent) {
     return bounds[which].is<None>() ? absent : from_either_end(tracer.bound(bounds[which]), extent);
   };
-  const Size step = bounds[2].is<None>() ? 1 : tracer.bound(bounds[2]);
-  tracer.check_bounds(tracer.condition(tracer.number(step)), Message::plain("a slice's step cannot be zero"));
+  const Size step = step_of(tracer, slice);
   const Size backwards = is_negative(step);
   const auto directed = [&](const Size& rising, const Size& falling) {
     return (1 - backwards) * rising + backwards * falling;
@@ -39,53 +46,117 @@ Size select_position(Tracer& tracer, const Object& index, const Size& extent, co
   return from_either_end(position, extent);
 }
 
-void refuse_advanced_index(Tracer& tracer, const Object& index) {
-  if (!index.is_numeric() && !index.is<Sequence>() && !index.is<Range>()) return;
-  const Value x = tracer.value(index);
-  if (x.dtype() == DType::Bool)
-    throw Error("indexing by a mask gives a shape that depends on the values").hint("use np.where(mask, x, y)");
-  if (is_integer(x.dtype()) && !tracer.is_immediate(x))
-    throw Error("this version of Ingot cannot index by tensors").hint("integers, slices, None and ... are supported");
-}
-
-// The view that a basic index selects. It has rank 0 where every axis got an integer.
-Tensor select_view(Tracer& tracer, const Tensor& tensor, Objects indices) {
-  const Shape& shape = tensor.type().shape;
-  const auto count = [&]<class T>(T) { return std::ranges::count_if(indices, &Object::is<T>); };
-  const int64_t consumed = std::ssize(indices) - count(None()) - count(Ellipsis());
-  if (count(Ellipsis()) > 1) throw Error("an index can have only one ellipsis");
-  if (consumed > std::ssize(shape))
-    throw Error("too many indices: {} has {} axes, but got {}", tensor.type(), shape.size(), consumed);
-  auto rest = std::ranges::find_if(indices, &Object::is<Ellipsis>);
-  if (rest != indices.end()) rest = indices.erase(rest);
-  indices.insert(rest, shape.size() - consumed, Slice{std::make_shared<const Objects>(3)});
-
-  Index starts;
-  Index steps;
-  Shape sliced;
-  Shape result;
-  for (const Object& index : indices) {
-    if (index.is<None>()) {
-      result.emplace_back(1);
-      continue;
-    }
-    refuse_advanced_index(tracer, index);
-    const Size& extent = shape[sliced.size()];
-    const Message axis = Message::plain(text("axis {} of size ", sliced.size())) + Message::of(extent);
-    const Selection selection = index.is<Slice>() ? select_slice(tracer, *index.get<Slice>(), extent)
-                                                  : Selection{select_position(tracer, index, extent, axis), 1, 1};
-    starts.push_back(selection.start);
-    steps.push_back(selection.step);
-    sliced.push_back(selection.length);
-    if (index.is<Slice>()) result.push_back(selection.length);
-  }
-  const Tensor part = tensor.view(slice(tensor.read(), std::move(starts), std::move(steps), std::move(sliced)));
-  return part.view(reshape(part.read(), std::move(result)));
-}
-
 Objects indices_of(const Object& index) {
   const auto* sequence = index.get<Sequence>();
   return sequence != nullptr && !sequence->is_list ? *sequence->items : Objects{index};
+}
+
+// The value of an index that is an integer array or a mask, and otherwise null.
+Value array_in(Tracer& tracer, const Object& index) {
+  if (!index.is_numeric() && !index.is<Sequence>() && !index.is<Range>()) return {};
+  const Value x = tracer.value(index);
+  if (x.dtype() == DType::Bool) return x;
+  if (x.rank() == 0) return {};
+  if (index.is<Sequence>() && x.type().count() == 0) return cast(x, DType::I64, x.type().origin);
+  if (!is_integer(x.dtype()))
+    throw Error("an index needs integers or a mask, not {}", x.type()).hint("use .astype(int)");
+  return x;
+}
+
+int axes_taken_by(Tracer& tracer, const Object& index) {
+  if (index.is<None>() || index.is<Ellipsis>()) return 0;
+  const Value array = array_in(tracer, index);
+  return array && array.dtype() == DType::Bool ? array.rank() : 1;
+}
+
+// Collects what each index does to its axis.
+class BasicView {
+ public:
+  BasicView(Tracer& tracer, Tensor tensor) : tracer_(tracer), tensor_(std::move(tensor)) {}
+
+  int rank() const { return static_cast<int>(result_.size()); }
+  void add_axis() { result_.emplace_back(1); }
+
+  void keep_axes(int64_t count) {
+    for (; count > 0; --count) {
+      result_.push_back(extent());
+      select({0, 1, extent()});
+    }
+  }
+
+  void take_position(const Object& index) {
+    if (is_device_integer(tracer_, index))
+      select(window_at(tracer_, tracer_.value(index), extent(), axis_name()), {0, 1, 1});
+    else
+      select({select_position(tracer_, index, extent(), axis_name()), 1, 1});
+  }
+
+  void take_slice(const Slice& slice) {
+    const Objects& bounds = *slice.bounds;
+    if (!is_device_integer(tracer_, bounds[0]) && !is_device_integer(tracer_, bounds[1])) {
+      select(select_slice(tracer_, slice, extent()));
+      return result_.push_back(outer_.back().length);
+    }
+    const Size step = step_of(tracer_, slice);
+    const Window window = window_around(tracer_, slice, step, extent(), axis_name());
+    select(window, {is_negative(step) * (window.length - 1), step, window.count});
+    result_.push_back(window.count);
+  }
+
+  // What the host knows comes first, so that a write through a window passes over as little as possible.
+  Tensor finish() const {
+    Tensor view = narrowed(tensor_, outer_);
+    for (const auto& [axis, window] : windows_) view = view_window(view, axis, window);
+    view = narrowed(view, inner_);
+    return view.view(reshape(view.read(), result_));
+  }
+
+ private:
+  static Tensor narrowed(const Tensor& tensor, const std::vector<Selection>& selections) {
+    Index starts;
+    Index steps;
+    Shape lengths;
+    for (const auto& [start, step, length] : selections) {
+      starts.push_back(start);
+      steps.push_back(step);
+      lengths.push_back(length);
+    }
+    return tensor.view(slice(tensor.read(), std::move(starts), std::move(steps), std::move(lengths)));
+  }
+
+  int axis() const { return static_cast<int>(outer_.size()); }
+  const Size& extent() const { return tensor_.type().shape[axis()]; }
+  Message axis_name() const { return Message::plain(text("axis {} of size ", axis())) + Message::of(extent()); }
+
+  void select(const Selection& selection) {
+    outer_.push_back(selection);
+    inner_.push_back({0, 1, selection.length});
+  }
+
+  void select(const Window& window, const Selection& within) {
+    windows_.emplace_back(axis(), window);
+    outer_.push_back({0, 1, extent()});
+    inner_.push_back(within);
+  }
+
+  Tracer& tracer_;
+  Tensor tensor_;
+  std::vector<Selection> outer_, inner_;  // of the tensor, and of its windows
+  std::vector<std::pair<int, Window>> windows_;
+  Shape result_;
+};
+
+// Beside arrays, NumPy counts integers as arrays too.
+bool arrays_stand_together(const Objects& indices) {
+  const auto separates = [](const Object& x) { return x.is<Slice>() || x.is<None>() || x.is<Ellipsis>(); };
+  const auto first = std::ranges::find_if_not(indices, separates);
+  return std::all_of(std::find_if(first, indices.end(), separates), indices.end(), separates);
+}
+
+Tensor with_axes_first(const Tensor& tensor, std::vector<int> axes) {
+  for (int axis = 0; axis < tensor.type().rank(); ++axis)
+    if (std::ranges::count(axes, axis) == 0) axes.push_back(axis);
+  return tensor.view(transpose(tensor.read(), std::move(axes)));
 }
 
 size_t sequence_position(Tracer& tracer, const Objects& items, const Object& index) {
@@ -103,10 +174,60 @@ Range sequence_positions(Tracer& tracer, const Objects& items, const Slice& slic
 
 }  // namespace
 
+Indexed apply_basic_indices(Tracer& tracer, const Tensor& tensor, const Object& index) {
+  const Objects indices = indices_of(index);
+  const int rank = tensor.type().rank();
+  int64_t taken = 0;
+  for (const Object& part : indices) taken += axes_taken_by(tracer, part);
+  const auto ellipses = std::ranges::count_if(indices, &Object::is<Ellipsis>);
+  if (ellipses > 1) throw Error("an index can have only one ellipsis");
+  if (taken > rank) throw Error("too many indices: {} has {} axes, but got {}", tensor.type(), rank, taken);
+
+  BasicView view(tracer, tensor);
+  Indexed indexed{tensor};
+  std::vector<int> array_axes;
+  for (const Object& part : indices) {
+    if (const Value array = array_in(tracer, part)) {
+      if (indexed.arrays.empty()) indexed.axis = view.rank();
+      indexed.arrays.emplace_back(Tensor(array));
+      indexed.is_masked |= array.dtype() == DType::Bool;
+      for (int left = axes_taken_by(tracer, part); left > 0; --left) {
+        array_axes.push_back(view.rank());
+        view.keep_axes(1);
+      }
+    } else if (const auto* slice = part.get<Slice>()) {
+      view.take_slice(*slice);
+    } else if (part.is<Ellipsis>()) {
+      view.keep_axes(rank - taken);
+    } else if (part.is<None>()) {
+      view.add_axis();
+    } else {
+      view.take_position(part);
+    }
+  }
+  if (ellipses == 0) view.keep_axes(rank - taken);
+  if (indexed.is_masked && indexed.arrays.size() > 1)
+    throw Error("beside another index array, a mask gives a shape that depends on the values")
+        .hint("use one mask over all of these axes, or np.where");
+  indexed.view = view.finish();
+  if (!arrays_stand_together(indices)) {
+    indexed.view = with_axes_first(indexed.view, std::move(array_axes));
+    indexed.axis = 0;
+  }
+  return indexed;
+}
+
+bool is_advanced(Tracer& tracer, const Object& index) {
+  return std::ranges::any_of(indices_of(index), [&](const Object& part) {
+    const auto* tensor = part.get<Tensor>();
+    return (tensor != nullptr && !tensor->is_scalar()) || array_in(tracer, part);
+  });
+}
+
 Object get_item(Tracer& tracer, const Object& container, const Object& index) {
   if (container.is<Tensor>() || (container.is<Number>() && container.get<Number>()->from_numpy)) {
     const Objects indices = indices_of(index);
-    const Tensor view = select_view(tracer, tracer.tensor(container), indices);
+    const Tensor view = apply_basic_indices(tracer, tracer.tensor(container), index).view;
     const bool is_element = view.type().rank() == 0 && std::ranges::none_of(indices, &Object::is<Ellipsis>);
     return is_element ? Tensor::computed(view.read()) : view;
   }
@@ -120,13 +241,8 @@ Object get_item(Tracer& tracer, const Object& container, const Object& index) {
 }
 
 void set_item(Tracer& tracer, const Object& container, const Object& index, const Object& item) {
-  if (const auto* tensor = container.get<Tensor>()) {
-    const Objects indices = indices_of(index);
-    const auto is_mask = [](const Object& x) { return x.is<Tensor>() && x.get<Tensor>()->type().dtype == DType::Bool; };
-    if (std::ranges::any_of(indices, is_mask))
-      throw Error("this version of Ingot cannot write through a mask").hint("use x[...] = np.where(mask, value, x)");
-    return write_tensor(tracer, select_view(tracer, *tensor, indices), item);
-  }
+  if (const auto* tensor = container.get<Tensor>())
+    return write_tensor(tracer, apply_basic_indices(tracer, *tensor, index).view, item);
   const auto* list = container.get<Sequence>();
   if (list == nullptr || !list->is_list) throw Error("the items of {} cannot be assigned", describe(container));
   tracer.require_unguarded();

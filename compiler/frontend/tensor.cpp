@@ -1,5 +1,6 @@
 #include "compiler/frontend/tensor.h"
 
+#include "compiler/frontend/window.h"
 #include "ir/build.h"
 
 namespace ingot::frontend {
@@ -13,6 +14,8 @@ Value put_back(Value step, Value whole, Value part) {
     case Op::Reshape: return reshape(part, whole.shape());
     case Op::Real: return elementwise(Op::Complex, {part, elementwise(Op::Imag, {whole})});
     case Op::Imag: return elementwise(Op::Complex, {elementwise(Op::Real, {whole}), part});
+    case Op::Gather: return put_window_back(step, whole, part);
+    case Op::Where:
     case Op::Transfer: return part;
     case Op::Transpose: {
       std::vector<int> inverse(attributes.axes.size());
@@ -50,8 +53,8 @@ std::vector<Value> Tensor::walk() const {
   std::vector<Value> values{storage_->value};
   for (const Value step : path_) {
     Node node = *step;
-    node.operands = {values.back()};
-    node.type.origin = values.back().type().origin;
+    node.operands[step.op() == Op::Where ? 1 : 0] = values.back();
+    if (node.operands.size() == 1) node.type.origin = values.back().type().origin;
     values.push_back(step.graph().add(std::move(node)));
   }
   return values;

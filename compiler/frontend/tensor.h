@@ -26,7 +26,7 @@ class Tensor {
   // Writes through any view of this storage fail with this error from now on.
   void forbid_writes(Error refusal) const;
 
-  // `shown` is a view, Real, Imag or Transfer of `read()`, or that itself.
+  // `shown` is a view, Real, Imag or Transfer of `read()`, or that itself, or what window.h makes of it.
   Tensor view(Value shown) const;
   // For what NumPy copies or not as the strides allow. After a write to either tensor, the other cannot be read.
   Tensor view_or_copy(Value shown) const;
