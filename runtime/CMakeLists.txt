@@ -10,15 +10,18 @@ find_path(FFTW_INCLUDE_DIR fftw3.h REQUIRED)
 add_executable(embed_ptx ${PROJECT_SOURCE_DIR}/cmake/embed_ptx.cpp)
 target_link_libraries(embed_ptx PRIVATE CUDA::nvrtc)
 set_target_properties(embed_ptx PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-set(helpers_ptx ${CMAKE_CURRENT_BINARY_DIR}/helpers_ptx.cpp)
-add_custom_command(
-  OUTPUT ${helpers_ptx}
-  COMMAND embed_ptx ${CMAKE_CURRENT_SOURCE_DIR}/cuda/helpers.cu ${helpers_ptx} helpers_ptx
-  DEPENDS embed_ptx cuda/helpers.cu
-  VERBATIM)
+foreach(name conditionals helpers sorter)
+  set(embedded ${CMAKE_CURRENT_BINARY_DIR}/${name}_ptx.cpp)
+  add_custom_command(
+    OUTPUT ${embedded}
+    COMMAND embed_ptx ${CMAKE_CURRENT_SOURCE_DIR}/cuda/${name}.cu ${embedded} ${name}_ptx
+    DEPENDS embed_ptx cuda/${name}.cu
+    VERBATIM)
+  list(APPEND ptx_sources ${embedded})
+endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp cpu/*.cpp cuda/*.cpp)
-add_library(ingot_runtime_objects OBJECT ${sources} ${helpers_ptx})
+add_library(ingot_runtime_objects OBJECT ${sources} ${ptx_sources})
 target_include_directories(ingot_runtime_objects PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(ingot_runtime_objects SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS} ${OPENBLAS_INCLUDE_DIR}
                                                                 ${FFTW_INCLUDE_DIR})

@@ -137,6 +137,7 @@ void Context::profile(const ingot_entry& entry, std::span<const ingot_value> val
   profiler_ = &profiler;
   const ingot_status status = errors_.guard([&] { profiler.measure([&] { run(entry); }, steps); });
   profiler_ = nullptr;
+  if (status != INGOT_OK) abandon_call();
   check(status);
   synchronize();
 }

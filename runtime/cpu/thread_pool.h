@@ -1,4 +1,4 @@
-// The threads that run generated CPU kernels, and batches of FFTs.
+// The threads that run generated CPU kernels, and batches of FFTs and sorts.
 #pragma once
 
 #include <ingot/module.h>

@@ -134,8 +134,7 @@ void Cublas::trsm_batched(Pass& pass, const Lapack& p, Array a, Array triangles)
         "solve triangular systems");
 }
 
-void Cublas::getrf_batched(Pass& pass, const Lapack& p, Array a) {
-  const Array zero_pivots = pass.take(p.batch, sizeof(int));
+void Cublas::getrf_batched(Pass& pass, const Lapack& p, Array a, Array zero_pivots) {
   if (pass.is_rehearsal()) return;
   check(cublas().getrf_batched(p.dtype, on(pass.stream()), p.n, a, p.m, p.pivots, zero_pivots, p.batch),
         "compute LU factors");

@@ -26,7 +26,7 @@ class Cublas {
   void trsm(Pass& pass, const Lapack& p);
   // These take tables of pointers to the members.
   void trsm_batched(Pass& pass, const Lapack& p, Array a, Array triangles);
-  void getrf_batched(Pass& pass, const Lapack& p, Array a);
+  void getrf_batched(Pass& pass, const Lapack& p, Array a, Array zero_pivots);
   void getrs_batched(Pass& pass, const Lapack& p, Array a, Array factors);
   void geqrf_batched(Pass& pass, const Lapack& p, Array a, Array tau);
 

@@ -4,6 +4,7 @@
 
 #include "runtime/allocator.h"
 #include "runtime/cache.h"
+#include "runtime/cuda/conditionals.h"
 #include "runtime/cuda/graphs.h"
 #include "runtime/cuda/kernels.h"
 #include "runtime/cuda/libraries.h"
@@ -13,7 +14,7 @@
 namespace ingot::runtime {
 namespace {
 
-constexpr size_t max_segment_size = 1024;
+constexpr size_t max_segment_size = 1024, max_region_size = 64 * max_segment_size;
 constexpr std::chrono::milliseconds patience_for_graphs(20);
 
 class EventStopwatch final : public Stopwatch {
@@ -59,6 +60,7 @@ class CudaDevice final : public Device {
         context_(std::make_shared<PrimaryContext>(index)),
         stream_(*context_, stream),
         libraries_(std::in_place, *this, *context_, stream_),
+        conditionals_(std::in_place, *this, *context_, stream_),
         graphs_(*context_, stream_) {
     if (allocator.allocate) lender_ = std::make_shared<Lender>(allocator, &stream_);
   }
@@ -67,6 +69,7 @@ class CudaDevice final : public Device {
   ~CudaDevice() override {
     graphs_.clear();
     libraries_.reset();
+    conditionals_.reset();
     ErrorRecord().guard([&] {
       const Scope scope(*this);
       if (lender_) pins_.await(patience_for_graphs);
@@ -105,6 +108,7 @@ class CudaDevice final : public Device {
     graphs_.clear();
     kernels_.clear([&](auto& kernels) { retire(std::move(kernels)); });
     libraries_->release();
+    conditionals_->release();
     if (stream_.is_capturing()) return;
     wait_for(stream_.handle());
     release_unused();
@@ -189,22 +193,36 @@ class CudaDevice final : public Device {
                                                        : "forming of Q",
                     " for ", problem.m, " x ", problem.n, " matrices, which may wait for the GPU");
     libraries_->set_up(problem);
-    yield_to_host();
-    libraries_->issue(problem, stream_.queue());
+    if (admit_host()) libraries_->issue(problem, stream_.queue());
   }
 
-  void argsort(const Sort&) override { throw Failure(INGOT_INTERNAL_ERROR, "this runtime cannot sort on a GPU"); }
+  void argsort(const Sort& sort) override { call_library(sort); }
 
   bool test(const Condition& condition) override {
     if (stream_.is_capturing())
       throw Failure(INGOT_INVALID_ARGUMENT,
                     "the context's stream is being captured, and a graph cannot hold a loop or branch whose condition "
                     "the host must read");
-    char flag = 0;
-    FailureRecord record;
-    download(&flag, condition.flag, sizeof flag);
-    if (flag && condition.record) download(&record, condition.record, sizeof record);
-    return flag && !record.has_just_failed();
+    return admit_host() && read_condition(condition, stream_.handle());
+  }
+
+  bool can_hold_regions() override { return conditionals_->set_up(); }
+
+  void begin_region(const Condition& condition) override {
+    open_regions_.push_back({condition, std::exchange(segment_, {})});
+  }
+
+  bool end_region(const Condition& condition) override {
+    if (skipped_regions_ > 0) {
+      if (--skipped_regions_ == 0) set_issue(issue_after_skipping_);
+      return true;
+    }
+    if (open_regions_.empty()) return false;
+    Segment body = std::exchange(segment_, std::move(open_regions_.back().before));
+    open_regions_.pop_back();
+    next_segment().add_region(*conditionals_, condition, std::move(body));
+    issue_if_due();
+    return true;
   }
 
   void yield_to_host() override {
@@ -212,11 +230,16 @@ class CudaDevice final : public Device {
       throw Failure(
           INGOT_INVALID_ARGUMENT,
           "the context's stream is being captured, and a graph cannot hold steps on the host or copies to and from it");
+    enter_open_regions();
     flush();
     is_split_ = true;
   }
 
-  void finish(const Key* call) override { flush(is_split_ ? nullptr : call); }
+  void finish(const Key* call) override {
+    if (!open_regions_.empty() || skipped_regions_ > 0)
+      throw Failure(INGOT_INTERNAL_ERROR, "module ", module_->name, " left a loop or branch unfinished");
+    flush(is_split_ ? nullptr : call);
+  }
 
   bool repeat(const Key& call) override {
     if (!graphs_.knows(call)) return false;
@@ -233,9 +256,19 @@ class CudaDevice final : public Device {
   }
 
  private:
+  // One whose steps are still being given.
+  struct OpenRegion {
+    Condition condition;
+    Segment before;
+  };
+
   void enter() override { relaxed_.emplace(*context_); }
 
-  void drop_held_work() noexcept override { segment_.clear(); }
+  void drop_held_work() noexcept override {
+    segment_.clear();
+    open_regions_.clear();
+    skipped_regions_ = 0;
+  }
 
   void leave() noexcept override {
     drop_held_work();
@@ -253,6 +286,7 @@ class CudaDevice final : public Device {
     module_ = &module;
     module_kernels_ = kernels.get();
     is_split_ = false;
+    graphs_.begin_call();
     // Which of its kernels a call takes can depend on addresses.
     if (issue() == Issue::Never)
       for (int64_t kernel = 0; kernel < module.kernel_count; ++kernel) kernels->find(module, kernel);
@@ -260,8 +294,24 @@ class CudaDevice final : public Device {
 
   // Under capture nothing is issued before the call ends, so that a call that is refused leaves no trace.
   Segment& next_segment() {
-    if (segment_.size() >= max_segment_size && !stream_.is_capturing()) yield_to_host();
+    const size_t limit = open_regions_.empty() ? max_segment_size : max_region_size;
+    if (segment_.size() >= limit && !stream_.is_capturing()) yield_to_host();
     return segment_;
+  }
+
+  // The host takes the open regions over, from the outermost in. What they hold so far is then part of a first trip.
+  void enter_open_regions() {
+    std::vector<OpenRegion> regions = std::exchange(open_regions_, {});
+    for (size_t i = 0; i < regions.size(); ++i) {
+      std::swap(segment_, regions[i].before);
+      flush();
+      if (!read_condition(regions[i].condition, stream_.handle())) {
+        skipped_regions_ = regions.size() - i;
+        issue_after_skipping_ = issue();
+        return set_issue(Issue::Never);
+      }
+      std::swap(segment_, regions[i].before);
+    }
   }
 
   void call_library(const auto& work) {
@@ -271,13 +321,13 @@ class CudaDevice final : public Device {
   }
 
   void issue_if_due() {
-    if (issue() == Issue::AtOnce) flush();
+    if (issue() == Issue::AtOnce && open_regions_.empty()) flush();
     if (issue() == Issue::Never) segment_.clear();
   }
 
   void flush(const Key* call = nullptr) {
     if (segment_.size() == 0) return;
-    const bool may_replay = issue() == Issue::InSegments && !stream_.is_capturing();
+    const bool may_replay = (issue() == Issue::InSegments || segment_.has_regions()) && !stream_.is_capturing();
     if (!may_replay || !graphs_.launch(segment_, call)) segment_.issue(stream_.queue());
     segment_.clear();
   }
@@ -301,14 +351,19 @@ class CudaDevice final : public Device {
   Pins pins_;
   std::vector<Resource> unused_;  // except by work that may still be queued
   ModuleCache<std::shared_ptr<Kernels>> kernels_;
-  std::optional<Libraries> libraries_;  // until the destructor, which needs them gone
+  // These two last until the destructor, which needs them gone.
+  std::optional<Libraries> libraries_;
+  std::optional<Conditionals> conditionals_;
   Graphs graphs_;
 
   // Of the current scope and call.
   std::optional<PrimaryContext::Relaxed> relaxed_;
   const ingot_module* module_ = nullptr;
   Kernels* module_kernels_ = nullptr;
-  Segment segment_;
+  Segment segment_;  // of the innermost open region, if there is one
+  std::vector<OpenRegion> open_regions_;
+  size_t skipped_regions_ = 0;  // that have yet to end
+  Issue issue_after_skipping_ = Issue::AtOnce;
   bool is_split_ = false;
 };
 

@@ -33,7 +33,14 @@ uint64_t Graphs::Family::last_use() const {
   return last;
 }
 
+void Graphs::begin_call() {
+  call_start_ = clock_;
+  shapes_in_call_ = 0;
+}
+
 bool Graphs::launch(Segment& segment, const Key* call) {
+  if (shapes_in_call_ >= max_shapes_per_call && !segment.has_regions() && !families_.contains(segment.shape().hash()))
+    return false;
   Family& family = family_of(segment.shape());
   if (family.refusals >= max_refusals) return false;
   Graph* graph = nullptr;
@@ -79,6 +86,7 @@ Graphs::Family& Graphs::family_of(const Key& shape) {
     drop_graphs(family);
     family = {shape};
   }
+  if (family.last_seen <= call_start_) ++shapes_in_call_;
   family.last_seen = ++clock_;
   return family;
 }
@@ -92,7 +100,7 @@ Graphs::Graph* Graphs::choose(Family& family, Segment& segment) {
   }
   const bool is_first = family.value_count == 0, recurs = family.recurs(segment.values().hash());
   // An update costs the CPU more than one launch does, but less than two.
-  if (is_first || (segment.size() == 1 && !recurs)) return nullptr;
+  if (!segment.has_regions() && (is_first || (segment.size() == 1 && !recurs))) return nullptr;
   Graph& graph = graph_to_overwrite(family);
   record(graph, segment);
   graph.is_settled = recurs;
@@ -112,7 +120,7 @@ void Graphs::record(Graph& graph, Segment& segment) {
   forget_call(graph);
   const OwnedGraph captured = capture(segment, stream_.side());
   CUgraphExecUpdateResultInfo why_not{};
-  if (!graph.executable ||
+  if (!graph.executable || segment.has_regions() ||
       driver().cuGraphExecUpdate(graph.executable.get(), captured.get(), &why_not) != CUDA_SUCCESS) {
     CUgraphExec executable = nullptr;
     check(driver().cuGraphInstantiateWithFlags(&executable, captured.get(), 0), "instantiate a graph");

@@ -11,7 +11,8 @@
 namespace ingot::runtime {
 
 // A shape gets a graph when it comes a second time. Values that keep changing share that graph, which is updated for
-// each; values that come back settle in a graph of their own.
+// each; values that come back settle in a graph of their own. A segment with regions gets a graph at once, since
+// the host would else have to wait for each trip, and a new one in place of an update.
 //
 // Graphs only save time, so nothing here fails: where the driver refuses something, nothing has been queued, and the
 // segment is to be issued directly. The stream must not be capturing.
@@ -19,6 +20,7 @@ class Graphs {
  public:
   Graphs(PrimaryContext& context, Stream& stream) : context_(context), stream_(stream) {}
 
+  void begin_call();
   // Whether it launched the segment. `call`, if given, is a call whose whole work this is.
   bool launch(Segment& segment, const Key* call);
 
@@ -30,7 +32,8 @@ class Graphs {
 
  private:
   static constexpr size_t max_shapes = 128, max_graphs_per_shape = 8;
-  static constexpr int max_refusals = 3;  // one may be another thread's doing
+  static constexpr size_t max_shapes_per_call = max_shapes / 2;  // or a long loop could displace all others
+  static constexpr int max_refusals = 3;                         // one may be another thread's doing
 
   struct Graph {
     std::shared_ptr<CUgraphExec_st> executable;
@@ -65,7 +68,8 @@ class Graphs {
   Stream& stream_;
   std::unordered_map<uint64_t, Family> families_;  // by their shapes' hashes
   std::unordered_map<uint64_t, Graph*> calls_;     // by their calls' hashes
-  uint64_t clock_ = 0;
+  uint64_t clock_ = 0, call_start_ = 0;
+  size_t shapes_in_call_ = 0;
 };
 
 }  // namespace ingot::runtime

@@ -7,36 +7,17 @@ constexpr int64_t warp_size = 32, block_size = 256;
 
 constexpr const char* kernel_names[] = {"ingot_list_pointers", "ingot_copy_pivots", "ingot_find_nan_pivots",
                                         "ingot_measure",       "ingot_normalise",   "ingot_restore",
-                                        "ingot_copy_columns",  "ingot_form_q"};
-constexpr ingot_image image{.struct_size = sizeof image, .architecture = 75, .is_ptx = true, .bytes = helpers_ptx};
-constexpr const ingot_image* images[] = {&image};
-constexpr ingot_module module{.struct_size = sizeof module,
-                              .name = "ingot_runtime",
-                              .kernel_count = std::size(kernel_names),
-                              .kernel_names = kernel_names,
-                              .image_count = 1,
-                              .images = images};
+                                        "ingot_copy_columns",  "ingot_form_q",      "ingot_refactor"};
 
 // The kernels' Type.
 int64_t type(DType dtype) { return (is_complex(dtype) ? 2 : 1) + (byte_size(real_type(dtype)) << 16); }
 
 }  // namespace
 
-Helpers::Helpers(const Gpu& gpu) : kernels_(module, gpu) {}
-
-void Helpers::launch(Pass& pass, Kernel kernel, int64_t blocks, int64_t threads,
-                     std::initializer_list<int64_t> arguments) {
-  const CUfunction function = kernels_.find(module, kernel);
-  if (pass.is_rehearsal()) return;
-  std::array<void*, 8> pointers{};
-  std::ranges::transform(arguments, pointers.begin(), [](const int64_t& word) { return const_cast<int64_t*>(&word); });
-  check(driver().cuLaunchKernel(function, to_int(blocks), 1, 1, threads, 1, 1, 0, pass.stream(), pointers.data(),
-                                nullptr),
-        "launch kernel ", kernel_names[kernel]);
-}
+Helpers::Helpers(const Gpu& gpu) : kernels_(gpu, helpers_ptx, kernel_names) {}
 
 void Helpers::for_each(Pass& pass, Kernel kernel, std::initializer_list<int64_t> arguments) {
-  launch(pass, kernel, (*arguments.begin() + block_size - 1) / block_size, block_size, arguments);
+  kernels_.launch(pass, kernel, (*arguments.begin() + block_size - 1) / block_size, block_size, arguments);
 }
 
 Array Helpers::list_pointers(Pass& pass, Array members, int64_t batch) {
@@ -47,6 +28,11 @@ Array Helpers::list_pointers(Pass& pass, Array members, int64_t batch) {
 
 void Helpers::copy_pivots(Pass& pass, const Lapack& p, Array to, Array from, int count) {
   for_each(pass, CopyPivots, {p.batch * count, to.address, to.bytes / count, from.address, from.bytes / count, p.m});
+}
+
+void Helpers::refactor(Pass& pass, const Lapack& p, Array originals, Array zero_pivots) {
+  kernels_.launch(pass, Refactor, p.batch, std::min((p.n + warp_size - 1) / warp_size * warp_size, block_size),
+                  {type(p.dtype), p.a.address, p.pivots.address, originals.address, zero_pivots.address, p.n});
 }
 
 void Helpers::find_nan_pivots(Pass& pass, const Lapack& p) {
@@ -74,7 +60,7 @@ void Helpers::copy_columns(Pass& pass, const Lapack& p, Array to, Array from, in
 
 void Helpers::form_q(Pass& pass, const Lapack& p) {
   const int64_t threads = std::min((p.n + 3) / 4 * warp_size, block_size);
-  launch(pass, FormQ, p.batch, threads, {type(p.dtype), p.a.address, p.tau.address, p.m, p.n, p.reflectors});
+  kernels_.launch(pass, FormQ, p.batch, threads, {type(p.dtype), p.a.address, p.tau.address, p.m, p.n, p.reflectors});
 }
 
 }  // namespace ingot::runtime

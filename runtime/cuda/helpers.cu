@@ -102,6 +102,32 @@ __device__ void multiply_reflectors(Elements<Real> a, Elements<Real> tau, int m,
   }
 }
 
+// Smith's way, which forms no square that could overflow.
+__device__ Complex<double> divide(Complex<double> x, Complex<double> y) {
+  const bool is_wide = fabs(y.re) >= fabs(y.im);
+  const Complex<double> turn = is_wide ? Complex<double>{1, -y.im / y.re} : Complex<double>{y.re / y.im, -1};
+  const Complex<double> z = x * turn;
+  const double scale = (y * turn).re;
+  return {z.re / scale, z.im / scale};
+}
+
+// A warp finds LAPACK's pivot: the first row, from `first` on, with the largest |re| + |im|.
+__device__ int find_pivot(AnyElements a, Index column, int first, int n) {
+  double largest = -1;
+  int row = first;
+  const auto consider = [&](double size, int i) {
+    if (size < largest || isnan(size) || (size == largest && i > row)) return;
+    largest = size;
+    row = i;
+  };
+  for (int i = first + threadIdx.x; i < n; i += 32) consider(fabs(a[column + i].re) + fabs(a[column + i].im), i);
+  for (int distance = 16; distance > 0; distance /= 2) {
+    const double size = __shfl_xor_sync(~0u, largest, distance);
+    consider(size, __shfl_xor_sync(~0u, row, distance));
+  }
+  return row;
+}
+
 extern "C" __global__ void ingot_list_pointers(Index count, Index* table, const char* first, Index step) {
   if (item() < count) table[item()] = (Index)(first + item() * step);
 }
@@ -173,4 +199,36 @@ extern "C" __global__ void ingot_form_q(Type type, void* a, const void* tau, int
   else
     multiply_reflectors(Elements<float>{(float*)a, parts}.from(first),
                         Elements<float>{(float*)tau, parts}.from(first_tau), m, n, k);
+}
+
+// A block for each member.
+extern "C" __global__ void ingot_refactor(Type type, void* factors, int* pivots, const void* originals,
+                                          const int* zero_pivots, int n) {
+  if (zero_pivots[blockIdx.x] == 0) return;
+  const AnyElements a{factors, type};
+  const auto at = [&](int row, int column) { return ((Index)blockIdx.x * n + column) * n + row; };
+  int* const rows = pivots + (Index)blockIdx.x * n;
+  for (int i = threadIdx.x; i < n * n; i += blockDim.x) a.set(at(i, 0), AnyElements{originals, type}[at(i, 0)]);
+  for (int j = 0; j < n; ++j) {
+    __syncthreads();
+    if (threadIdx.x < 32) {
+      const int row = find_pivot(a, at(0, j), j, n);
+      if (threadIdx.x == 0) rows[j] = row + 1;
+    }
+    __syncthreads();
+    for (int column = threadIdx.x; column < n; column += blockDim.x) {
+      const Complex<double> displaced = a[at(j, column)];
+      a.set(at(j, column), a[at(rows[j] - 1, column)]);
+      a.set(at(rows[j] - 1, column), displaced);
+    }
+    __syncthreads();
+    const Complex<double> pivot = a[at(j, j)];
+    if (pivot.re == 0 && pivot.im == 0) continue;
+    for (int i = j + 1 + threadIdx.x; i < n; i += blockDim.x) {
+      const Complex<double> multiplier = divide(a[at(i, j)], pivot);
+      a.set(at(i, j), multiplier);
+      for (int column = j + 1; column < n; ++column)
+        a.set(at(i, column), a[at(i, column)] - multiplier * a[at(j, column)]);
+    }
+  }
 }

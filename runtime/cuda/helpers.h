@@ -1,10 +1,7 @@
-// The runtime's own kernels, which do what the libraries leave to their callers.
+// Kernels that do what the libraries leave to their callers.
 #pragma once
 
-#include <initializer_list>
-
-#include "runtime/cuda/kernels.h"
-#include "runtime/cuda/pass.h"
+#include "runtime/cuda/own_kernels.h"
 
 namespace ingot::runtime {
 
@@ -16,6 +13,8 @@ class Helpers {
   Array list_pointers(Pass& pass, Array members, int64_t batch);
   // Changes the width of each member's `count` pivots, and keeps them within the matrix: they may be the user's own.
   void copy_pivots(Pass& pass, const Lapack& p, Array to, Array from, int count);
+  // Computes the LU factors of square members afresh from their originals, where `zero_pivots` is set.
+  void refactor(Pass& pass, const Lapack& p, Array originals, Array zero_pivots);
   // Sets `info` where a Cholesky factor has NaN on its diagonal, which cuSOLVER may take for positive.
   void find_nan_pivots(Pass& pass, const Lapack& p);
 
@@ -31,16 +30,12 @@ class Helpers {
   void form_q(Pass& pass, const Lapack& p);
 
  private:
-  enum Kernel { ListPointers, CopyPivots, FindNanPivots, Measure, Normalise, Restore, CopyColumns, FormQ };
+  enum Kernel { ListPointers, CopyPivots, FindNanPivots, Measure, Normalise, Restore, CopyColumns, FormQ, Refactor };
 
-  void launch(Pass& pass, Kernel kernel, int64_t blocks, int64_t threads, std::initializer_list<int64_t> arguments);
   // With a thread for each item. Their count is the first argument.
   void for_each(Pass& pass, Kernel kernel, std::initializer_list<int64_t> arguments);
 
-  Kernels kernels_;
+  OwnKernels kernels_;
 };
-
-// Of helpers.cu.
-extern const char helpers_ptx[];
 
 }  // namespace ingot::runtime

@@ -86,6 +86,12 @@ void Libraries::set_up(const Lapack& problem) {
   });
 }
 
+void Libraries::set_up(const Sort& sort) {
+  if (!sorter_) sorter_ = context_.own(new Sorter(context_.gpu()), std::default_delete<Sorter>());
+  device_.hold(sorter_);
+  sorter_->argsort(Pass(), sort);
+}
+
 void Libraries::issue(const Gemm& gemm, CUstream stream) { cublas().gemm(gemm, stream); }
 
 void Libraries::issue(const Fft& fft, CUstream stream) {
@@ -99,6 +105,8 @@ void Libraries::issue(const Lapack& problem, CUstream stream) {
   has_solved_.use(problem) = true;
 }
 
+void Libraries::issue(const Sort& sort, CUstream stream) { sorter_->argsort(begin_pass(stream), sort); }
+
 void Libraries::hold_handles() {
   if (cublas_) device_.hold(cublas_);
   if (cusolver_) device_.hold(cusolver_);
@@ -111,6 +119,7 @@ void Libraries::release() {
   device_.retire(std::exchange(cublas_, nullptr));
   device_.retire(std::exchange(cusolver_, nullptr));
   device_.retire(std::exchange(helpers_, nullptr));
+  device_.retire(std::exchange(sorter_, nullptr));
   device_.retire(std::exchange(host_scratch_, nullptr));
 }
 

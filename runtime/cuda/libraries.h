@@ -7,6 +7,7 @@
 #include "runtime/cuda/cufft.h"
 #include "runtime/cuda/cusolver.h"
 #include "runtime/cuda/helpers.h"
+#include "runtime/cuda/sorter.h"
 #include "runtime/cuda/stream.h"
 
 namespace ingot::runtime {
@@ -22,10 +23,12 @@ class Libraries {
   void set_up(const Gemm& gemm);
   void set_up(const Fft& fft);
   void set_up(const Lapack& problem);
+  void set_up(const Sort& sort);
 
   void issue(const Gemm& gemm, CUstream stream);
   void issue(const Fft& fft, CUstream stream);
   void issue(const Lapack& problem, CUstream stream);
+  void issue(const Sort& sort, CUstream stream);
 
   // Whether the call needs them or not: destroying one waits for the device, which would spoil a capture.
   void hold_handles();
@@ -49,6 +52,7 @@ class Libraries {
   std::shared_ptr<Cublas> cublas_;
   std::shared_ptr<Cusolver> cusolver_;
   std::shared_ptr<Helpers> helpers_;
+  std::shared_ptr<Sorter> sorter_;
   Cache<FftShape, std::shared_ptr<FftPlan>, max_cached_shapes> plans_;
   Cache<LapackShape, bool, max_cached_shapes> has_solved_;
   Buffer scratch_;

@@ -38,6 +38,7 @@ class PrimaryContext : public std::enable_shared_from_this<PrimaryContext> {
   PrimaryContext(const PrimaryContext&) = delete;
   ~PrimaryContext();
 
+  CUcontext handle() const { return handle_; }
   int index() const { return index_; }
   const Gpu& gpu() const { return gpu_; }
   int64_t architecture() const { return architecture_; }

@@ -2,6 +2,7 @@
 
 #include <climits>
 
+#include "runtime/cuda/conditionals.h"
 #include "runtime/cuda/libraries.h"
 
 namespace ingot::runtime {
@@ -49,6 +50,24 @@ void Segment::add_call(Libraries& libraries, Lapack problem) {
   for (const Array* array : problem.arrays()) add_operand(array->address);
 }
 
+void Segment::add_call(Libraries& libraries, const Sort& sort) {
+  add(Call<Sort>{&libraries, sort});
+  shape_.add(static_cast<int64_t>(sort.dtype), sort.rows, sort.length);
+  values_.add(sort.keys, sort.positions, sort.scratch);
+}
+
+void Segment::add_region(Conditionals& conditionals, const Condition& condition, Segment body) {
+  if (body.size() == 0 && !condition.is_loop) return;
+  const auto kept = std::make_shared<Segment>(std::move(body));
+  add(Region{&conditionals, condition, kept});
+  shape_.add(condition.is_loop, kept->size());
+  shape_.add(kept->shape_.words());
+  values_.add(condition.flag, condition.record);
+  values_.add(kept->values_.words());
+  nested_size_ += kept->size();
+  has_regions_ = true;
+}
+
 void Segment::add_copy(int64_t to, int64_t from, size_t bytes) {
   add(Copy{to, from, bytes});
   shape_.add(bytes);
@@ -63,6 +82,8 @@ void Segment::add_fill_zero(int64_t address, size_t bytes) {
 
 void Segment::clear() {
   commands_.clear();
+  nested_size_ = 0;
+  has_regions_ = false;
   shape_.clear();
   values_.clear();
 }
@@ -84,6 +105,10 @@ void Segment::issue(const Launch& launch, CUstream stream) {
 template <class Work>
 void Segment::issue(const Call<Work>& call, CUstream stream) {
   call.libraries->issue(call.work, stream);
+}
+
+void Segment::issue(const Region& region, CUstream stream) {
+  region.conditionals->issue(region.condition, *region.body, stream);
 }
 
 void Segment::issue(const Copy& copy, CUstream stream) {

@@ -8,6 +8,7 @@
 
 namespace ingot::runtime {
 
+class Conditionals;
 class Libraries;
 
 // It keeps its storage when cleared.
@@ -18,11 +19,15 @@ class Segment {
   void add_call(Libraries& libraries, const Gemm& gemm);
   void add_call(Libraries& libraries, const Fft& fft);
   void add_call(Libraries& libraries, Lapack problem);
+  void add_call(Libraries& libraries, const Sort& sort);
+  void add_region(Conditionals& conditionals, const Condition& condition, Segment body);
   void add_copy(int64_t to, int64_t from, size_t bytes);
   void add_fill_zero(int64_t address, size_t bytes);
   void clear();
 
-  size_t size() const { return commands_.size(); }
+  // Counting what its regions hold.
+  size_t size() const { return commands_.size() + nested_size_; }
+  bool has_regions() const { return has_regions_; }
   // What decides a graph's nodes: kernels, grids and the sizes of matrices.
   const Key& shape() const { return shape_; }
   // The rest, in which a graph can be updated: addresses, scalars and all else that kernels are passed.
@@ -42,6 +47,11 @@ class Segment {
     Libraries* libraries;
     Work work;
   };
+  struct Region {
+    Conditionals* conditionals;
+    Condition condition;
+    std::shared_ptr<Segment> body;
+  };
   struct Copy {
     int64_t to, from;
     size_t bytes;
@@ -56,10 +66,13 @@ class Segment {
   void issue(const Launch& launch, CUstream stream);
   template <class Work>
   void issue(const Call<Work>& call, CUstream stream);
+  void issue(const Region& region, CUstream stream);
   void issue(const Copy& copy, CUstream stream);
   void issue(const FillZero& fill, CUstream stream);
 
-  std::vector<std::variant<Launch, Call<Gemm>, Call<Fft>, Call<Lapack>, Copy, FillZero>> commands_;
+  std::vector<std::variant<Launch, Call<Gemm>, Call<Fft>, Call<Lapack>, Call<Sort>, Region, Copy, FillZero>> commands_;
+  size_t nested_size_ = 0;
+  bool has_regions_ = false;
   Key shape_, values_;
   std::vector<void*> argument_pointers_;
 };

@@ -8,10 +8,11 @@
 namespace ingot::runtime {
 namespace {
 
-constexpr int max_batched_order = 512;      // beyond it, one matrix keeps a GPU busy
-constexpr int max_jacobi_order = 32;        // these iterate within one block
-constexpr int max_lone_q_rows = 64;         // up to here, one block is as quick as cuSOLVER's many launches
-constexpr int max_batched_sides = 524'280;  // trsmBatched has failed with more right-hand sides
+constexpr int max_batched_order = 512;              // beyond it, one matrix keeps a GPU busy
+constexpr int max_jacobi_order = 32;                // these iterate within one block
+constexpr int max_lone_q_rows = 64;                 // up to here, one block is as quick as cuSOLVER's many launches
+constexpr int max_batched_sides = 524'280;          // trsmBatched has failed with more right-hand sides
+constexpr int64_t max_lu_bytes = int64_t{1} << 30;  // of scratch
 constexpr int64_t max_eigen_batch = 16'384, max_eigen_bytes = int64_t{1} << 30;  // XsyevBatched refuses twice these
 
 Array pointers(Libraries& l, Pass& pass, const Lapack& p, Array members) {
@@ -32,8 +33,14 @@ void getrf(Libraries& l, Pass& pass, const Lapack& p) {
   l.helpers().copy_pivots(pass, p, p.pivots, wide.pivots, p.k());
 }
 
+// cuBLAS tells which members have a zero pivot, but what it leaves of those is no factorisation.
 void getrf_batched(Libraries& l, Pass& pass, const Lapack& p) {
-  l.cublas().getrf_batched(pass, p, pointers(l, pass, p, p.a));
+  const Array originals = pass.take(p.batch, p.a.bytes), zero_pivots = pass.take(p.batch, sizeof(int));
+  if (!pass.is_rehearsal())
+    check(driver().cuMemcpyDtoDAsync(originals.address, p.a.address, p.batch * p.a.bytes, pass.stream()),
+          "copy matrices");
+  l.cublas().getrf_batched(pass, p, pointers(l, pass, p, p.a), zero_pivots);
+  l.helpers().refactor(pass, p, originals, zero_pivots);
 }
 
 void getrs(Libraries& l, Pass& pass, const Lapack& p) {
@@ -112,7 +119,9 @@ Method choose(const LapackShape& p) {
     return is_batched ? Method{batched, max_grid_batch} : Method{looped};
   };
   switch (p.routine) {
-    case Routine::Getrf: return either(batches_squares && p.m == p.n, getrf_batched, getrf);
+    case Routine::Getrf:
+      if (!batches_squares || p.m != p.n) return {getrf};
+      return {getrf_batched, std::min<int64_t>(max_grid_batch, max_lu_bytes / (byte_size(p.dtype) * p.n * p.n))};
     case Routine::Getrs: return either(batches_solves, getrs_batched, getrs);
     case Routine::Potrf: return either(batches_squares, potrf_batched, potrf);
     case Routine::Trsm: return either(batches_solves, trsm_batched, trsm);

@@ -36,13 +36,13 @@ std::shared_ptr<CUevent_st> Stream::make_event() {
   return context_.own(event, driver_.cuEventDestroy);
 }
 
-CUstream Stream::side() {
-  if (!side_) {
+CUstream Stream::side(size_t depth) {
+  while (sides_.size() <= depth) {
     CUstream stream = nullptr;
     check(driver_.cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING), "create a stream");
-    side_ = context_.own(stream, driver_.cuStreamDestroy);
+    sides_.push_back(context_.own(stream, driver_.cuStreamDestroy));
   }
-  return side_.get();
+  return sides_[depth].get();
 }
 
 bool Stream::is_capturing() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "runtime/cuda/primary_context.h"
 
@@ -24,8 +25,8 @@ class Stream {
     has_new_work_ = true;
     return handle_;
   }
-  // A non-blocking stream of the runtime's own.
-  CUstream side();
+  // A non-blocking stream of the runtime's own. Captures that nest take one for each depth.
+  CUstream side(size_t depth = 0);
 
   // Whether work would not run now: the stream is being captured, or is the default one and so barred by a capture.
   bool is_capturing();
@@ -45,7 +46,7 @@ class Stream {
   const Driver& driver_;
   PrimaryContext& context_;
   CUstream handle_;
-  std::shared_ptr<CUstream_st> side_;
+  std::vector<std::shared_ptr<CUstream_st>> sides_;
   std::shared_ptr<CUevent_st> last_queued_, last_captured_;
   std::optional<cuuint64_t> last_capture_;
 

@@ -1,6 +1,8 @@
 // The stand-in for cuBLAS's triangular and batched solvers.
 #include <cstring>
 
+#include <cstring>
+
 #include "tests/emulator/cublas.h"
 #include "tests/emulator/fault.h"
 #include "tests/emulator/solver.h"
@@ -66,6 +68,8 @@ cublasStatus_t getrf_batched(cublasHandle_t handle, DType dtype, int n, const vo
                                open(window, "the pivots", pivots + int64_t{i} * n, n, sizeof(int), Access::Write);
                            open(window, "info", info + i, 1, sizeof(int), Access::Write);
                            info[i] = solve(p);
+                           // cuBLAS leaves no valid factors after a zero pivot.
+                           if (info[i] != 0) std::memset(p.a, 0xff, p.a.bytes);
                          });
 }
 

@@ -63,17 +63,24 @@ CUresult submit_on_memory(CUstream stream, const char* kind, const std::vector<R
 }
 
 // The runtime's own kernels come as real PTX, so they are compiled afresh from their source.
-std::string compile_helpers() {
-  std::ostringstream source;
-  source << std::ifstream(INGOT_HELPERS).rdbuf();
-  const auto [object, log] = compile_for_host(source.str());
-  if (object.empty()) fault("could not compile %s: %s", INGOT_HELPERS, log.c_str());
-  return object;
+std::string compile_own_kernels(const char* ptx) {
+  constexpr std::pair<const char*, const char*> files[] = {{".entry ingot_set_condition", "conditionals.cu"},
+                                                           {".entry ingot_list_pointers", "helpers.cu"},
+                                                           {".entry ingot_sort_runs", "sorter.cu"}};
+  for (const auto& [entry, file] : files) {
+    if (!std::strstr(ptx, entry)) continue;
+    std::ostringstream source;
+    source << std::ifstream(std::string(INGOT_OWN_KERNELS) + file).rdbuf();
+    const auto [object, log] = compile_for_host(source.str());
+    if (object.empty()) fault("could not compile %s: %s", file, log.c_str());
+    return object;
+  }
+  return {};
 }
 
 // Empty for anything else that the stand-in NVRTC did not make.
 std::string read_image(const char* image) {
-  if (*image == '.' && std::strstr(image, ".entry ingot_list_pointers")) return compile_helpers();
+  if (*image == '.') return compile_own_kernels(image);
   if (std::strncmp(image, ptx_heading.data(), ptx_heading.size()) == 0) return to_cubin(image);
   if (std::strncmp(image, ELFMAG, SELFMAG) != 0) return {};
   Elf64_Ehdr header;

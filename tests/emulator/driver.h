@@ -8,6 +8,8 @@ bool has_current_context();
 void count_call(const char* function);
 // Calls a function of the application's, which must call none of the driver's.
 void call_back(void (*function)(void*), void* argument);
+// A kernel's cudaGraphSetConditional.
+void set_conditional(unsigned long long handle, unsigned value);
 
 }  // namespace ingot::emulator
 

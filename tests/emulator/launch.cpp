@@ -6,6 +6,7 @@
 #include <map>
 
 #include "tests/emulator/block.h"
+#include "tests/emulator/driver.h"
 #include "tests/emulator/fault.h"
 #include "tests/emulator/memory.h"
 
@@ -66,6 +67,7 @@ void launch(const char* name, const Kernel& kernel, unsigned blocks, unsigned th
   check_limits(kernel, blocks, threads);
   kernel.machine->blocks.x = blocks;
   kernel.machine->threads.x = threads;
+  kernel.machine->set_conditional = set_conditional;
 
   Window window;
   open_arguments(window, kernel, arguments);

@@ -20,8 +20,10 @@ struct Capture {
   cuuint64_t id;
   CUstream origin;
   CUstreamCaptureMode mode;
+  std::unique_ptr<CUgraph_st> own_graph;  // null if it fills a graph that was there
+  CUgraph graph = own_graph.get();
+  CUgraphNode dependency = nullptr;  // of the next node
   std::thread::id thread = std::this_thread::get_id();
-  std::unique_ptr<CUgraph_st> graph = std::make_unique<CUgraph_st>();
   bool is_spoilt = false, has_ended = false;
 };
 
@@ -97,13 +99,27 @@ CUresult on_stream(CUstream handle, const auto& action) {
   return action(stream);
 }
 
+// Into a new graph, unless one is given.
+CUresult begin_capture(CUstream handle, CUstreamCaptureMode mode, CUgraph graph) {
+  static cuuint64_t captures_begun = 0;
+  return on_stream(handle, [&](CUstream_st& stream) {
+    if (&stream == &legacy) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    if (stream.capture) return CUDA_ERROR_ILLEGAL_STATE;
+    return give(&stream.capture,
+                graph ? std::make_shared<Capture>(++captures_begun, handle, mode, nullptr, graph)
+                      : std::make_shared<Capture>(++captures_begun, handle, mode, std::make_unique<CUgraph_st>()));
+  });
+}
+
 }  // namespace
 
 CUresult submit(CUstream handle, Work work) {
   return on_stream(handle, [&](CUstream_st& stream) {
     if (stream.capture) {
       if (work.kind == "graph") return spoil(*stream.capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
-      stream.capture->graph->nodes.push_back(std::move(work));
+      Capture& capture = *stream.capture;
+      if (capture.dependency != capture.graph->last()) fault("race: a captured node does not follow the one before");
+      capture.dependency = &capture.graph->nodes.emplace_back(std::move(work));
     } else {
       running = &stream;
       ++stream.clock[running];
@@ -188,20 +204,34 @@ CUresult api::cuStreamIsCapturing(CUstream handle, CUstreamCaptureStatus* status
 }
 
 CUresult api::cuStreamGetCaptureInfo(CUstream handle, CUstreamCaptureStatus* status, cuuint64_t* id, CUgraph* graph,
-                                     const CUgraphNode**, const CUgraphEdgeData**, size_t*) {
+                                     const CUgraphNode** dependencies, const CUgraphEdgeData** edges, size_t* count) {
   const CUresult result = api::cuStreamIsCapturing(handle, status);
   if (result != CUDA_SUCCESS || *status != CU_STREAM_CAPTURE_STATUS_ACTIVE) return result;
-  *id = handle->capture->id;
-  return give(graph, handle->capture->graph.get());
+  static constexpr CUgraphEdgeData plain_edge{};
+  const Capture& capture = *handle->capture;
+  if (id) *id = capture.id;
+  if (dependencies) *dependencies = &capture.dependency;
+  if (edges) *edges = &plain_edge;
+  if (count) *count = capture.dependency ? 1 : 0;
+  return give(graph, capture.graph);
+}
+
+CUresult api::cuStreamUpdateCaptureDependencies(CUstream handle, CUgraphNode* nodes, const CUgraphEdgeData*,
+                                                size_t count, unsigned flags) {
+  if (count != 1 || flags != CU_STREAM_SET_CAPTURE_DEPENDENCIES) fault("the emulator's graphs are chains");
+  return on_stream(handle, [&](CUstream_st& stream) {
+    return stream.capture ? give(&stream.capture->dependency, nodes[0]) : CUDA_ERROR_ILLEGAL_STATE;
+  });
 }
 
 CUresult api::cuStreamBeginCapture(CUstream handle, CUstreamCaptureMode mode) {
-  static cuuint64_t captures_begun = 0;
-  return on_stream(handle, [&](CUstream_st& stream) {
-    if (&stream == &legacy) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
-    if (stream.capture) return CUDA_ERROR_ILLEGAL_STATE;
-    return give(&stream.capture, std::make_shared<Capture>(++captures_begun, handle, mode));
-  });
+  return begin_capture(handle, mode, nullptr);
+}
+
+CUresult api::cuStreamBeginCaptureToGraph(CUstream handle, CUgraph graph, const CUgraphNode*, const CUgraphEdgeData*,
+                                          size_t count, CUstreamCaptureMode mode) {
+  if (count != 0) fault("the emulator captures only into empty graphs");
+  return graph ? begin_capture(handle, mode, graph) : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult api::cuStreamEndCapture(CUstream handle, CUgraph* graph) {
@@ -214,8 +244,9 @@ CUresult api::cuStreamEndCapture(CUstream handle, CUgraph* graph) {
   capture->has_ended = true;
   for (CUstream stream : streams)
     if (stream->capture == capture) stream->capture.reset();
-  std::unique_ptr<CUgraph_st> captured = std::move(capture->graph);
-  return capture->is_spoilt ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : give(graph, captured.release());
+  std::unique_ptr<CUgraph_st> captured = std::move(capture->own_graph);
+  if (capture->is_spoilt) return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
+  return give(graph, captured ? captured.release() : capture->graph);
 }
 
 CUresult api::cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {

@@ -4,6 +4,7 @@
 #include <cuda.h>
 
 #include <functional>
+#include <list>
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -11,6 +12,8 @@
 #include "tests/emulator/memory.h"
 
 namespace ingot::emulator {
+
+struct Conditional;
 
 struct Work {
   std::string_view kind;  // an executable graph can be updated only to nodes of the same kinds
@@ -30,7 +33,14 @@ void check_order(Allocation& allocation, Access access);
 
 }  // namespace ingot::emulator
 
+struct CUgraphNode_st : ingot::emulator::Work {};
+
+// A chain: each node depends on the one before.
 struct CUgraph_st {
-  std::vector<ingot::emulator::Work> nodes;
+  CUgraphNode last() { return nodes.empty() ? nullptr : &nodes.back(); }
+
+  std::list<CUgraphNode_st> nodes;
+  std::vector<std::shared_ptr<ingot::emulator::Conditional>> conditionals;
+  std::weak_ptr<void> instance;  // kept by its last executable
   std::vector<std::shared_ptr<void>> user_objects;
 };

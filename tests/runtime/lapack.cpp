@@ -106,7 +106,7 @@ void Solver::check_svd(const Matrices& a, int64_t flags) {
 }
 
 TEST_CASE_METHOD(Solver, "LU with partial pivoting", "[lapack]") {
-  for (const Words& sizes : {Words{1, 1, 1}, {1, 9, 9}, {3, 9, 9}, {2, 7, 4}, {2, 4, 7}}) {
+  for (const Words& sizes : {Words{1, 1, 1}, {1, 9, 9}, {3, 9, 9}, {2, 40, 40}, {2, 7, 4}, {2, 4, 7}}) {
     CAPTURE(device, dtype, sizes);
     Matrices a = random(sizes[0], sizes[1], sizes[2]);
     check_lu(a);

@@ -93,6 +93,9 @@ inline void __syncwarp(unsigned mask = 0xffffffff, int line = __builtin_LINE()) 
   ingot::emulator::machine.shuffle(0, mask, 0, line);
 }
 inline void __threadfence() {}
+extern "C" inline void cudaGraphSetConditional(unsigned long long handle, unsigned value) {
+  ingot::emulator::machine.set_conditional(handle, value);
+}
 
 template <class T>
 T __shfl_sync(unsigned mask, T value, int source, unsigned width = 32, int line = __builtin_LINE()) {

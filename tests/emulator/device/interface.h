@@ -16,6 +16,7 @@ struct Machine {
   unsigned long long (*shuffle)(unsigned long long bits, unsigned mask, unsigned source_lane, int line);
   unsigned (*reduce_max)(unsigned value, unsigned mask, int line);
   void (*fault)(const char* what, int line);
+  void (*set_conditional)(unsigned long long handle, unsigned value);
 };
 
 struct Parameter {
