@@ -1,8 +1,6 @@
 // The stand-in for cuBLAS's triangular and batched solvers.
 #include <cstring>
 
-#include <cstring>
-
 #include "tests/emulator/cublas.h"
 #include "tests/emulator/fault.h"
 #include "tests/emulator/solver.h"

@@ -109,7 +109,8 @@ CUresult api::cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph
     if (!graph || has_unused_handle(*graph)) return CUDA_ERROR_INVALID_VALUE;
     if (!graph->conditionals.empty() && !graph->instance.expired()) return CUDA_ERROR_NOT_SUPPORTED;
     *executable = new CUgraphExec_st{*graph};
-    return give(&graph->instance, (*executable)->instance);
+    graph->instance = (*executable)->instance;
+    return CUDA_SUCCESS;
   });
 }
 
