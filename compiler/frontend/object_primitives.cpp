@@ -19,8 +19,19 @@ Object named_tuple(const Call& call) {
 // The second tensor, which NumPy would show in the memory of the first.
 Object alias(const Call& call) { return call.tensor(0).view_or_copy(call.value(1)); }
 
+// A vector's elements: Python numbers if it is an array of constants.
+Object elements(const Call& call) {
+  const Value x = call.value(0);
+  if (x.op() != Op::Array || x.rank() != 1) return make_list(items_of(call.tracer, call.arguments[0]));
+  const Array& array = *x.attributes().array;
+  check_sequence_length(array.count());
+  Objects numbers;
+  for (int64_t i = 0; i < array.count(); ++i) numbers.emplace_back(call.tracer.number(array.get(i)));
+  return make_list(std::move(numbers));
+}
+
 constexpr auto primitives =
-    std::to_array<Primitive>({{"is_string", 1, is_string}, {"named_tuple", 2, named_tuple}, {"alias", 2, alias}});
+    std::to_array<Primitive>({{"is_string", 1, is_string}, {"named_tuple", 2, named_tuple}, {"alias", 2, alias}, {"elements", 1, elements},});
 
 }  // namespace
 
