@@ -30,8 +30,12 @@ Object elements(const Call& call) {
   return make_list(std::move(numbers));
 }
 
-constexpr auto primitives =
-    std::to_array<Primitive>({{"is_string", 1, is_string}, {"named_tuple", 2, named_tuple}, {"alias", 2, alias}, {"elements", 1, elements},});
+constexpr auto primitives = std::to_array<Primitive>({
+    {"is_string", 1, is_string},
+    {"named_tuple", 2, named_tuple},
+    {"alias", 2, alias},
+    {"elements", 1, elements},
+});
 
 }  // namespace
 
