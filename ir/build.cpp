@@ -42,7 +42,17 @@ Value embedded_array(Graph& graph, std::shared_ptr<const Array> array, DType dty
   return graph.add({Op::Array, {}, std::move(type), {.array = std::move(array)}});
 }
 
-Value iota(Graph& graph, const Size& count) { return graph.add({Op::Iota, {}, {DType::I64, {count}, Origin::Sizes}}); }
+Value iota(Graph& graph, const Size& count, Origin origin) {
+  return graph.add({Op::Iota, {}, {DType::I64, {count}, origin}});
+}
+
+Value placeholder(Graph& graph, Type type) {
+  return graph.add({Op::Placeholder, {}, std::move(type), {.parameter = graph.new_serial_number()}});
+}
+
+Value zeros(Graph& graph, const Type& type) {
+  return broadcast(constant(graph, Integer{0}, type.dtype, type.origin), type.shape);
+}
 
 Value cast(Value x, DType dtype, Origin origin) {
   Type type{dtype, x.shape(), origin};
@@ -154,6 +164,26 @@ Value part(Value node, int number) {
   if (number == 0) return node;
   return node.graph().add(
       {Op::Part, {node}, node.attributes().parts.at(number - 1), {.parameter = number}, node.place()});
+}
+
+Value conjugate(Value x) { return is_complex(x.dtype()) ? elementwise(Op::Conjugate, {x}) : x; }
+
+Value triangle(Value x, bool is_upper, bool is_strict) {
+  const Size& rows = x.shape().end()[-2];
+  const Value row = broadcast(reshape(iota(x.graph(), rows, Origin::Data), {rows, 1}), x.shape());
+  const Value column = broadcast(iota(x.graph(), x.shape().back(), Origin::Data), x.shape());
+  return where(elementwise(is_strict ? Op::Less : Op::LessEqual, {is_upper ? row : column, is_upper ? column : row}), x,
+               constant_like(x, Integer{0}));
+}
+
+Value is_real_bin(Value spectrum, int axis, const Size& length) {
+  Shape along(spectrum.rank() - axis, 1);
+  along[0] = spectrum.shape()[axis];
+  const Value bin = iota(spectrum.graph(), along[0], Origin::Data);
+  const Value is_real =
+      elementwise(Op::BitOr, {elementwise(Op::Equal, {bin, constant_like(bin, Integer{0})}),
+                              elementwise(Op::Equal, {bin + bin, size_value(bin.graph(), length, Origin::Data)})});
+  return broadcast(reshape(is_real, along), spectrum.shape());
 }
 
 Value rebuild(Graph& graph, Value model, std::vector<Value> operands) {

@@ -1,6 +1,8 @@
 // Makes nodes with the types that follow from their operands. Sizes must already agree in form.
 #pragma once
 
+#include <array>
+
 #include "ir/graph.h"
 
 namespace ingot {
@@ -10,7 +12,10 @@ Value constant(Graph& graph, const Literal& value, DType dtype, Origin origin = 
 Value constant_like(Value model, const Literal& value);
 Value size_value(Graph& graph, const Size& size, Origin origin = Origin::Weak);
 Value embedded_array(Graph& graph, std::shared_ptr<const Array> array, DType dtype, Origin origin);
-Value iota(Graph& graph, const Size& count);
+Value iota(Graph& graph, const Size& count, Origin origin = Origin::Sizes);
+// Stands for a value that is not known yet, and equals no other.
+Value placeholder(Graph& graph, Type type);
+Value zeros(Graph& graph, const Type& type);
 
 Value cast(Value x, DType dtype, Origin origin = Origin::Data);
 Value elementwise(Op op, std::vector<Value> operands);
@@ -46,6 +51,23 @@ Value factorise(Op op, Value a, RoutineOptions options = {});
 Value solve(Op op, std::vector<Value> operands, RoutineOptions options);
 // One of a node's results. The first is the node itself.
 Value part(Value node, int number);
+
+// Splits what stands for the operands of a Jvp or a Vjp into variables, results and seeds.
+template <class T>
+std::array<std::vector<T>, 3> derivative_operands(Value node, const std::vector<T>& operands) {
+  const auto results = operands.begin() + node.attributes().parameter;
+  const auto seeds =
+      node.op() == Op::Jvp ? operands.end() - node.attributes().parameter : results + (operands.end() - results) / 2;
+  return {{{operands.begin(), results}, {results, seeds}, {seeds, operands.end()}}};
+}
+
+// These take data, as there is after casts are inserted.
+Value conjugate(Value x);
+inline Value adjoint(Value x) { return conjugate(swap_last_axes(x)); }
+// Zero beyond the diagonal, and with `is_strict` on it too.
+Value triangle(Value x, bool is_upper, bool is_strict = false);
+// Whether each bin along this axis is its own mirror image, in the spectrum of a real signal of this length.
+Value is_real_bin(Value spectrum, int axis, const Size& length);
 
 // A node like `model` in another graph or on other operands, whose shapes and element types are those of the old ones.
 Value rebuild(Graph& graph, Value model, std::vector<Value> operands);

@@ -60,6 +60,7 @@ NodeMap<int> count_uses(const Function& function) {
   for (const Output& output : function.outputs) ++uses[output.value];
   for (const Check& check : function.checks) ++uses[check.condition];
   for (const Assertion& assertion : function.assertions) ++uses[assertion.holds];
+  for (const Value effect : function.effects) ++uses[effect];
   for (const DerivedSize& derived : function.derived_sizes) ++uses[derived.value];
   for (int id = function.graph->size() - 1; id >= 0; --id)
     if (const Value node = function.graph->at(id); uses[node] > 0)
@@ -91,6 +92,8 @@ Function rewrite(const Function& function, const Visit& visit) {
   for (Output& output : rewritten.outputs) output.value = image[output.value];
   for (Check& check : rewritten.checks) check.condition = image[check.condition];
   for (Assertion& assertion : rewritten.assertions) assertion.holds = image[assertion.holds];
+  for (Value& effect : rewritten.effects) effect = image[effect];
+  std::erase_if(rewritten.effects, [](Value effect) { return effect.op() != Op::Region; });
   for (DerivedSize& derived : rewritten.derived_sizes) derived.value = image[derived.value];
   return rewritten;
 }

@@ -80,6 +80,7 @@ struct Function {
   std::vector<Output> outputs;  // the results come first
   std::vector<Check> checks;
   std::vector<Assertion> assertions;
+  std::vector<Value> effects;  // the Regions that check or assert anything
   std::vector<DerivedSize> derived_sizes;
   // The tuples that were flattened, with a "." for each parameter or result and a "-" for None: "(.(..))".
   std::string parameter_nesting, result_nesting;
@@ -92,7 +93,7 @@ std::string annotation(const Parameter& parameter);
 // "f(x: f32[n], s: float) -> (f32[n], host[f32[()]])"
 std::string signature(const Function& function);
 
-// The nodes that outputs, checks, assertions and derived sizes need, each after its operands.
+// The nodes that outputs, checks, assertions, effects and derived sizes need, each after its operands.
 std::vector<Value> live_nodes(const Function& function);
 // How many live nodes and outputs use each node.
 NodeMap<int> count_uses(const Function& function);

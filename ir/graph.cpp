@@ -17,8 +17,8 @@ size_t hash_of(const Node& node) {
 
 bool same(const Attributes& a, const Attributes& b) {
   const auto fields = [](const Attributes& x) {
-    return std::tie(x.parameter, x.array, x.size, x.axes, x.combiner, x.starts, x.steps, x.options, x.routine, x.sizes,
-                    x.parts);
+    return std::tie(x.parameter, x.array, x.size, x.axes, x.combiner, x.starts, x.steps, x.region, x.options, x.routine,
+                    x.sizes, x.parts);
   };
   return fields(a) == fields(b) && identical(a.literal, b.literal);
 }

@@ -24,15 +24,18 @@ enum class Place : uint8_t {
 
 std::string_view to_string(Place place);
 
+struct Region;
+
 struct Attributes {
-  int parameter = 0;                   // Parameter: its position. Part: which result. Copy: tells it from others
-  Literal literal;                     // Constant
+  int parameter = 0;  // Parameter: its position. Part: which result. Jvp, Vjp: how many Variables. Else a serial number
+  Literal literal;    // Constant
   std::shared_ptr<const Array> array;  // Array
   Size size;                           // SizeValue
   std::vector<int> axes;  // Transpose: the operand's axis for each of its own. Reductions, Scan: ascending. Transforms:
                           // a real one halves the last of them
   Op combiner = Op::Add;  // Reductions, Scan and Scatter. ArgReduce counts through its axes in row-major order
   std::vector<Size> starts, steps;  // Slice: where it reads. Update: where its second operand replaces its first
+  std::shared_ptr<const Region> region;
   RoutineOptions options;
   Routine routine = Routine::Fft;  // Call
   std::vector<Size> sizes;         // Call: as its library takes them
@@ -108,6 +111,7 @@ class Graph {
 
   int size() const { return static_cast<int>(nodes_.size()); }
   Value at(int id) const { return Value(&nodes_[id]); }
+  int new_serial_number() { return ++serial_numbers_; }
   DType default_float() const { return default_float_; }
 
  private:
@@ -115,6 +119,7 @@ class Graph {
   std::unordered_multimap<size_t, const Node*> by_hash_;
   Location here_;
   DType default_float_;
+  int serial_numbers_ = 0;
 };
 
 // Something for each node of a graph.

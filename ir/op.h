@@ -27,7 +27,9 @@ enum class OpKind : uint8_t {
   Transfer,
   Routine,
   Part,
-  Call
+  Call,
+  Region,
+  Derivative
 };
 
 // What an op does with the type to which its operands promote.

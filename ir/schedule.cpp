@@ -3,6 +3,7 @@
 #include <set>
 
 #include "ir/index_map.h"
+#include "ir/region.h"
 
 namespace ingot {
 
@@ -39,6 +40,9 @@ std::vector<int> Step::reads() const {
     for (const TileStore& store : kernel->program.stores)
       if (store.combiner) buffers.insert(store.buffer);
   }
+  if (const auto* region = std::get_if<RegionStep>(&work))
+    for (const std::optional<int> buffer : region->buffers)
+      if (buffer) buffers.insert(*buffer);
   return {buffers.begin(), buffers.end()};
 }
 
@@ -47,6 +51,11 @@ std::vector<int> Step::writes() const {
   if (const auto* transfer = std::get_if<TransferStep>(&work)) return {transfer->to};
   if (const auto* call = std::get_if<CallStep>(&work)) return call->results;
   std::vector<int> buffers;
+  if (const auto* region = std::get_if<RegionStep>(&work)) {
+    for (const Output& output : region->region->body.function.outputs)
+      buffers.push_back(*region->buffers[*output.parameter]);
+    return buffers;
+  }
   for (const TileStore& store : std::get<KernelStep>(work).program.stores) buffers.push_back(store.buffer);
   return buffers;
 }

@@ -63,6 +63,12 @@ struct CallStep {
   std::vector<int> operands, results;
 };
 
+struct RegionStep {
+  Value node;
+  std::shared_ptr<Region> region;           // the node's, and further on its way through the passes
+  std::vector<std::optional<int>> buffers;  // for each of the node's operands that is not immediate
+};
+
 struct TransferStep {
   int from, to;
 };
@@ -70,7 +76,7 @@ struct TransferStep {
 struct Step {
   std::string name;
   Place place;  // where it runs; of a transfer, where the data goes
-  std::variant<KernelStep, ProductStep, CallStep, TransferStep> work;
+  std::variant<KernelStep, ProductStep, CallStep, RegionStep, TransferStep> work;
   std::vector<Value> nodes;  // that it computes, each after its operands; views and folded factors too
   std::string reason;        // why it did not join the kernel that it reads from, if there is one
 

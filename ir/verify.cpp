@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "ir/index_map.h"
+#include "ir/region.h"
 
 namespace ingot {
 namespace {
@@ -48,7 +49,7 @@ class Verifier {
   void check_shapes(Value node) const {
     const int operand_count = static_cast<int>(node->operands.size());
     require(operand_count == info(node.op()).arity || (node.op() == Op::Matmul && operand_count == 3) ||
-                node.op() == Op::Call,
+                (info(node.op()).arity == 0 && kind(node.op()) != OpKind::Leaf),
             "has the wrong arity");
     for (const Value operand : node->operands)
       require(operand->graph == node->graph && operand.id() < node.id(), "has a foreign operand");
@@ -96,6 +97,13 @@ class Verifier {
       case Op::Qr:
       case Op::Eigh:
       case Op::Svd: return node[0].rank() >= 2;
+      case Op::Region:
+        return std::ranges::equal(node->operands, region_of(node).body.function.parameters,
+                                  [](Value given, const Parameter& taken) {
+                                    return given.shape() == taken.type.shape && given.dtype() == taken.type.dtype;
+                                  });
+      case Op::Jvp:
+      case Op::Vjp:
       case Op::Call: return true;
       case Op::SmallMatmul:
       case Op::Matmul: {

@@ -1,1 +1,1 @@
-ingot_add_layer(ingot_passes FOLDERS . fuse USES ingot_ir)
+ingot_add_layer(ingot_passes FOLDERS . differentiate fuse USES ingot_ir)

@@ -4,6 +4,8 @@
 namespace ingot {
 namespace {
 
+Type as_data(const Type& type) { return {type.evaluated_dtype(), type.shape}; }
+
 Value cast_once(Value x, DType dtype) {
   return x.op() == Op::Constant ? constant(x.graph(), x.attributes().literal, dtype) : cast(x, dtype);
 }
@@ -67,13 +69,17 @@ Value with_casts(Graph& graph, Value old, std::vector<Value> operands) {
   }
   if (old.op() == Op::Gather) operands[0] = cast(operands[0], dtype);
   if (old.op() == Op::Constant) return constant(graph, old.attributes().literal, dtype);
-  return graph.add({old.op(), std::move(operands), {dtype, old.shape()}, old.attributes(), old.place()});
+  Attributes attributes = old.attributes();
+  for (Type& part : attributes.parts) part = as_data(part);
+  return graph.add({old.op(), std::move(operands), as_data(old.type()), std::move(attributes), old.place()});
 }
 
 }  // namespace
 
 void insert_casts(Program& program, const PassOptions& /*options*/) {
   program.function = rewrite(program.function, with_casts);
+  for (Parameter& parameter : program.function.parameters)
+    if (!parameter.is_scalar()) parameter.type = as_data(parameter.type);
 }
 
 }  // namespace ingot

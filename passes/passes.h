@@ -11,6 +11,15 @@ void insert_casts(Program& program, const PassOptions& options);
 // Replaces forms that lose digits or overflow with forms that do not.
 void stabilise(Program& program, const PassOptions& options);
 
+// Replaces each derivative with the work that computes it.
+void differentiate(Program& program, const PassOptions& options);
+
+// Removes the nodes that only guide differentiation.
+void unmark(Program& program, const PassOptions& options);
+
+// Drops what a loop or a branch carries to no end, and turns a small branch into a selection.
+void trim_regions(Program& program, const PassOptions& options);
+
 // Folds constants and applies the algebra that the language allows.
 void simplify(Program& program, const PassOptions& options);
 

@@ -1,20 +1,49 @@
 #include "passes/pipeline.h"
 
+#include <algorithm>
 #include <array>
 
+#include "ir/build.h"
+#include "ir/region.h"
 #include "passes/passes.h"
 
 namespace ingot {
 namespace {
 
 constexpr auto passes = std::to_array<Pass>({
-    {"insert-casts", insert_casts, Stage::Typed},  // first: every later rule sees operands of one type
-    {"stabilise", stabilise, Stage::Typed},        // before simplification can disguise an unstable form
+    {"insert-casts", insert_casts, Stage::Typed},    // first: every later rule sees operands of one type
+    {"stabilise", stabilise, Stage::Typed},          // before simplification can disguise an unstable form
+    {"differentiate", differentiate, Stage::Typed},  // an unstable form's derivative would be worse still
+    {"unmark", unmark, Stage::Typed},                // not sooner: a derivative may pass through a body that is done
+    {"trim-regions", trim_regions, Stage::Typed},
     {"simplify", simplify, Stage::Typed},
     {"place", place, Stage::Placed},  // before fusion: a kernel lives in one place
     {"fuse", fuse, Stage::Scheduled},
     {"plan-memory", plan_memory, Stage::Planned},  // last: any later edit would change lifetimes
 });
+
+// The body of a region goes through each pass just before the function that holds it.
+void run_from_within(const Pass& pass, Program& program, const PassOptions& options) {
+  if (program.schedule) {
+    for (Step& step : program.schedule->steps) {
+      if (auto* nested = std::get_if<RegionStep>(&step.work)) {
+        nested->region = std::make_shared<Region>(*nested->region);
+        run_from_within(pass, nested->region->body, options);
+      }
+    }
+  } else if (std::ranges::count(live_nodes(program.function), Op::Region, &Value::op) > 0) {
+    program.function = rewrite(program.function, [&](Graph& graph, Value old, std::vector<Value> operands) {
+      if (old.op() != Op::Region) return rebuild(graph, old, std::move(operands));
+      const auto region = std::make_shared<Region>(region_of(old));
+      run_from_within(pass, region->body, options);
+      Node node{old.op(), std::move(operands), old.type(), old.attributes(), old.place()};
+      node.attributes.region = region;
+      return graph.add(std::move(node));
+    });
+  }
+  pass.run(program, options);
+  verify(program, pass.establishes, pass.name);
+}
 
 }  // namespace
 
@@ -22,20 +51,17 @@ std::span<const Pass> pipeline() { return passes; }
 
 Program run_passes(Function function, const PassOptions& options, const PassObserver& observe) {
   Program program{std::move(function)};
-  const auto finish = [&](std::string_view pass, Stage stage) {
-    verify(program, stage, pass);
-    if (observe) observe(pass, program);
-  };
-  finish(before_passes, Stage::Elaborated);
-  for (const auto& [name, run, establishes] : passes) {
+  verify(program, Stage::Elaborated, before_passes);
+  if (observe) observe(before_passes, program);
+  for (const Pass& pass : passes) {
     try {
-      run(program, options);
+      run_from_within(pass, program, options);
     } catch (Error& error) {
       // The size algebra knows no places.
       if (!error.location) error.location = program.function.location;
       throw;
     }
-    finish(name, establishes);
+    if (observe) observe(pass.name, program);
   }
   return program;
 }

@@ -43,7 +43,9 @@ class Placement {
     return home_[holds] == Place::Host ? Place::Host : physical(Place::Device);
   }
 
-  static bool is_algebra(Value node) { return node.op() == Op::Matmul || kind(node.op()) == OpKind::Routine; }
+  static bool is_algebra(Value node) {
+    return node.op() == Op::Matmul || kind(node.op()) == OpKind::Routine || node.op() == Op::Region;
+  }
 
   // Open stands for a tensor that is made from no data, and so is made wherever it is wanted. Work starts out on the
   // host if all of its data is there.
@@ -62,7 +64,7 @@ class Placement {
     return has_operand_at(Place::Device) || !is_streaming(node) ? physical(Place::Device) : Place::Host;
   }
 
-  // A product, a routine, or a broadcast that outgrows every parameter, does much work for each byte.
+  // A product, a routine, a region, or a broadcast that outgrows every parameter, does much work for each byte.
   bool is_streaming(Value node) const {
     const auto is_as_large = [&](const Parameter& p) { return degree(p.type.count()) >= degree(node.type().count()); };
     return !is_algebra(node) && (node.op() != Op::Broadcast || std::ranges::any_of(function_.parameters, is_as_large));
@@ -93,6 +95,7 @@ class Placement {
 
   void find_wanted_places() {
     for (const Output& output : function_.outputs) wanted_[output.value].at(physical(output.place)) = true;
+    for (const Value effect : function_.effects) wanted_[effect].at(home_[effect]) = true;
     for (const Assertion& assertion : function_.assertions)
       wanted_[assertion.holds].at(place_to_check(assertion.holds)) = true;
     for (const Value node : nodes_ | std::views::reverse) {

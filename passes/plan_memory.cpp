@@ -1,6 +1,7 @@
 #include <algorithm>
-#include <numeric>
+#include <utility>
 
+#include "ir/index_map.h"
 #include "passes/passes.h"
 
 namespace ingot {
@@ -13,6 +14,8 @@ constexpr int64_t alignment = 256;
 
 bool reads(const Step& step, int buffer) { return std::ranges::count(step.reads(), buffer) > 0; }
 
+bool writes(const Step& step, int buffer) { return std::ranges::count(step.writes(), buffer) > 0; }
+
 void renumber_buffers(Step& step, const std::function<int(int)>& number) {
   const auto change = [&](auto&... buffers) { ((buffers = number(buffers)), ...); };
   if (auto* product = std::get_if<ProductStep>(&step.work))
@@ -20,6 +23,9 @@ void renumber_buffers(Step& step, const std::function<int(int)>& number) {
   if (auto* transfer = std::get_if<TransferStep>(&step.work)) change(transfer->from, transfer->to);
   if (auto* call = std::get_if<CallStep>(&step.work))
     for (std::vector<int>* buffers : {&call->operands, &call->results}) std::ranges::for_each(*buffers, change);
+  if (auto* region = std::get_if<RegionStep>(&step.work))
+    for (std::optional<int>& buffer : region->buffers)
+      if (buffer) change(*buffer);
   if (auto* kernel = std::get_if<KernelStep>(&step.work)) {
     for (TileStore& store : kernel->program.stores) change(store.buffer);
     for (TileOp& op : kernel->program.ops)
@@ -49,17 +55,33 @@ bool can_overwrite(const Step& step, int updated, int parameter) {
 // Fusion ends a schedule with a copy into each `inout` parameter. Says whether the one at `position` could go.
 bool try_update_in_place(Schedule& schedule, size_t position) {
   std::vector<Step>& steps = schedule.steps;
+  if (!steps[position].nodes.empty()) return false;
   const int parameter = steps[position].writes()[0];
-  if (schedule.buffers[parameter].storage != Storage::Parameter || !steps[position].nodes.empty()) return false;
+  if (schedule.buffers[parameter].storage != Storage::Parameter) return false;
   const int updated = steps[position].reads()[0];
-  const auto producer =
-      std::ranges::find_if(steps, [&](const Step& step) { return std::ranges::count(step.writes(), updated) > 0; });
+  const auto producer = std::ranges::find_if(steps, [&](const Step& step) { return writes(step, updated); });
+  const auto copy = steps.begin() + static_cast<ptrdiff_t>(position);
+  const Index window = std::get<KernelStep>(copy->work).program.stores[0].index;
+  const Index whole = make_index(schedule.buffers[updated].shape, "i");
+  const bool is_whole = window == whole && schedule.buffers[updated].shape == schedule.buffers[parameter].shape;
   // Only kernels take a parameter's strides without a copy.
   const auto forbids = [&](const Step& later) {
-    return reads(later, parameter) || std::ranges::count(later.writes(), updated) > 0 ||
-           (reads(later, updated) && !std::holds_alternative<KernelStep>(later.work));
+    if (&later == &*copy) return false;
+    return reads(later, parameter) || writes(later, updated) || (writes(later, parameter) && &later < &*copy) ||
+           (reads(later, updated) && (!is_whole || !std::holds_alternative<KernelStep>(later.work)));
   };
-  if (!can_overwrite(*producer, updated, parameter) || std::any_of(producer + 1, steps.end(), forbids)) return false;
+  Step in_place = *producer;
+  if (auto* kernel = std::get_if<KernelStep>(&in_place.work)) {
+    Index& index = std::ranges::find(kernel->program.stores, updated, &TileStore::buffer)->index;
+    const Index own = std::exchange(index, window);
+    for (Size& place : index) place = substitute(place, whole, own);
+  } else if (!is_whole) {
+    return false;
+  }
+  if (writes(in_place, parameter) || !can_overwrite(in_place, updated, parameter) ||
+      std::any_of(producer + 1, steps.end(), forbids))
+    return false;
+  *producer = std::move(in_place);
   steps.erase(steps.begin() + static_cast<ptrdiff_t>(position));
   for (Step& step : steps) renumber_buffers(step, [&](int buffer) { return buffer == updated ? parameter : buffer; });
   schedule.buffers.erase(schedule.buffers.begin() + updated);

@@ -27,7 +27,7 @@ Value use_softplus(Value v) {
   Value x;
   Value ignored;
   if (!is_float(v.dtype()) || !match(v[0], m::exp(m::any(x))) || match(x, -m::node(Op::Abs, m::any(ignored)))) return v;
-  return elementwise(Op::Maximum, {x, constant_like(x, 0.0)}) + of(Op::Log1p, of(Op::Exp, -of(Op::Abs, x)));
+  return elementwise(Op::Logaddexp, {x, constant_like(x, 0.0)});
 }
 
 // This is log(expit(-x)).
@@ -38,7 +38,7 @@ Value split_log_of_logistic(Value v) {
 
 // Under a reduction's keepdims and the broadcast that follows.
 Value beneath_views(Value v) {
-  while (v.op() == Op::Broadcast || v.op() == Op::Reshape) v = v[0];
+  while (v.op() == Op::Broadcast || v.op() == Op::Reshape || v.op() == Op::Frozen) v = v[0];
   return v;
 }
 
@@ -78,7 +78,7 @@ Value use_logsumexp(Value v) {
   const Value peak = reduce(Op::Reduce, Op::Maximum, x, axes);
   const Value is_finite =
       elementwise(Op::Less, {of(Op::Abs, peak), constant_like(x, std::numeric_limits<double>::infinity())});
-  const Value shift = where(is_finite, peak, constant_like(x, 0.0));
+  const Value shift = x.graph().add({Op::Frozen, {where(is_finite, peak, constant_like(x, 0.0))}, peak.type()});
   Shape kept = x.shape();
   for (const int axis : axes) kept[axis] = 1;
   const Value shifted = x - broadcast(reshape(shift, kept), x.shape());

@@ -29,7 +29,9 @@ struct Accesses {
     const auto meet = [](const auto& some, const auto& others) {
       return std::ranges::find_first_of(some, others, overlap) != some.end();
     };
-    return meet(later.read, written) || meet(later.written, read);
+    const auto take_turns = [](const Instruction* a, const Instruction* b) { return a != b && overlap(a, b); };
+    return meet(later.read, written) || meet(later.written, read) ||
+           std::ranges::find_first_of(later.written, written, take_turns) != later.written.end();
   }
 };
 

@@ -91,11 +91,13 @@ Address describe_check(ModuleWriter& writer, const Function& function, int64_t s
                     {status, pattern, file, at.line, at.column});
 }
 
-Address describe_assertions(ModuleWriter& writer, const Function& function) {
+Address describe_assertions(ModuleWriter& writer, const LoweredEntry& entry) {
+  const Function& function = entry.function();
   constexpr std::array statuses{INGOT_SINGULAR, INGOT_NOT_POSITIVE_DEFINITE, INGOT_NO_CONVERGENCE,
                                 INGOT_INDEX_OUT_OF_RANGE, INGOT_ASSERTION_FAILED};
   std::vector<Address> checks;
-  for (const auto& [holds, kind, message, location] : function.assertions) {
+  for (const Assertion* assertion : entry.assertions) {
+    const auto& [holds, kind, message, location] = *assertion;
     const int64_t status = statuses.at(static_cast<size_t>(kind)) | (holds.rank() == 0 ? INGOT_UNBATCHED : 0);
     checks.push_back(describe_check(writer, function, status, Message::plain(message).pattern, location));
   }

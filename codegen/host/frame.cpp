@@ -1,6 +1,7 @@
 #include "codegen/host/frame.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "codegen/lower/arithmetic.h"
 
@@ -24,9 +25,25 @@ Frame::Frame(scalar::Function& function, const Function& entry)
     add_argument(result.value.type(), false);
   bind_size_names();
 
-  // Computed here, they are in scope everywhere. None of this can trap, and what is not used is dropped.
-  for (const Value node : live_nodes(entry))
+  compute_immediates();
+}
+
+// Computed at the start, they are in scope everywhere. None of this can trap, and what is not used is dropped.
+void Frame::compute_immediates() {
+  for (const Value node : live_nodes(*current_))
     if (node.place() == Place::Immediate) immediate(node);
+  for (const DerivedSize& derived : current_->derived_sizes) define(derived.variable, immediate(derived.value).real());
+}
+
+void Frame::within(Value region, const Function& body, const std::function<void()>& work) {
+  std::map<Value, Number> arguments;
+  for (const Value node : live_nodes(body))
+    if (node.op() == Op::Parameter && node.place() == Place::Immediate)
+      arguments.emplace(node, immediate(region[node.attributes().parameter]));
+  auto outer = std::tuple(std::exchange(current_, &body), std::exchange(immediates_, std::move(arguments)), variables_);
+  compute_immediates();
+  work();
+  std::tie(current_, immediates_, variables_) = std::move(outer);
 }
 
 void Frame::bind_size_names() {
@@ -45,7 +62,7 @@ void Frame::bind_size_names() {
 
 Expr Frame::variable(const Atom& atom) {
   if (const auto known = variables_.find(atom.name); known != variables_.end()) return known->second;
-  for (const DerivedSize& derived : entry_.derived_sizes)
+  for (const DerivedSize& derived : current_->derived_sizes)
     if (derived.variable.atom()->name == atom.name) return immediate(derived.value).real();
   bug("the size {} has no value in the host program", atom.name);
 }

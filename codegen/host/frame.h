@@ -25,6 +25,8 @@ class Frame {
   void define(const Size& variable, Expr value) { variables_[variable.atom()->name] = value; }
   void define(const PowerOfTwo& power);
   void define_strides(const Buffer& parameter);
+  // Runs `work` with the sizes and immediates of the body of this Region. What it defines does not outlast it.
+  void within(Value region, const Function& body, const std::function<void()>& work);
 
   // A reusable array that holds these words until the next call for the same `name`.
   Expr words(const std::string& name, const std::vector<Expr>& values);
@@ -38,9 +40,11 @@ class Frame {
   void bind_size_names();
   Expr variable(const Atom& atom);
   Number compute(Value value);
+  void compute_immediates();
 
   Builder builder_;
   const Function& entry_;
+  const Function* current_ = &entry_;
   Expr runtime_, context_, frame_;
   SizeLowering sizes_;
   std::vector<int64_t> first_words_;

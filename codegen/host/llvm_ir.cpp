@@ -155,6 +155,10 @@ class FunctionEmitter {
         branch(operands[0], [&] { emit(instruction.body); }, [&] { emit(instruction.otherwise); });
         return nullptr;
       case Code::For: loop(instruction, operands); return nullptr;
+      case Code::Break:
+        ir_.CreateBr(loop_ends_.back());
+        ir_.SetInsertPoint(new_block());
+        return nullptr;
       case Code::Return:
         operands.empty() ? ir_.CreateRetVoid() : ir_.CreateRet(operands[0]);
         ir_.SetInsertPoint(new_block());
@@ -200,7 +204,9 @@ class FunctionEmitter {
     counter->addIncoming(bounds[0], before);
     ir_.CreateCondBr(ir_.CreateICmpSLT(counter, bounds[1]), body, after);
     ir_.SetInsertPoint(body);
+    loop_ends_.push_back(after);
     emit(loop.body);
+    loop_ends_.pop_back();
     counter->addIncoming(ir_.CreateNSWAdd(counter, bounds[2]), ir_.GetInsertBlock());
     ir_.CreateBr(head);
     ir_.SetInsertPoint(after);
@@ -220,6 +226,7 @@ class FunctionEmitter {
   llvm::Function& function_;
   llvm::IRBuilder<> ir_;
   std::vector<llvm::Value*> values_{source_.instructions.size()};
+  std::vector<llvm::BasicBlock*> loop_ends_;
 };
 
 llvm::Function* declare(const scalar::Function& source, llvm::Module& module) {

@@ -8,6 +8,7 @@
 #include "codegen/cuda/kernel.h"
 #include "codegen/host/cpu_kernel.h"
 #include "ir/index_map.h"
+#include "ir/region.h"
 
 namespace ingot::codegen::host {
 namespace {
@@ -23,6 +24,7 @@ class Lowering {
       : entry_{&program, program.schedule->buffers}, prefix_(prefix), modules_(modules) {}
 
   LoweredEntry run() {
+    for (const Assertion& assertion : entry_.function().assertions) entry_.assertions.push_back(&assertion);
     for (const Step& step : entry_.program->schedule->steps) {
       LoweredStep& lowered = entry_.steps.emplace_back(&step);
       if (const auto* kernel = std::get_if<KernelStep>(&step.work))
@@ -31,6 +33,11 @@ class Lowering {
         stage(lowered, product->left);
         stage(lowered, product->right);
         if (product->scale) lowered.scaling = lower_scaling(*product, step.place);
+      }
+      if (const auto* nested = std::get_if<RegionStep>(&step.work)) {
+        lowered.body = std::make_shared<LoweredEntry>(lower_entry(nested->region->body, prefix_, modules_));
+        lowered.first_assertion = std::ssize(entry_.assertions);
+        std::ranges::copy(lowered.body->assertions, std::back_inserter(entry_.assertions));
       }
       if (const auto* call = std::get_if<CallStep>(&step.work))
         for (const int operand : call->operands) stage(lowered, entry_.whole(operand));
@@ -130,9 +137,9 @@ Layout usable_layout(const BufferView& view, const Buffer& buffer) {
   return strided ? *strided : *layout_of(view, dense_strides(buffer.shape));
 }
 
-void define_layouts(Frame& frame, const LoweredEntry& entry) {
-  for (const Buffer& buffer : entry.buffers)
-    if (buffer.storage == Buffer::Storage::Parameter) frame.define_strides(buffer);
+namespace {
+
+void define_copies(Frame& frame, const LoweredEntry& entry) {
   for (const Buffer& buffer : entry.buffers) {
     if (!buffer.donor) continue;
     Requirements requirements;
@@ -153,6 +160,33 @@ void define_layouts(Frame& frame, const LoweredEntry& entry) {
       frame.define(staging->is_needed, convert(~is_usable, DType::I64).named("is_staged"));
     }
   }
+}
+
+}  // namespace
+
+void define_layouts(Frame& frame, const LoweredEntry& entry) {
+  for (const Buffer& buffer : entry.buffers)
+    if (buffer.storage == Buffer::Storage::Parameter) frame.define_strides(buffer);
+  define_copies(frame, entry);
+}
+
+void within_trip(Frame& frame, const LoweredEntry& entry, const LoweredStep& step, Expr trip,
+                 const std::function<void()>& work) {
+  const auto& [node, region, buffers] = std::get<RegionStep>(step.step->work);
+  std::vector<std::pair<Size, Expr>> strides;
+  for (const Buffer& parameter : step.body->buffers) {
+    if (parameter.storage != Buffer::Storage::Parameter) continue;
+    const std::vector<Size> given = entry.buffers[*buffers[parameter.position]].strides();
+    for (size_t axis = 0; axis < given.size(); ++axis)
+      strides.emplace_back(parameter.strides()[axis], frame.size(given[axis]));
+  }
+  if (region->counter != 0)
+    frame.define(region->counter, region->counts_down ? frame.size(*region->trips - 1) - trip : trip);
+  frame.within(node, step.body->function(), [&] {
+    for (const auto& [variable, value] : strides) frame.define(variable, value);
+    define_copies(frame, *step.body);
+    work();
+  });
 }
 
 }  // namespace ingot::codegen::host

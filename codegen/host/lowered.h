@@ -1,4 +1,5 @@
-// An entry's steps with their kernels compiled to Scalar IR: what the host program is written from.
+// The steps of an entry, or of the body of a region, with their kernels compiled to Scalar IR: what the host program is
+// written from.
 #pragma once
 
 #include "codegen/host/frame.h"
@@ -14,6 +15,8 @@ struct Staging {
   Variant kernel;
 };
 
+struct LoweredEntry;
+
 struct LoweredStep {
   const Step* step;
   std::vector<Variant> variants;                 // of a kernel
@@ -22,12 +25,15 @@ struct LoweredStep {
   // or not finite, this kernel applies it instead.
   std::optional<Variant> scaling;
   Size staging_bytes;
+  std::shared_ptr<const LoweredEntry> body;  // of a region
+  int64_t first_assertion = 0;               // of that body, among this entry's
 };
 
 struct LoweredEntry {
   const Program* program;
   std::vector<Buffer> buffers;  // the schedule's, then the stagings'
   std::vector<LoweredStep> steps;
+  std::vector<const Assertion*> assertions;  // its own, then those of its regions
 
   const Function& function() const { return program->function; }
   BufferView whole(int buffer) const;
@@ -45,6 +51,9 @@ LoweredEntry lower_entry(const Program& program, const std::string& prefix, Modu
 
 // Gives the parameters' strides and the stagings' variables their values.
 void define_layouts(Frame& frame, const LoweredEntry& entry);
+// Runs `work` in a trip of one of the entry's regions, with the layouts of its body defined.
+void within_trip(Frame& frame, const LoweredEntry& entry, const LoweredStep& step, Expr trip,
+                 const std::function<void()>& work);
 Expr is_met(Frame& frame, const Requirements& requirements);
 // Of a view for which no staging is needed at this call.
 Layout usable_layout(const BufferView& view, const Buffer& buffer);

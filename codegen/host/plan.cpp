@@ -4,35 +4,35 @@
 #include <algorithm>
 #include <cmath>
 
-#include "codegen/host/program.h"
+#include "codegen/host/checks.h"
+#include "ir/region.h"
 
 namespace ingot::codegen::host {
 namespace {
 
+bool shapes_vary(const Function& body, const Size& counter) {
+  const auto varies = [&](const Size& size) { return depends_on(size, counter); };
+  const auto has_varying_shape = [&](Value node) {
+    return std::ranges::any_of(node.shape(), varies) ||
+           (node.op() == Op::Region &&
+            (varies(region_of(node).trips.value_or(0)) || shapes_vary(region_of(node).body.function, counter)));
+  };
+  return !body.derived_sizes.empty() || std::ranges::any_of(live_nodes(body), has_varying_shape);
+}
+
 class PlanWriter {
  public:
-  PlanWriter(ModuleWriter& writer, const LoweredEntry& entry, scalar::Function& function)
-      : writer_(writer), entry_(entry), frame_(function, entry.function()) {}
+  PlanWriter(ModuleWriter& writer, const LoweredEntry& entry, Frame& frame)
+      : writer_(writer), entry_(entry), frame_(frame) {}
 
   void write() {
     const Expr plan = builder_.parameter("plan", scalar::Type::pointer(DType::I64));
     const Function& function = entry_.function();
     for (int position = 0; position < std::ssize(function.parameters); ++position) check_shape(position);
-    for (const Value node : live_nodes(function)) {
-      check_arithmetic(node.attributes().size, node->location);
-      for (const Size& size : node.shape()) check_arithmetic(size, node->location);
-    }
-    for (const Check& check : function.checks) {
-      std::vector<Expr> numbers;
-      for (const Size& size : check.message.sizes) numbers.push_back(frame_.size(size));
-      require(frame_.immediate(check.condition).real(), INGOT_CHECK_FAILED, check.message.pattern, numbers,
-              check.location);
-    }
-    check_counts();
-
+    check_all();
     define_layouts(frame_, entry_);
-    builder_.store(plan, builder_.integer(INGOT_PLAN_DEVICE_BYTES), {workspace_bytes(Place::Device)});
-    builder_.store(plan, builder_.integer(INGOT_PLAN_HOST_BYTES), {workspace_bytes(Place::Host)});
+    builder_.store(plan, builder_.integer(INGOT_PLAN_DEVICE_BYTES), {workspace_bytes(Place::Device, true)});
+    builder_.store(plan, builder_.integer(INGOT_PLAN_HOST_BYTES), {workspace_bytes(Place::Host, true)});
     int64_t position = INGOT_PLAN_RESULT_SIZES;
     for (const Output& result : std::span(function.outputs).first(function.result_count()))
       for (const Size& size : result.value.shape())
@@ -43,13 +43,39 @@ class PlanWriter {
  private:
   void require(Expr holds, ingot_status status, const std::string& pattern, const std::vector<Expr>& numbers,
                const Location& at) {
-    builder_.when(~holds, [&] {
-      const auto check = describe_check(writer_, entry_.function(), status, pattern, at);
-      const Expr record = builder_.symbol(check.symbol, scalar::Type::opaque("const ingot_check"));
-      builder_.leave(
-          frame_.call(INGOT_RUNTIME_MEMBER(fail),
-                      {record, frame_.words("numbers", numbers.empty() ? std::vector{builder_.integer(0)} : numbers)}));
-    });
+    host::require(writer_, frame_, entry_.function(), holds, status, pattern, numbers, at);
+  }
+
+  void check_all() {
+    for (const Value node : live_nodes(entry_.function())) {
+      check_arithmetic(node.attributes().size, node->location);
+      for (const Size& size : node.shape()) check_arithmetic(size, node->location);
+    }
+    require_checks(writer_, frame_, entry_.function());
+    check_counts();
+  }
+
+  // The most that any trip needs. Where data decides whether a trip is reached, its checks are left to the run.
+  Expr region_bytes(const LoweredStep& step, bool is_reached) {
+    const Region& region = *std::get<RegionStep>(step.step->work).region;
+    const Function& body = step.body->function();
+    is_reached = is_reached && !region.flag;
+    const scalar::Variable most = builder_.variable("region_bytes", builder_.integer(0));
+    const Size trips = region.trips.value_or(1);
+    const bool trips_differ =
+        region.counter != 0 && (shapes_vary(body, region.counter) || !body.checks.empty() || !body.effects.empty());
+    builder_.loop("trip", builder_.integer(0), frame_.size(trips_differ ? trips : min(trips, 1)), builder_.integer(1),
+                  [&](Expr trip) {
+                    within_trip(frame_, entry_, step, trip, [&] {
+                      builder_.when(is_reached ? builder_.truth(true) : all_checks_hold(frame_, body), [&] {
+                        PlanWriter inner(writer_, *step.body, frame_);
+                        inner.check_all();
+                        const Expr bytes = inner.workspace_bytes(step.step->place, is_reached);
+                        most.set(maximum(most.get(), bytes));
+                      });
+                    });
+                  });
+    return most.get();
   }
 
   void check_shape(int position) {
@@ -115,11 +141,12 @@ class PlanWriter {
     }
   }
 
-  Expr workspace_bytes(Place place) {
+  Expr workspace_bytes(Place place, bool is_reached) {
     Expr scratch = builder_.integer(0);
     for (const LoweredStep& step : entry_.steps) {
       const bool is_download = std::holds_alternative<TransferStep>(step.step->work);
       if ((is_download ? Place::Device : step.step->place) != place) continue;
+      if (step.body) scratch = maximum(scratch, region_bytes(step, is_reached));
       if (step.staging_bytes != 0) scratch = maximum(scratch, frame_.size(step.staging_bytes));
       for (const Variant& variant : step.variants) {
         if (variant.scratch_bytes == 0) continue;
@@ -132,7 +159,7 @@ class PlanWriter {
 
   ModuleWriter& writer_;
   const LoweredEntry& entry_;
-  Frame frame_;
+  Frame& frame_;
   std::set<Size> checked_sizes_;
   Builder& builder_ = frame_.builder();
 };
@@ -143,7 +170,8 @@ const scalar::Function& write_plan(ModuleWriter& writer, const LoweredEntry& ent
   scalar::Function& function = writer.modules.host.add_function(
       text("{}_{}_plan", writer.prefix, entry.function().name), scalar::Function::Kind::Internal);
   function.comment = signature(entry.function());
-  PlanWriter(writer, entry, function).write();
+  Frame frame(function, entry.function());
+  PlanWriter(writer, entry, frame).write();
   return function;
 }
 

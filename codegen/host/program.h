@@ -28,7 +28,7 @@ scalar::Global::Address add_record(scalar::Module& module, const std::string& na
 scalar::Global::Address describe_check(ModuleWriter& writer, const Function& function, int64_t status,
                                        const std::string& pattern, const Location& at);
 // A list of such checks.
-scalar::Global::Address describe_assertions(ModuleWriter& writer, const Function& function);
+scalar::Global::Address describe_assertions(ModuleWriter& writer, const LoweredEntry& entry);
 scalar::Global::Address describe_entry(ModuleWriter& writer, const LoweredEntry& entry);
 // The descriptor finds its kernels through the writer's `kernel_finder`, until `attach_images` makes it hold them.
 void describe_module(ModuleWriter& writer, const std::string& name, const std::string& docstring,

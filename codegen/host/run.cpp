@@ -5,8 +5,9 @@
 #include <array>
 #include <limits>
 
-#include "codegen/host/program.h"
+#include "codegen/host/checks.h"
 #include "ir/index_map.h"
+#include "ir/region.h"
 
 namespace ingot::codegen::host {
 namespace {
@@ -27,32 +28,91 @@ int64_t flags_of(const RoutineOptions& options) {
 
 class RunWriter {
  public:
-  RunWriter(ModuleWriter& writer, const LoweredEntry& entry, scalar::Function& function)
-      : writer_(writer), entry_(entry), frame_(function, entry.function()) {}
+  RunWriter(ModuleWriter& writer, const LoweredEntry& entry, Frame& frame)
+      : writer_(writer), entry_(entry), frame_(frame) {}
 
   void write() {
     device_workspace_ = builder_.parameter("device_workspace", {DType::I64});
     host_workspace_ = builder_.parameter("host_workspace", {DType::I64});
     define_layouts(frame_, entry_);
-    if (!entry_.function().assertions.empty()) watch_assertions();
+    if (!entry_.assertions.empty()) watch_assertions();
+    for (int position = 0; position < std::ssize(entry_.function().parameters); ++position)
+      parameters_.push_back(frame_.address(position));
+    write_steps(true);
+    frame_.finish();
+  }
+
+ private:
+  void write_steps(bool is_entry) {
     for (const Buffer& buffer : entry_.buffers)
       addresses_.push_back(locate(buffer).named(scalar::user_name(buffer.name)));
     for (int64_t number = 0; number < std::ssize(entry_.steps); ++number) {
       const LoweredStep& lowered = entry_.steps[number];
       const Step& step = *lowered.step;
       builder_.comment(text("{}: line {}", step.name, join(step.lines(entry_.function()))));
-      ask(INGOT_RUNTIME_MEMBER(begin_step), {builder_.integer(number), bytes_moved(step)});
+      if (is_entry) ask(INGOT_RUNTIME_MEMBER(begin_step), {builder_.integer(number), bytes_moved(step)});
       for (const std::optional<Staging>& staging : lowered.stagings)
         if (staging) builder_.when(is_staged(*staging), [&] { launch(staging->kernel); });
       if (!lowered.variants.empty()) builder_.when(is_needed(step), [&] { choose_and_launch(lowered.variants); });
       if (const auto* call = std::get_if<CallStep>(&step.work)) call_library(lowered, *call);
       if (const auto* product = std::get_if<ProductStep>(&step.work)) multiply(lowered, *product);
       if (const auto* transfer = std::get_if<TransferStep>(&step.work)) move(lowered, *transfer);
+      if (const auto* nested = std::get_if<RegionStep>(&step.work)) repeat(lowered, *nested);
     }
-    frame_.finish();
   }
 
- private:
+  // Whether the runtime may record the region's steps once, without knowing that they will be reached.
+  Expr is_repeatable(const LoweredEntry& entry, const LoweredStep& step) {
+    const Region& region = *std::get<RegionStep>(step.step->work).region;
+    const bool is_checked_each_trip = region.counter != 0 && (region.flag || !step.body->function().checks.empty() ||
+                                                              !step.body->function().effects.empty());
+    if (is_checked_each_trip) return builder_.truth(false);
+    Expr all;
+    within_trip(frame_, entry, step, builder_.integer(0), [&] {
+      all = all_checks_hold(frame_, step.body->function());
+      for (const LoweredStep& inner : step.body->steps)
+        if (inner.body) all = all & is_repeatable(*step.body, inner);
+    });
+    return all;
+  }
+
+  void repeat(const LoweredStep& lowered, const RegionStep& step) {
+    const Region& region = *step.region;
+    RunWriter inner(writer_, *lowered.body, frame_);
+    inner.device_workspace_ = device_workspace_ + frame_.size(entry_.scratch_offset(Place::Device));
+    inner.host_workspace_ = host_workspace_ + frame_.size(entry_.scratch_offset(Place::Host));
+    std::tie(inner.device_failures_, inner.host_failures_) = std::tie(device_failures_, host_failures_);
+    inner.has_unmade_checks_ = has_unmade_checks_ || region.flag;
+    for (const std::optional<int> buffer : step.buffers)
+      inner.parameters_.push_back(buffer ? addresses_[*buffer] : Expr());
+
+    Expr state;
+    Expr flags;
+    if (region.flag) {
+      state = builder_.array("state", DType::I64, 1);
+      builder_.store(state, builder_.integer(0), {builder_.integer(0)});
+      flags = select(is_repeatable(entry_, lowered), builder_.integer(0), +INGOT_REGION_VARIES) |
+              (region.is_branch ? +INGOT_REGION_ONCE : 0);
+    }
+    const Expr trips = frame_.size(region.trips.value_or(std::numeric_limits<int64_t>::max()));
+    builder_.loop("trip", builder_.integer(0), trips, builder_.integer(1),
+                  [&](Expr trip) {
+                    if (region.flag) {
+                      ask(INGOT_RUNTIME_MEMBER(next_trip), {inner.parameters_[*region.flag], flags, state});
+                      builder_.when(equal(builder_.load(state, builder_.integer(0)), 0),
+                                    [&] { builder_.add(scalar::Code::Break, {}, {}); });
+                    }
+                    within_trip(frame_, entry_, lowered, trip, [&] {
+                      if (!inner.entry_.assertions.empty())
+                        frame_.define(Variant::first_ticket(),
+                                      frame_.size(Variant::first_ticket() + lowered.first_assertion));
+                      if (inner.has_unmade_checks_) require_checks(writer_, frame_, inner.entry_.function());
+                      inner.write_steps(false);
+                    });
+                  },
+                  {.may_break = region.flag.has_value()});
+  }
+
   void ask(const char* member, size_t offset, std::vector<Expr> arguments) {
     frame_.return_if_failed(frame_.call(member, offset, std::move(arguments)));
   }
@@ -76,9 +136,9 @@ class RunWriter {
 
   void watch_assertions() {
     const Expr answer = frame_.words("watched", std::vector(3, builder_.integer(0)));
-    const Expr list = builder_.symbol(describe_assertions(writer_, entry_.function()).symbol,
-                                      scalar::Type::opaque("const ingot_check* const"));
-    ask(INGOT_RUNTIME_MEMBER(watch), {list, builder_.integer(std::ssize(entry_.function().assertions)), answer});
+    const Expr list =
+        builder_.symbol(describe_assertions(writer_, entry_).symbol, scalar::Type::opaque("const ingot_check* const"));
+    ask(INGOT_RUNTIME_MEMBER(watch), {list, builder_.integer(std::ssize(entry_.assertions)), answer});
     device_failures_ = builder_.load(answer, builder_.integer(0)).named("device_failures");
     host_failures_ = builder_.load(answer, builder_.integer(1)).named("host_failures");
     frame_.define(Variant::first_ticket(), builder_.load(answer, builder_.integer(2)).named("first_ticket"));
@@ -86,7 +146,7 @@ class RunWriter {
 
   Expr locate(const Buffer& buffer) {
     switch (buffer.storage) {
-      case Buffer::Storage::Parameter: return frame_.address(buffer.position);
+      case Buffer::Storage::Parameter: return parameters_[buffer.position];
       case Buffer::Storage::Result:
         return frame_.address(static_cast<int>(entry_.function().parameters.size()) + buffer.position);
       case Buffer::Storage::Temporary: {
@@ -270,10 +330,12 @@ class RunWriter {
 
   ModuleWriter& writer_;
   const LoweredEntry& entry_;
-  Frame frame_;
+  Frame& frame_;
   Builder& builder_ = frame_.builder();
   Expr device_workspace_, host_workspace_, device_failures_, host_failures_;
-  std::vector<Expr> addresses_;  // by buffer
+  std::vector<Expr> parameters_;    // their addresses
+  std::vector<Expr> addresses_;     // by buffer
+  bool has_unmade_checks_ = false;  // that the plan could not know to be reached
 };
 
 }  // namespace
@@ -281,7 +343,8 @@ class RunWriter {
 const scalar::Function& write_run(ModuleWriter& writer, const LoweredEntry& entry) {
   scalar::Function& function = writer.modules.host.add_function(text("{}_{}_run", writer.prefix, entry.function().name),
                                                                 scalar::Function::Kind::Internal);
-  RunWriter(writer, entry, function).write();
+  Frame frame(function, entry.function());
+  RunWriter(writer, entry, frame).write();
   return function;
 }
 

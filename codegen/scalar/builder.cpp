@@ -259,7 +259,7 @@ void Builder::when(Expr condition, const Body& body, const Body& otherwise, Flag
 
 void Builder::loop(std::string name, Expr begin, Expr end, Expr step, const std::function<void(Expr)>& body,
                    Flags flags) {
-  if (begin.constant() && end.constant() && step.constant() &&
+  if (!flags.may_break && begin.constant() && end.constant() && step.constant() &&
       *begin.constant() + *step.constant() >= *end.constant()) {
     if (*begin.constant() < *end.constant()) body(begin);
     return;

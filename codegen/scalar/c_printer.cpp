@@ -254,6 +254,7 @@ class Printer {
       case Code::If: return print_branch(instruction);
       case Code::For: return print_loop(instruction);
       case Code::Return: return effect(leaving(instruction));
+      case Code::Break: return effect("break");
       case Code::Barrier: return effect("__syncthreads()");
       case Code::Comment: return w_.comment(instruction.text);
       default: return print_value(instruction, block);

@@ -66,6 +66,7 @@ enum class Code : uint8_t {
 
   If,           // (condition), with `body` and `otherwise`
   For,          // (begin, end, step), with `body`; its value is the counter
+  Break,        // out of the innermost For
   Return,       // ([value])
   Call,         // (arguments) of a function of the module, or of a CUDA intrinsic with effects
   CallRuntime,  // (table, arguments) of the table's member `text`, which is `literal` bytes in; gives a status
@@ -78,6 +79,7 @@ struct Flags {
   bool is_shared = false;    // Array: one for the whole block of threads
   bool is_pooled = false;    // Array: shared, and `offset` bytes into memory that such arrays take turns at
   bool is_uniform = false;   // If, For: all threads of a block go the same way
+  bool may_break = false;    // For
   bool is_stable = false;    // Load: nothing changes the memory before the last use of such loads
   bool is_volatile = false;  // Load: of what another block has written
   auto operator<=>(const Flags&) const = default;

@@ -115,9 +115,30 @@ Object python_slice(Interpreter& /*interpreter*/, const Arguments& arguments) {
   return Slice{std::make_shared<const Objects>(start_stop_step("slice", arguments))};
 }
 
+bool is_lazy(const Object& iterable) { return iterable.is<Range>() || iterable.is<Tensor>() || iterable.is<Items>(); }
+
+Items lazy_zip(Tracer& tracer, const Objects& iterables, bool is_strict) {
+  std::vector<Items> columns;
+  for (const Object& iterable : iterables) columns.push_back(lazy_items(tracer, iterable));
+  Size length = columns[0].length;
+  for (const Items& column : columns) {
+    if (is_strict)
+      tracer.agree(length, column.length,
+                   "zip() got sequences of " + Message::of(length) + " and " + Message::of(column.length) + " items");
+    length = min(length, column.length);
+  }
+  return make_items(length, [columns](const Size& i) {
+    Objects row;
+    for (const Items& column : columns) row.push_back((*column.at)(i));
+    return make_tuple(std::move(row));
+  });
+}
+
 Object python_zip(Interpreter& interpreter, const Arguments& arguments) {
   Tracer& tracer = interpreter.tracer();
   const Object strict = Arguments{{}, arguments.keywords}.bind("zip", {"strict"}, 0)[0];
+  if (!arguments.positional.empty() && std::ranges::all_of(arguments.positional, is_lazy))
+    return lazy_zip(tracer, arguments.positional, known_truth(tracer.condition(strict)) != false);
   std::vector<Objects> columns;
   for (const Object& iterable : arguments.positional) columns.push_back(items_of(tracer, iterable));
   if (columns.empty()) return make_list({});
@@ -137,6 +158,8 @@ Object python_enumerate(Interpreter& interpreter, const Arguments& arguments) {
   const Objects bound = arguments.bind("enumerate", {"iterable", "start"}, 1);
   Tracer& tracer = interpreter.tracer();
   Size position = bound[1].is<None>() ? 0 : tracer.size(bound[1]);
+  if (is_lazy(bound[0]))
+    return lazy_zip(tracer, {Range{position, position + lazy_items(tracer, bound[0]).length, 1}, bound[0]}, false);
   Objects items = items_of(tracer, bound[0]);
   for (Object& item : items) {
     item = make_tuple({tracer.number(position), item});
@@ -151,7 +174,12 @@ Objects optional_items(const char* function, Interpreter& interpreter, const Arg
 }
 
 Object python_reversed(Interpreter& interpreter, const Arguments& arguments) {
-  Objects items = items_of(interpreter.tracer(), arguments.bind("reversed", {"sequence"}, 1)[0]);
+  const Object sequence = arguments.bind("reversed", {"sequence"}, 1)[0];
+  if (is_lazy(sequence)) {
+    const Items forwards = lazy_items(interpreter.tracer(), sequence);
+    return make_items(forwards.length, [forwards](const Size& i) { return (*forwards.at)(forwards.length - 1 - i); });
+  }
+  Objects items = items_of(interpreter.tracer(), sequence);
   std::ranges::reverse(items);
   return make_list(std::move(items));
 }

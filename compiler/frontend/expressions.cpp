@@ -88,18 +88,6 @@ Object Interpreter::operate(Operator op, const Object& left, const Object& right
   return binary(tracer_, op, left, right);
 }
 
-Object Interpreter::choose(const Object& condition, const Location& at, const std::function<Object()>& if_true,
-                           const std::function<Object()>& if_false) {
-  move_to(at);
-  const Value holds = tracer_.condition(condition);
-  if (const std::optional<bool> known = known_truth(holds)) return *known ? if_true() : if_false();
-  const Value fails = tracer_.value(unary(tracer_, Operator::Not, Number{holds}));
-  const Object a = tracer_.guarded(holds, if_true);
-  const Object b = tracer_.guarded(fails, if_false);
-  move_to(at);
-  return select(tracer_, holds, a, b);
-}
-
 Object Interpreter::evaluate(const syntax::Binary& operation, const Location& at) {
   Object left = evaluate(*operation.left);
   const auto keep_left = [&]() -> Object { return left; };
@@ -148,6 +136,12 @@ Object Interpreter::evaluate(const syntax::Slice& slice, const Location& /*at*/)
   for (const syntax::ExpressionPtr* bound : {&slice.start, &slice.stop, &slice.step})
     bounds->push_back(*bound ? evaluate(**bound) : None());
   return Slice{std::move(bounds)};
+}
+
+bool Interpreter::decide(const syntax::Expression& condition) {
+  if (const std::optional<bool> known = known_truth(test(condition))) return *known;
+  throw Error("the length of a list must be known at compile time, and so must this condition")
+      .hint("use np.where, or fix a size or a scalar with --bind");
 }
 
 void Interpreter::comprehend(const syntax::Comprehension& comprehension, size_t clause, Objects& items) {

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "compiler/frontend/builtins.h"
+#include "compiler/frontend/snapshot.h"
 
 namespace ingot::frontend {
 namespace {
@@ -64,7 +65,11 @@ Object Interpreter::run_body(const Closure& closure, std::map<std::string, Objec
     throw Error("calls to '{}' are nested more than {} deep", closure.function->name, deepest_calls)
         .hint("recursion must end at compile time");
   push_frame(*scope, closure.function->location);
-  execute(closure.function->body);
+  if (execute(closure.function->body) != Flow::Return && scope->names.contains(jump::result) &&
+      !find_name(*scope, jump::result)->is<None>())
+    throw Error(closure.function->location, "{}() returns a value at some calls and None at others",
+                closure.function->name)
+        .hint("end it with a return");
   Object result = std::move(frame().result);
   last_exit_ = frame().at;
   pop_frame();
@@ -73,7 +78,10 @@ Object Interpreter::run_body(const Closure& closure, std::map<std::string, Objec
 }
 
 std::optional<Object> Interpreter::find_name(const Scope& scope, std::string_view name) {
-  if (const auto found = scope.names.find(name); found != scope.names.end()) return found->second;
+  if (const auto found = scope.names.find(name); found != scope.names.end()) {
+    if (const auto* lost = found->second.get<Lost>()) throw Error(*lost->why);
+    return found->second;
+  }
   if (scope.function != nullptr && std::ranges::count(scope.function->locals, name) > 0)
     throw Error("'{}' is used before it is assigned", name);
   return scope.parent != nullptr ? find_name(*scope.parent, name) : std::nullopt;

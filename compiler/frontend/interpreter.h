@@ -10,6 +10,8 @@ namespace ingot::frontend {
 
 class MaskedReads;
 
+struct LoopBody;
+
 class Interpreter {
  public:
   Interpreter(Files& files, DType default_float);
@@ -36,7 +38,9 @@ class Interpreter {
   Error locate(Error error) const;
 
  private:
-  enum class Flow : uint8_t { Next, Break, Continue, Return };
+  enum class Flow : uint8_t { Next, Continue, Break, Return };  // each jumps further than the one before
+  using Arm = std::function<Flow()>;
+  using Start = std::function<std::optional<Flow>(int64_t trip)>;
 
   // Frames are not popped while an error unwinds, so that `locate` can read them.
   struct Frame {
@@ -67,15 +71,33 @@ class Interpreter {
   Object call_closure(const Closure& closure, const Arguments& arguments);
   Object evaluate(const syntax::Call& call, const Location& at);
 
+  // control_flow.cpp
+  Flow execute(std::span<const syntax::Statement> statements);
+  Flow execute(const syntax::If& statement);
+  Flow execute(const syntax::For& statement);
+  Flow execute(const syntax::While& statement);
+  Object choose(const Object& condition, const Location& at, const std::function<Object()>& if_true,
+                const std::function<Object()>& if_false);
+  Value test(const syntax::Expression& condition);
+  Flow branch(Value condition, const Arm& if_true, const Arm& if_false);
+  Flow unroll(const syntax::Block& body, const Start& start, int64_t trip = 0);
+  std::optional<Flow> roll_loop(LoopBody loop, const syntax::Block& body, const syntax::Expression* condition,
+                                const syntax::Block& otherwise);
+  Flow unless_left(const Arm& rest);
+  bool may_roll();
+  bool is_decided_now(const syntax::While& statement);
+  Value pending(const std::string& flag);
+  void note_jump(Flow flow);
+  void forget_jumps();
+  Flow resume_return();
+  template <class Failure>
+  bool attempt(const std::function<void()>& work);
+
   // statements.cpp
-  Flow execute(const syntax::Block& block);
   Flow execute(const syntax::Evaluate& statement);
   Flow execute(const syntax::Assign& statement);
   Flow execute(const syntax::AugmentedAssign& statement);
   Flow execute(const syntax::Return& statement);
-  Flow execute(const syntax::If& statement);
-  Flow execute(const syntax::For& statement);
-  Flow execute(const syntax::While& statement);
   Flow execute(const syntax::Assert& statement);
   Flow execute(const syntax::Define& statement);
   static Flow execute(const syntax::Break&) { return Flow::Break; }
@@ -84,7 +106,6 @@ class Interpreter {
   void assign(const syntax::Expression& target, const Object& value);
   void unpack(const syntax::Expressions& targets, const Object& value);
   Object update_in_place(syntax::Operator op, const Object& target, const Object& operand);
-  bool decide(const syntax::Expression& condition);
 
   // expressions.cpp
   Object evaluate(const syntax::Expression& expression);
@@ -102,8 +123,7 @@ class Interpreter {
   Object evaluate_atom(const syntax::Expression& expression);
   Object operate(syntax::Operator op, const Object& left, const Object& right);
   Object compare_from(const syntax::Comparison& comparison, size_t link, const Object& left, const Location& at);
-  Object choose(const Object& condition, const Location& at, const std::function<Object()>& if_true,
-                const std::function<Object()>& if_false);
+  bool decide(const syntax::Expression& condition);
   void comprehend(const syntax::Comprehension& comprehension, size_t clause, Objects& items);
 
   Files& files_;
@@ -116,6 +136,7 @@ class Interpreter {
   Location last_exit_;
   int depth_ = 0;
   int64_t work_ = 0;
+  int64_t unrolled_trips_ = 1;  // of the loops that are being unrolled
 };
 
 }  // namespace ingot::frontend

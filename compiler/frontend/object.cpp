@@ -47,6 +47,27 @@ Object make_result(Value value) {
   return Tensor::computed(value);
 }
 
+Items make_items(Size length, std::function<Object(const Size&)> at) {
+  return {std::move(length), std::make_shared<const decltype(at)>(std::move(at))};
+}
+
+bool is_same_object(const Object& a, const Object& b) {
+  if (a.index() != b.index()) return false;
+  if (a.is<Number>()) return a.get<Number>()->value == b.get<Number>()->value;
+  if (a.is<Tensor>()) return a.get<Tensor>()->is_same_array(*b.get<Tensor>());
+  if (a.is<Message>()) return *a.get<Message>() == *b.get<Message>();
+  if (a.is<Sequence>()) return a.get<Sequence>()->items == b.get<Sequence>()->items;
+  if (a.is<TypeName>()) return describe(a) == describe(b);
+  if (a.is<Builtin>()) return a.get<Builtin>()->name == b.get<Builtin>()->name;
+  if (a.is<Closure>()) return a.get<Closure>()->defaults == b.get<Closure>()->defaults;
+  if (a.is<Namespace>()) return a.get<Namespace>()->scope == b.get<Namespace>()->scope;
+  if (a.is<Slice>()) return a.get<Slice>()->bounds == b.get<Slice>()->bounds;
+  if (a.is<Range>()) return *a.get<Range>() == *b.get<Range>();
+  if (a.is<Items>()) return a.get<Items>()->at == b.get<Items>()->at;
+  if (a.is<Lost>()) return a.get<Lost>()->why == b.get<Lost>()->why;
+  return a.is<None>() || a.is<Ellipsis>();
+}
+
 std::string describe(const Object& object) {
   if (const auto* tensor = object.get<Tensor>()) return to_string(tensor->type());
   if (const auto* number = object.get<Number>()) {
@@ -62,6 +83,7 @@ std::string describe(const Object& object) {
   if (object.is<Message>()) return "a string";
   if (object.is<Slice>()) return "a slice";
   if (object.is<Range>()) return "a range";
+  if (object.is<Items>()) return "an iterator";
   return object.is<None>() ? "None" : "...";
 }
 

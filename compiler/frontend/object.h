@@ -39,6 +39,18 @@ struct Slice {
 struct Range {
   Size start, stop, step;
   Size length() const;
+  bool operator==(const Range&) const = default;
+};
+
+// What zip, enumerate and reversed make of ranges and tensors, whose length may be known only at the call.
+struct Items {
+  Size length;
+  std::shared_ptr<const std::function<Object(const Size&)>> at;
+};
+
+// What a name holds that a loop or a branch left without one type. Reading it is the error.
+struct Lost {
+  std::shared_ptr<const Error> why;
 };
 
 // f32 or np.float32; Python's own int, float and complex are weak.
@@ -75,7 +87,7 @@ struct Namespace {
 
 // A string is a Message, since an f-string may hold sizes.
 struct Object : std::variant<None, Ellipsis, Number, Tensor, Message, Sequence, Slice, Range, TypeName, Builtin,
-                             Closure, Namespace> {
+                             Closure, Namespace, Items, Lost> {
   using variant::variant;
 
   template <class T>
@@ -108,8 +120,12 @@ class Walk {
 
 Object make_tuple(Objects items);
 Object make_list(Objects items);
+Items make_items(Size length, std::function<Object(const Size&)> at);
 // A Number or a Tensor, as NumPy would give for this computed value.
 Object make_result(Value value);
+
+// Python's `is`.
+bool is_same_object(const Object& a, const Object& b);
 
 // For messages: "a tuple", "f32[n, 3]".
 std::string describe(const Object& object);

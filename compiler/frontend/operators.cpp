@@ -81,19 +81,6 @@ Object on_python_numbers(Tracer& tracer, Op op, Value a, Value b) {
   return Number{apply(tracer, op, {a, b})};
 }
 
-bool is_same_object(const Object& a, const Object& b) {
-  if (a.index() != b.index()) return false;
-  if (a.is<Number>()) return a.get<Number>()->value == b.get<Number>()->value;
-  if (a.is<Tensor>()) return a.get<Tensor>()->is_same_array(*b.get<Tensor>());
-  if (a.is<Message>()) return *a.get<Message>() == *b.get<Message>();
-  if (a.is<Sequence>()) return a.get<Sequence>()->items == b.get<Sequence>()->items;
-  if (a.is<TypeName>()) return describe(a) == describe(b);
-  if (a.is<Builtin>()) return a.get<Builtin>()->name == b.get<Builtin>()->name;
-  if (a.is<Closure>()) return a.get<Closure>()->defaults == b.get<Closure>()->defaults;
-  if (a.is<Namespace>()) return a.get<Namespace>()->scope == b.get<Namespace>()->scope;
-  return a.is<None>() || a.is<Ellipsis>();
-}
-
 // Python's == as a truth value.
 Value equal(Tracer& tracer, const Object& a, const Object& b, Walk& walk, size_t depth = 0) {
   walk.visit(depth);
@@ -165,7 +152,10 @@ Object select_within(Tracer& tracer, Value condition, const Object& a, const Obj
   for (int axis = 0; axis < x.rank(); ++axis) tracer.agree(x.shape()[axis], y.shape()[axis], message);
   const Value chosen = apply(tracer, Op::Where, {condition, x, y});
   if (a.is<Number>() && b.is<Number>()) return Number{chosen, !is_python_number(a) || !is_python_number(b)};
-  return Tensor::either(chosen, a.get<Tensor>(), b.get<Tensor>());
+  std::vector<Tensor> candidates;
+  for (const Object* choice : {&a, &b})
+    if (choice->is<Tensor>()) candidates.push_back(*choice->get<Tensor>());
+  return Tensor::one_of(chosen, candidates);
 }
 
 Objects characters(std::string_view utf8) {
@@ -224,23 +214,28 @@ Object select(Tracer& tracer, Value condition, const Object& a, const Object& b)
   return select_within(tracer, condition, a, b, walk, 0);
 }
 
+Items lazy_items(Tracer& tracer, const Object& iterable) {
+  if (const auto* items = iterable.get<Items>()) return *items;
+  if (const auto* range = iterable.get<Range>())
+    return make_items(range->length(), [&tracer, range = *range](const Size& i) -> Object {
+      return tracer.number(range.start + range.step * i);
+    });
+  const auto* tensor = iterable.get<Tensor>();
+  if (tensor == nullptr || tensor->type().rank() == 0) throw Error("{} has no items to go through", describe(iterable));
+  return make_items(tensor->type().shape[0],
+                    [&tracer, iterable](const Size& i) { return get_item(tracer, iterable, tracer.number(i)); });
+}
+
 Objects items_of(Tracer& tracer, const Object& iterable) {
   if (const auto* sequence = iterable.get<Sequence>()) return *sequence->items;
   if (iterable.is<Message>()) return characters(to_text(iterable));
-  const auto* range = iterable.get<Range>();
-  const auto* tensor = iterable.get<Tensor>();
-  if (range == nullptr && (tensor == nullptr || tensor->type().rank() == 0))
-    throw Error("{} has no items to go through", describe(iterable));
-  const Size length = range != nullptr ? range->length() : tensor->type().shape[0];
+  const auto [length, at] = lazy_items(tracer, iterable);
   if (!length.constant())
-    throw Error("this version of Ingot goes through items only if their number is known at compile time, but it is {}",
-                length)
-        .hint("--bind NAME=VALUE fixes a size");
+    throw Error("the number of these items must be known at compile time, but it is {}", length)
+        .hint("use a for statement, or fix a size with --bind NAME=VALUE");
   check_sequence_length(*length.constant());
   Objects items;
-  for (int64_t i = 0; i < *length.constant(); ++i)
-    items.push_back(range != nullptr ? tracer.number(range->start + range->step * i)
-                                     : get_item(tracer, iterable, tracer.number(Size(i))));
+  for (int64_t i = 0; i < *length.constant(); ++i) items.push_back((*at)(i));
   return items;
 }
 

@@ -14,6 +14,8 @@ Object select(Tracer& tracer, Value condition, const Object& a, const Object& b)
 
 // The items that iterating over an object gives. Their number must be known now.
 Objects items_of(Tracer& tracer, const Object& iterable);
+// Of a range, a tensor, or Items.
+Items lazy_items(Tracer& tracer, const Object& iterable);
 void check_sequence_length(int64_t length);
 
 }  // namespace ingot::frontend

@@ -33,5 +33,6 @@ void define(Scope& scope, std::span<const Primitive> primitives);
 // Transforms, factorisations, and their failures.
 std::span<const Primitive> routine_primitives();
 std::span<const Primitive> gather_primitives();
+std::span<const Primitive> derivative_primitives();
 
 }  // namespace ingot::frontend

@@ -1,4 +1,4 @@
-// Statements. Control flow is decided now, so loops unroll and only one branch is traced.
+// The statements that hold no others.
 #include <algorithm>
 
 #include "compiler/frontend/interpreter.h"
@@ -7,16 +7,6 @@
 #include "compiler/frontend/subscript.h"
 
 namespace ingot::frontend {
-
-Interpreter::Flow Interpreter::execute(const syntax::Block& block) {
-  for (const syntax::Statement& statement : block) {
-    move_to(statement.location);
-    spend_work();
-    const Flow flow = std::visit([&](const auto& node) { return this->execute(node); }, statement.node);
-    if (flow != Flow::Next) return flow;
-  }
-  return Flow::Next;
-}
 
 Interpreter::Flow Interpreter::execute(const syntax::Evaluate& statement) {
   evaluate(*statement.value);
@@ -128,44 +118,6 @@ Interpreter::Flow Interpreter::execute(const syntax::AugmentedAssign& statement)
   return Flow::Next;
 }
 
-bool Interpreter::decide(const syntax::Expression& condition) {
-  const Object value = evaluate(condition);
-  move_to(condition.location);
-  if (const std::optional<bool> known = known_truth(tracer_.condition(value))) return *known;
-  throw Error("this version of Ingot branches only on conditions that are known at compile time")
-      .hint("use np.where or `a if condition else b`, or fix a size or a scalar with --bind");
-}
-
-Interpreter::Flow Interpreter::execute(const syntax::If& statement) {
-  return execute(decide(*statement.condition) ? statement.body : statement.otherwise);
-}
-
-Interpreter::Flow Interpreter::execute(const syntax::For& statement) {
-  const Object iterable = evaluate(*statement.iterable);
-  move_to(statement.iterable->location);
-  // As in Python, a list may grow and a tensor's elements may change on the way.
-  const auto* sequence = iterable.get<Sequence>();
-  const auto items = sequence != nullptr ? sequence->items : std::make_shared<Objects>(items_of(tracer_, iterable));
-  for (int64_t i = 0; i < std::ssize(*items); ++i) {
-    assign(*statement.target,
-           iterable.is<Tensor>() ? get_item(tracer_, iterable, tracer_.number(Size(i))) : Object((*items)[i]));
-    const Flow flow = execute(statement.body);
-    if (flow == Flow::Return) return flow;
-    if (flow == Flow::Break) return Flow::Next;
-  }
-  return execute(statement.otherwise);
-}
-
-Interpreter::Flow Interpreter::execute(const syntax::While& statement) {
-  for (int64_t trips = 1; decide(*statement.condition); ++trips) {
-    check_sequence_length(trips);
-    const Flow flow = execute(statement.body);
-    if (flow == Flow::Return) return flow;
-    if (flow == Flow::Break) return Flow::Next;
-  }
-  return execute(statement.otherwise);
-}
-
 Interpreter::Flow Interpreter::execute(const syntax::Assert& statement) {
   const Location at = frame().at;
   const Object value = evaluate(*statement.condition);
@@ -178,7 +130,10 @@ Interpreter::Flow Interpreter::execute(const syntax::Assert& statement) {
     message = at.source->is_library ? given : message + ": " + given;
   }
   move_to(at);
-  tracer_.check(condition, message);
+  if (known_truth(condition) == false && tracer_.open_regions() > 0 && !at.source->is_library)
+    tracer_.function().checks.push_back({condition, message, at});  // it may never be reached
+  else
+    tracer_.check(condition, message);
   return Flow::Next;
 }
 

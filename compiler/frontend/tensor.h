@@ -2,6 +2,8 @@
 // gives the storage a new value.
 #pragma once
 
+#include <map>
+
 #include "ir/graph.h"
 
 namespace ingot::frontend {
@@ -12,9 +14,9 @@ class Tensor {
   explicit Tensor(Value value);
   // What NumPy gives for a computed value: with no axes, a scalar that nothing can change.
   static Tensor computed(Value value);
-  // One of two arrays, either of which may be null, as a condition at the call decides. None of the three can be
-  // written to from now on.
-  static Tensor either(Value chosen, const Tensor* a, const Tensor* b);
+  // One of these arrays, or a new one, as a loop or a condition decides at the call. After a write to it they cannot be
+  // read, and the other way round.
+  static Tensor one_of(Value chosen, std::span<const Tensor> candidates);
 
   const Type& type() const { return path_.empty() ? storage_->value.type() : path_.back().type(); }
   bool is_scalar() const { return storage_->is_scalar; }
@@ -24,7 +26,7 @@ class Tensor {
   // `value` is Data, of this tensor's shape and element type.
   void write(Value value) const;
   // Writes through any view of this storage fail with this error from now on.
-  void forbid_writes(Error refusal) const;
+  void forbid_writes(const Error& refusal) const;
 
   // `shown` is a view, Real, Imag or Transfer of `read()`, or that itself, or what window.h makes of it.
   Tensor view(Value shown) const;
@@ -33,6 +35,8 @@ class Tensor {
   Tensor reshaped(Value shown) const;
 
  private:
+  friend class WriteJournal;
+
   // Storages that may or may not be the same memory.
   struct Family {
     std::optional<Error> refusal;
@@ -41,10 +45,14 @@ class Tensor {
   };
 
   struct Storage {
+    explicit Storage(Value value);
+    // Counts as up to date with every write so far.
+    void catch_up();
+
     Value value;
-    std::shared_ptr<Family> family = std::make_shared<Family>();
-    int writes_seen = 0;
+    std::map<std::shared_ptr<Family>, int> writes_seen;
     bool is_scalar = false;
+    uint64_t number;  // later storages have greater ones
   };
 
   // The storage's value, then what each step of the path makes of it.
@@ -52,6 +60,30 @@ class Tensor {
 
   std::shared_ptr<Storage> storage_;
   std::vector<Value> path_;  // nodes to copy; their operands may be out of date
+};
+
+// Notes what this thread writes to older tensors between `open` and `undo`.
+class WriteJournal {
+ public:
+  void open();
+  void undo();
+
+  // Each is a whole storage.
+  std::vector<Tensor> written() const;
+  // Keeps all that the writes may have changed from being read, until `replace` gives it a value.
+  void spoil() const;
+  static void replace(const Tensor& whole, Value value);
+
+ private:
+  friend class Tensor;
+
+  static void note(const Tensor& tensor);
+  static void note(const std::shared_ptr<Tensor::Family>& family);
+
+  WriteJournal* outer_ = nullptr;
+  uint64_t first_storage_ = 0;
+  std::vector<std::pair<Tensor, Tensor::Storage>> storages_;  // as they were
+  std::map<std::shared_ptr<Tensor::Family>, int> families_;
 };
 
 }  // namespace ingot::frontend

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "compiler/frontend/finally.h"
 #include "ir/build.h"
 
 namespace ingot::frontend {
@@ -102,7 +103,7 @@ Size Tracer::derive(Value whole, Interval bounds) {
   std::vector<DerivedSize>& derived = function_.derived_sizes;
   if (const auto found = std::ranges::find(derived, whole, &DerivedSize::value); found != derived.end())
     return found->variable;
-  std::string name = text("_size{}", derived.size());
+  std::string name = text("_size{}", derived_count_++);
   while (signature(function_).find(name) != std::string::npos) name += '_';
   derived.push_back({Size::variable(name, bounds), whole});
   return derived.back().variable;
@@ -152,6 +153,8 @@ bool Tracer::is_immediate(Value value) {
 
 Value Tracer::holds(const Size& nonnegative) const {
   if (provably_nonnegative(nonnegative)) return truth(true).value;
+  if (!counters_.empty() && provably_nonnegative(substitute(nonnegative, counters_, counters_as_indices_)))
+    return truth(true).value;
   if (provably_nonnegative(-nonnegative - 1)) return truth(false).value;
   return elementwise(Op::LessEqual, {number(Size(0)).value, number(nonnegative).value});
 }
@@ -185,20 +188,15 @@ void Tracer::require(Value holds, Assertion::Kind kind, const Message& message) 
 std::vector<Value> Tracer::collect_requirements(const std::function<void()>& body) {
   std::vector<Value> collected;
   std::vector<Value>* outer = std::exchange(collected_, &collected);
+  const Finally restore([&] { collected_ = outer; });
   body();
-  collected_ = outer;
   return collected;
 }
 
 void Tracer::check_bounds(Value condition, const Message& message) {
   const bool is_settled =
       known_truth(condition) == true || std::ranges::count(function_.checks, condition, &Check::condition) > 0;
-  if (guard_ && !is_settled)
-    throw Error(
-        "this version of Ingot computes both sides of a condition that is known only at the call, but this side may "
-        "fail: {}",
-        message)
-        .hint("compute it before the condition, or fix its sizes with --bind");
+  if (!is_settled) require_unguarded();
   check(condition, message);
 }
 
@@ -267,14 +265,12 @@ Value Tracer::convert(Value x, DType dtype, Origin origin) {
 Object Tracer::guarded(Value condition, const std::function<Object()>& body) {
   const Value outer = guard_;
   guard_ = outer ? elementwise(Op::BitAnd, {outer, condition}) : condition;
-  Object result = body();
-  guard_ = outer;
-  return result;
+  const Finally restore([&] { guard_ = outer; });
+  return body();
 }
 
 void Tracer::require_unguarded() const {
-  if (guard_)
-    throw Error("this version of Ingot cannot make a write depend on a condition that is known only at the call");
+  if (guard_) throw NeedsBranch();
 }
 
 }  // namespace ingot::frontend

@@ -2,8 +2,28 @@
 #pragma once
 
 #include "compiler/frontend/object.h"
+#include "ir/region.h"
 
 namespace ingot::frontend {
+
+// Thrown where both sides of a condition cannot just be computed.
+struct NeedsBranch {};
+
+// What the body of a loop or a branch did, taken back out of the function.
+struct Trace {
+  int first_node = 0;
+  std::vector<Check> checks;
+  std::vector<Assertion> assertions;
+  std::vector<Value> effects;
+  WriteJournal writes;
+};
+
+// A value that a region changes.
+struct Carry {
+  Value first, next;
+  Value placeholder;  // for it in the body, if it has one
+  std::string name;
+};
 
 class Tracer {
  public:
@@ -45,7 +65,7 @@ class Tracer {
   void require(Value holds, Assertion::Kind kind, const Message& message);
   // Runs `body`, and gives what it required instead of recording that.
   std::vector<Value> collect_requirements(const std::function<void()>& body);
-  // A check without which memory would be overrun. Both sides of a selection are computed, so neither may need one.
+  // A check without which memory would be overrun.
   void check_bounds(Value condition, const Message& message);
   // The size to use for both. In `message`, the sizes are the user's to read.
   Size agree(const Size& a, const Size& b, const Message& message);
@@ -59,6 +79,24 @@ class Tracer {
   Object guarded(Value condition, const std::function<Object()>& body);
   void require_unguarded() const;
 
+  // tracer_regions.cpp
+  // `body` gets the trace so far.
+  Trace record(const std::function<void(const Trace&)>& body);
+  // Runs `body` with a new variable that counts from 0 up to `trips`.
+  void counting(const Size& trips, const std::function<void(const Size&)>& body);
+  bool follows_counter(const Size& size, const Size& counter) const;
+  // Whether the value is there whether or not the traced body runs.
+  bool is_outside(Value value, const Trace& trace);
+  // A size that is 1 or 0, for an immediate condition.
+  Size count(Value condition);
+  // Makes the traced body that of the region, and gives the carries' last values. `flag` is a carry's placeholder, or
+  // any other value. With nothing to carry or check there is no region.
+  std::vector<Value> close(Region region, Value flag, const Trace& trace, const std::vector<Carry>& carries);
+  int open_regions() const { return open_regions_; }
+  bool has_tensors_from(int node) const;
+  Value variable(Value x);
+  bool differentiates() const { return has_variables_; }
+
  private:
   Value from_sequence(const Objects& items);
   Size derive(Value whole, Interval bounds);
@@ -66,6 +104,10 @@ class Tracer {
   Function function_;
   std::vector<bool> immediate_;  // by node id, as far as anyone has asked
   Value guard_;
+  int open_regions_ = 0, counters_made_ = 0, derived_count_ = 0;
+  Index counters_, counters_as_indices_;
+  std::map<int, int> closed_traces_;  // from each one's first node to the next after its last
+  bool has_variables_ = false;
   std::vector<Value>* collected_ = nullptr;
 };
 

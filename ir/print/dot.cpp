@@ -1,6 +1,7 @@
 // The format of Graphviz. Each entry is a cluster, and so is each kernel; colours tell places apart.
 #include "ir/print/formats.h"
 #include "ir/print/step_text.h"
+#include "ir/region.h"
 
 namespace ingot::printing {
 namespace {
@@ -89,6 +90,11 @@ class DotWriter {
       const int call = vertex(words.call(step) + "\n" + words.lines(step), step.place);
       for (const int read : step.reads()) edge(buffers[read], call);
       for (const int write : step.writes()) edge(call, buffers[write]);
+      if (const auto* nested = std::get_if<RegionStep>(&step.work)) {
+        open_cluster(step.name);
+        write_steps(nested->region->body);
+        close_cluster();
+      }
     }
   }
 

@@ -1,8 +1,11 @@
 // The list format before fusion: a graph file, a node a line, that compiles to the same results.
 #include <algorithm>
+#include <utility>
 
+#include "ir/build.h"
 #include "ir/print/formats.h"
 #include "ir/print/words.h"
+#include "ir/region.h"
 
 namespace ingot::printing {
 namespace {
@@ -11,7 +14,7 @@ using NameSet = std::set<std::string>;
 
 // The global names that a printed body may use.
 NameSet vocabulary() {
-  NameSet words{"np", "special", "_primitives", "host", "device", "min", "max", "int", "float", "complex"};
+  NameSet words{"np", "special", "_primitives", "host", "device", "min", "max", "range", "int", "float", "complex"};
   for (const DType dtype : all_dtypes()) words.emplace(to_string(dtype));
   return words;
 }
@@ -58,8 +61,12 @@ std::string typed(const std::string& number, const Type& type) {
   }
 }
 
-// The singular values are an Svd's first result, but NumPy's second.
-int result_position(Value node, int number) { return node.op() == Op::Svd && number < 2 ? 1 - number : number; }
+// The singular values are an Svd's first result, but NumPy's second. The results of regions and derivatives are all
+// Parts.
+int result_position(Value node, int number) {
+  if (kind(node.op()) >= OpKind::Region) return number - 1;
+  return node.op() == Op::Svd && number < 2 ? 1 - number : number;
+}
 
 class FunctionPrinter {
  public:
@@ -73,6 +80,15 @@ class FunctionPrinter {
       if (roots_.contains(word)) statement(roots_[word] + " = " + word);
       statement(word + " = " + alias_of(word));
     }
+    write_nodes();
+    write_outputs();
+    return header + body_;
+  }
+
+ private:
+  void statement(const std::string& line) { body_ += "    " + line + "\n"; }
+
+  void write_nodes() {
     for (const DerivedSize& derived : function_.derived_sizes) {
       const std::string value = define(derived.value);
       statement(text("{} = int({})", size_names_[to_string(derived.variable)] = names_.fresh("size"), value));
@@ -83,12 +99,51 @@ class FunctionPrinter {
     for (const auto& [holds, kind, words, location] : function_.assertions)
       statement(primitive("require", text("{}, \"{}\", \"{}\"", values_[holds],
                                           assertion_kinds.at(static_cast<size_t>(kind)), escaped(words))));
-    write_outputs();
-    return header + body_;
   }
 
- private:
-  void statement(const std::string& line) { body_ += "    " + line + "\n"; }
+  // The body of a region, on these arguments.
+  FunctionPrinter(const FunctionPrinter& outer, const Function& body, const std::vector<std::string>& arguments)
+      : function_(body),
+        hidden_(outer.hidden_),
+        modules_(outer.modules_),
+        names_(outer.names_),
+        size_names_(outer.size_names_),
+        values_(*body.graph) {
+    for (int id = 0; id < body.graph->size(); ++id)
+      if (const Value node = body.graph->at(id); node.op() == Op::Parameter)
+        values_[node] = arguments[node.attributes().parameter];
+  }
+
+  // Gives a tuple of what it carries.
+  std::string write_region(Value node, std::vector<std::string> arguments) {
+    const Region& region = region_of(node);
+    const Function& body = region.body.function;
+    std::vector<std::string> carried;
+    for (const Output& output : body.outputs) {
+      carried.push_back(names_.fresh(body.parameters[*output.parameter].name));
+      statement(carried.back() + " = " + std::exchange(arguments[*output.parameter], carried.back()));
+    }
+    const std::string flag = region.flag ? arguments[*region.flag] : "";
+    const std::string counter = names_.fresh("trip");
+    const std::string trips = size(region.trips.value_or(0));
+    if (region.is_branch)
+      statement(text("if {}:", region.flag ? flag : trips));
+    else if (!region.trips)
+      statement(text("while {}:", flag));
+    else
+      statement(text("for {} in range({}):", counter, region.counts_down ? trips + " - 1, -1, -1" : trips));
+    FunctionPrinter inner(*this, body, arguments);
+    if (region.counter != 0) inner.size_names_[to_string(region.counter)] = counter;
+    if (region.flag && region.trips) inner.statement(text("if not {}: break", flag));
+    inner.write_nodes();
+    inner.statement(carried.empty() ? "pass"
+                                    : text("{} = {}", tuple(carried), tuple(body.outputs, [&](const Output& output) {
+                                             return inner.values_[output.value];
+                                           })));
+    body_ += indented(inner.body_, "    ");
+    names_ = inner.names_;
+    return tuple(carried);
+  }
 
   void name_signature() {
     for (const std::string& word : vocabulary()) names_.reserve(word);
@@ -189,6 +244,7 @@ class FunctionPrinter {
     for (const Value operand : node->operands) operands.push_back(define(operand));
     if (node.op() == Op::Part)
       return values_[node] = text("{}[{}]", tuples_.at(node[0]), result_position(node[0], node.attributes().parameter));
+    if (node.op() == Op::Region) return values_[node] = tuples_[node] = write_region(node, operands);
     values_[node] = names_.fresh(node.op() == Op::Parameter ? parameter_of(node).name + "_before" : node->name);
     statement(text("{} = {}  # {}{}", values_[node], expression(node, operands),
                    type_and_place(node.type(), node.place()), provenance(node->location)));
@@ -213,7 +269,14 @@ class FunctionPrinter {
       case Op::Cast:
         if (node.rank() > 0) return text("{}.astype({})", all, element_type(node.type()));
         return typed(all, node.type());
+      case Op::Variable:
+      case Op::Frozen:
       case Op::Complex: return primitive(node.op(), all);
+      case Op::Jvp:
+      case Op::Vjp: {
+        const auto [variables, results, seeds] = derivative_operands<std::string>(node, operands);
+        return primitive(node.op(), text("{}, {}, {}", tuple(variables), tuple(results), tuple(seeds)));
+      }
       case Op::Erf:
       case Op::Erfc:
       case Op::Gammaln: modules_.insert("from scipy import special"); return text("special.{}({})", node.op(), all);

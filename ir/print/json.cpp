@@ -3,6 +3,7 @@
 
 #include "ir/print/formats.h"
 #include "ir/print/words.h"
+#include "ir/region.h"
 
 namespace ingot::printing {
 namespace {
@@ -11,8 +12,11 @@ using Json = nlohmann::ordered_json;
 
 Json steps_of(const Schedule& schedule, const Function& function) {
   Json steps = Json::array();
-  for (const Step& step : schedule.steps)
+  for (const Step& step : schedule.steps) {
     steps.push_back({{"kind", kind_of(step)}, {"name", step.name}, {"lines", step.lines(function)}});
+    if (const auto* nested = std::get_if<RegionStep>(&step.work))
+      steps.back()["steps"] = steps_of(nested->region->body.schedule.value(), function);
+  }
   return steps;
 }
 

@@ -1,6 +1,7 @@
 #include "ir/print/print.h"
 
 #include "ir/print/formats.h"
+#include "ir/region.h"
 
 namespace ingot {
 
@@ -31,6 +32,7 @@ std::string_view kind_of(const Step& step) {
   if (std::holds_alternative<ProductStep>(step.work) ||
       (call != nullptr && call->call.attributes().routine != Routine::Argsort))
     return "library";
+  if (const auto* nested = std::get_if<RegionStep>(&step.work)) return nested->region->is_branch ? "branch" : "loop";
   if (std::holds_alternative<TransferStep>(step.work)) return "transfer";
   return step.place == Place::Device ? "kernel" : "host";
 }

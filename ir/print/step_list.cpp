@@ -3,6 +3,7 @@
 
 #include "ir/print/formats.h"
 #include "ir/print/step_text.h"
+#include "ir/region.h"
 
 namespace ingot::printing {
 namespace {
@@ -31,6 +32,8 @@ std::string print_step_list(const Program& program) {
     const std::string written = join(step.writes(), [&](int buffer) { return schedule.buffers[buffer].name; });
     list += text("    {} = {}  # {}, {}\n", written, words.call(step), kind_of(step), words.lines(step));
     if (const auto* kernel = std::get_if<KernelStep>(&step.work)) list += words.listing(kernel->program, "        ");
+    if (const auto* nested = std::get_if<RegionStep>(&step.work))
+      list += indented(print_step_list(nested->region->body), "        ");
   }
   return list;
 }

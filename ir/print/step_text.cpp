@@ -126,6 +126,13 @@ std::vector<int> StepText::operands(const Step& step) {
 }
 
 std::string StepText::call(const Step& step) const {
+  if (const auto* nested = std::get_if<RegionStep>(&step.work)) {
+    std::vector<std::string> arguments;
+    arguments.reserve(nested->buffers.size());
+    for (const std::optional<int> buffer : nested->buffers)
+      arguments.push_back(buffer ? buffers_[*buffer].name : formulas_[nested->node[arguments.size()]].text);
+    return text("{}({}) {}", step.name, join(arguments), describe(*nested->region));
+  }
   const auto* product = std::get_if<ProductStep>(&step.work);
   if (product == nullptr)
     return text("{}({})", step.name, join(operands(step), [&](int buffer) { return buffers_[buffer].name; }));

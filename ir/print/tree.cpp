@@ -4,6 +4,7 @@
 
 #include "ir/print/formats.h"
 #include "ir/print/step_text.h"
+#include "ir/region.h"
 
 namespace ingot::printing {
 namespace {
@@ -76,6 +77,11 @@ std::string draw_nodes(const Function& function) {
   for (const DerivedSize& derived : function.derived_sizes) draw(derived.value, to_string(derived.variable) + " = ");
   for (const Check& check : function.checks) draw(check.condition, "assert ");
   for (const Assertion& assertion : function.assertions) draw(assertion.holds, "assert ");
+  for (const Value effect : function.effects) draw(effect, "");
+  for (const Value node : live_nodes(function))
+    if (node.op() == Op::Region)
+      tree.drawing +=
+          text("\nBody of [id {}]:\n{}", tree.vertices[node.id()].id, indented(print_tree(region_of(node).body), " >"));
   return tree.drawing;
 }
 
@@ -108,6 +114,9 @@ std::string draw_steps(const Program& program) {
     if (const auto* kernel = std::get_if<KernelStep>(&schedule.steps[i].work))
       tree.drawing +=
           text("\nBody of [id {}]:\n{}", tree.vertices[first_step + i].id, words.listing(kernel->program, " >"));
+    else if (const auto* nested = std::get_if<RegionStep>(&schedule.steps[i].work))
+      tree.drawing += text("\nBody of [id {}]:\n{}", tree.vertices[first_step + i].id,
+                           indented(print_tree(nested->region->body), " >"));
   return tree.drawing;
 }
 

@@ -2,6 +2,8 @@
 
 #include <cctype>
 
+#include "ir/region.h"
+
 namespace ingot::printing {
 
 std::string Names::fresh(std::string wanted) {
@@ -39,6 +41,7 @@ std::string describe(Value node, const Function& function) {
     case Op::Parameter: return function.parameters[attributes.parameter].name;
     case Op::Constant: return spell(attributes.literal, node.type().evaluated_dtype());
     case Op::SizeValue: return to_string(attributes.size);
+    case Op::Region: return text("{}{{{}}}", region_of(node).body.function.name, describe(region_of(node)));
     case Op::Part: return text("part{{{}}}", attributes.parameter);
     case Op::Gather:
     case Op::Scatter:
@@ -56,6 +59,25 @@ std::string describe(Value node, const Function& function) {
     case Op::Transfer: return node.place() == Place::Host ? "download" : "upload";
     default: return text("{}", node.op());
   }
+}
+
+std::string describe(const Region& region) {
+  const std::string flag = region.flag ? region.body.function.parameters[*region.flag].name : "";
+  if (region.is_branch) return "if " + (region.flag ? flag : to_string(*region.trips));
+  if (!region.trips) return "while " + flag;
+  const std::string trips = region.counter == 0 ? text("{} times", *region.trips)
+                                                : text("for {} < {}{}", region.counter, *region.trips,
+                                                       region.counts_down ? ", downwards" : "");
+  return region.flag ? trips + " while " + flag : trips;
+}
+
+std::string indented(const std::string& lines, std::string_view margin) {
+  std::string moved;
+  for (const char letter : lines) {
+    if (letter != '\n' && (moved.empty() || moved.back() == '\n')) moved += margin;
+    moved += letter;
+  }
+  return moved;
 }
 
 std::string type_and_place(const Type& type, Place place) {

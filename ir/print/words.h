@@ -30,6 +30,9 @@ std::string describe(Value node, const Function& function);
 
 // "f32[n] device", or the type alone while the place is open.
 std::string type_and_place(const Type& type, Place place);
+// "for _trip0 < n while goes_on"
+std::string describe(const Region& region);
+std::string indented(const std::string& lines, std::string_view margin);
 
 // "out0", or the name of the parameter that it updates.
 std::string output_name(const Function& function, size_t output);

@@ -44,10 +44,12 @@ class Chooser {
   NodeMap<bool> run() {
     const std::vector<Value> nodes = live_nodes(function_);
     for (const Output& output : function_.outputs) {
-      const Value value = output.parameter ? output.value : beneath_reshapes(output.value);
-      is_anchor_[value] = is_anchor_[value] || (value.place() != Place::Immediate && !is_free(value));
-      demand_[output.value].consumers += 1;
-      demand_[output.value].elements += elements(output.value);
+      for (const Write& write : writes_of(output)) {
+        const Value value = output.parameter ? write.value : beneath_reshapes(write.value);
+        is_anchor_[value] = is_anchor_[value] || (value.place() != Place::Immediate && !is_free(value));
+        demand_[write.value].consumers += 1;
+        demand_[write.value].elements += elements(write.value);
+      }
     }
     for (const Assertion& assertion : function_.assertions) {
       demand_[assertion.holds].consumers += 1;
@@ -102,10 +104,12 @@ class Chooser {
   }
 
   void pass_on_demand(Value node) {
+    if (node.op() == Op::Update && demand_[node].consumers == 0) return;
     if (node.op() == Op::Transfer) is_anchor_[node[0]] = true;
     if (node.op() == Op::Matmul)
       for (const int side : {0, 1}) is_anchor_[analyse_operand(node[side]).base] = true;
     for (const Value operand : node->operands) {
+      if (node.op() == Op::Region && operand.place() != Place::Immediate) is_anchor_[operand] = true;
       if (node.op() == Op::Call) is_anchor_[dense_source(operand)] = true;
       // A product uses each element many times, in different threads.
       if (node.op() == Op::SmallMatmul && !is_free(beneath_swaps(operand))) is_anchor_[beneath_swaps(operand)] = true;
@@ -135,7 +139,10 @@ class Chooser {
 
   // As if its consumers were all in other kernels. Where they turn out to share its kernel, both choices are free.
   bool is_cheaper_stored(Value node, const Expression& expression) const {
-    if (expression.bytes == 0 && expression.instructions <= cheaper_than_load) return false;
+    const bool costs_nothing = expression.nodes <= 2 && node.op() == Op::Cast;
+    if (costs_nothing || demand_[node].consumers == 0 ||
+        (expression.bytes == 0 && expression.instructions <= cheaper_than_load))
+      return false;
     const Machine& machine = node.place() == Place::Device ? gpu : cpu;
     const auto [consumers, asked] = demand_[node];
     const double count = elements(node);
@@ -164,6 +171,20 @@ bool needs_row(Value node) {
   if (kind(node.op()) != OpKind::Reduction && node.op() != Op::Scan) return false;
   const std::optional<int64_t> length = product(reduced_shape(node)).constant();
   return node.op() == Op::Reduce ? !length || *length > longest_unrolled_reduction : length != 1;
+}
+
+std::vector<Write> writes_of(const Output& output) {
+  constexpr size_t most_windows = 4;
+  std::vector<Write> writes;
+  Value rest = output.value;
+  for (; rest.op() == Op::Update && writes.size() < most_windows; rest = rest[0]) {
+    Index index = make_index(rest[1].shape(), "i");
+    for (size_t axis = 0; axis < index.size(); ++axis)
+      index[axis] = rest.attributes().starts[axis] + rest.attributes().steps[axis] * index[axis];
+    writes.insert(writes.begin(), {rest[1], std::move(index)});
+  }
+  if (rest.op() == Op::Parameter && rest.attributes().parameter == output.parameter) return writes;
+  return {{output.value, make_index(output.value.shape(), "i")}};
 }
 
 Value dense_source(Value operand) {

@@ -37,10 +37,7 @@ Value lapack(Routine routine, std::vector<Value> operands, RoutineOptions option
 }
 
 Type info_type(Value matrices) { return {DType::I32, batch_shape(matrices)}; }
-Value zeros(Value like, Shape shape) { return broadcast(constant_like(like, Integer{0}), std::move(shape)); }
-
-// Casts have been inserted, so these are data.
-Value positions(Graph& graph, const Size& count) { return graph.add({Op::Iota, {}, {DType::I64, {count}}}); }
+Value zeros_like(Value like, Shape shape) { return zeros(like.graph(), {like.dtype(), std::move(shape)}); }
 
 Value corner(Value x, Shape shape) { return slice(x, Index(x.rank(), 0), Index(x.rank(), 1), std::move(shape)); }
 Value with_corner(Value x, Value part) { return update(x, part, Index(x.rank(), 0), Index(x.rank(), 1)); }
@@ -54,13 +51,6 @@ Value unless_failed(Value x, Value info) {
                constant_like(x, std::numeric_limits<double>::quiet_NaN()));
 }
 
-Value triangle(Value x, bool is_upper) {
-  const Value row = broadcast(reshape(positions(x.graph(), rows(x)), {rows(x), 1}), x.shape());
-  const Value column = broadcast(positions(x.graph(), columns(x)), x.shape());
-  return where(elementwise(Op::LessEqual, {is_upper ? row : column, is_upper ? column : row}), x,
-               constant_like(x, Integer{0}));
-}
-
 // `a` where `flag` is 1 and `b` where it is 0. Only the one that is chosen need have the shape.
 Value either(const Size& flag, Value a, Value b, const Shape& shape) {
   if (flag.constant()) return reshape(flag == 1 ? a : b, shape);
@@ -69,7 +59,7 @@ Value either(const Size& flag, Value a, Value b, const Shape& shape) {
     window.back() = window.back() * is_set;
     return corner(x, window);
   };
-  return with_corner(with_corner(zeros(a, shape), if_set(a, flag)), if_set(b, 1 - flag));
+  return with_corner(with_corner(zeros_like(a, shape), if_set(a, flag)), if_set(b, 1 - flag));
 }
 
 // The matrix that a whole batch repeats, or null.
@@ -112,15 +102,7 @@ Value mirrored(Value z, std::span<const int> axes) {
 // of the rest is undefined.
 Value hermitian(Value z, const std::vector<int>& axes, const Size& length) {
   const int last = axes.back();
-  if (axes.size() == 1) {
-    Shape along(z.rank() - last, 1);
-    along[0] = z.shape()[last];
-    const Value bin = positions(z.graph(), along[0]);
-    const Value is_real =
-        elementwise(Op::BitOr, {elementwise(Op::Equal, {bin, constant_like(bin, Integer{0})}),
-                                elementwise(Op::Equal, {bin + bin, size_value(z.graph(), length, Origin::Data)})});
-    return where(broadcast(reshape(is_real, along), z.shape()), cast(elementwise(Op::Real, {z}), z.dtype()), z);
-  }
+  if (axes.size() == 1) return where(is_real_bin(z, last, length), cast(elementwise(Op::Real, {z}), z.dtype()), z);
   Value fixed = z;
   for (const auto& [bin, count] : {std::pair<Size, Size>(0, 1), {floor_divide(length, 2), 1 - remainder(length, 2)}}) {
     Index starts(z.rank(), 0);
@@ -243,8 +225,8 @@ Value CallBuilder::cholesky(Value a) {
 std::vector<Value> CallBuilder::qr(Value node, Value a) {
   const Size least = min(rows(a), columns(a));
   const Value reflectors = lapack(Routine::Geqrf, {copy(swapped(a))}, {}, {{a.dtype(), batch_of(a, {least})}});
-  const Value start =
-      with_corner(zeros(a, batch_of(a, {columns(node), rows(a)})), corner(reflectors, batch_of(a, {least, rows(a)})));
+  const Value start = with_corner(zeros_like(a, batch_of(a, {columns(node), rows(a)})),
+                                  corner(reflectors, batch_of(a, {least, rows(a)})));
   const Value q = lapack(Routine::Ungqr, {copy(start), part(reflectors, 1)}, {}, {},
                          {product(batch_shape(a)), rows(a), columns(node), least});
   return {swapped(q), triangle(corner(swapped(reflectors), node.attributes().parts[0].shape), true)};
@@ -255,8 +237,7 @@ std::vector<Value> CallBuilder::eigh(Value node, Value a) {
   const bool wants_vectors = node.attributes().options.vectors;
   const Value call =
       lapack(Routine::Heev, {copy(a)}, {.upper = true, .vectors = wants_vectors}, {node.type(), info_type(a)});
-  return {unless_failed(part(call, 1), part(call, 2)),
-          is_complex(a.dtype()) ? elementwise(Op::Conjugate, {swapped(call)}) : swapped(call)};
+  return {unless_failed(part(call, 1), part(call, 2)), conjugate(swapped(call))};
 }
 
 // The library takes only tall matrices, so it gets the transpose of a wide one, and its U and Vh change places.

@@ -5,6 +5,7 @@
 
 #include "ir/build.h"
 #include "ir/index_map.h"
+#include "ir/region.h"
 #include "passes/fuse/anchors.h"
 #include "passes/fuse/calls.h"
 #include "passes/fuse/groups.h"
@@ -35,9 +36,17 @@ class Scheduler {
             node);
       if (is_anchor_[node] && node.op() != Op::Parameter && node.op() != Op::Array) tasks.push_back({node});
     }
-    std::vector<int> output_buffers;
-    for (size_t position = 0; position < function_.outputs.size(); ++position)
-      output_buffers.push_back(declare_output(static_cast<int>(position), tasks));
+    std::vector<TileProgram> updates;  // of `inout` parameters
+    for (int position = 0; position < std::ssize(function_.outputs); ++position) {
+      for (const auto& [value, index] : writes_of(function_.outputs[position])) {
+        const int buffer = declare_output(position, value, tasks);
+        const std::optional<int> parameter = function_.outputs[position].parameter;
+        if (!parameter) continue;
+        updates.push_back(copy_program(buffer, make_index(value.shape(), "i"), parameter_buffers_.at(*parameter),
+                                       value.shape(), value.dtype()));
+        updates.back().stores[0].index = index;
+      }
+    }
 
     for (int position = 0; position < std::ssize(function_.assertions); ++position) {
       const Value holds = function_.assertions[position].holds;
@@ -51,23 +60,24 @@ class Scheduler {
       return std::ranges::any_of(group.members, [&](const Group::Member& member) { return is_stored(member.task); });
     };
     for (const Group& group : groups | std::views::reverse | std::views::filter(is_needed)) {
-      if (const Task& first = group.members[0].task; first.is_call() && first.node.op() == Op::Call)
-        declare_call(first.node);
-      if (const Task& first = group.members[0].task; first.is_scatter())
-        buffers_[first.node[0]] = buffers_.at(first.node);
+      const Task& first = group.members[0].task;
+      if (first.is_call() && first.node.op() == Op::Call) declare_call(first.node);
+      if (first.is_call() && first.node.op() == Op::Region) declare_carries(first.node);
+      if (first.is_scatter()) buffers_[first.node[0]] = buffers_.at(first.node);
       for (const Value input : group.inputs) buffer_for(input);
     }
     for (const Group& group : groups | std::views::filter(is_needed)) add_step(group);
-    for (size_t position = 0; position < function_.outputs.size(); ++position)
-      if (const std::optional<int> parameter = function_.outputs[position].parameter)
-        add_copy(output_buffers[position], parameter_buffers_.at(*parameter));
+    for (TileProgram& update : updates)
+      add_kernel_step(std::move(update), {}, "the parameter cannot be updated in place");
     return std::move(schedule_);
   }
 
  private:
   Place physical(Place place) const { return options_.target == Target::Cpu ? Place::Host : place; }
 
-  bool is_stored(const Task& task) const { return task.copy_to || buffers_.contains(task.node); }
+  bool is_stored(const Task& task) const {
+    return task.copy_to || buffers_.contains(task.node) || task.node.op() == Op::Region;
+  }
 
   int add_buffer(Buffer buffer, Value holds = {}) {
     const std::string stem = holds && !holds->name.empty() ? holds->name : buffer.name;
@@ -95,6 +105,12 @@ class Scheduler {
       copy.donor = buffers_.at(original);
   }
 
+  void declare_carries(Value region) {
+    const std::vector<Output>& outputs = region_of(region).body.function.outputs;
+    for (int i = 0; i < std::ssize(outputs); ++i)
+      buffers_[region[*outputs[i].parameter]] = buffer_for(part(region, i + 1));
+  }
+
   void declare_parameters() {
     for (int position = 0; position < std::ssize(function_.parameters); ++position) {
       const Parameter& parameter = function_.parameters[position];
@@ -106,11 +122,11 @@ class Scheduler {
 
   // An anchor is stored straight into the first output that it is. An `inout` parameter's new value goes to a
   // temporary, since its old one may still be needed.
-  int declare_output(int position, std::vector<Task>& tasks) {
+  int declare_output(int position, Value written, std::vector<Task>& tasks) {
     const Output& output = function_.outputs[position];
-    const Value source = output.parameter ? output.value : beneath_reshapes(output.value);
+    const Value source = output.parameter ? written : beneath_reshapes(written);
     const bool is_stored_here = is_anchor_[source] && !buffers_.contains(source);
-    const Value value = is_stored_here ? source : output.value;
+    const Value value = is_stored_here ? source : written;
     Buffer buffer{text("out{}", position), value.dtype(),   value.shape(),
                   physical(output.place),  Storage::Result, position};
     if (output.parameter) {
@@ -130,9 +146,17 @@ class Scheduler {
     const Value node = first.node;
     if (!first.is_call()) return add_kernel(group);
     if (node.op() == Op::Call) return add_call(node);
+    if (node.op() == Op::Region) return add_region_step(node);
     if (node.op() == Op::Matmul) return add_product(node);
     const TransferStep transfer{buffers_.at(node[0]), buffers_.at(node)};
     schedule_.steps.push_back({node.place() == Place::Device ? "upload" : "download", node.place(), transfer, {node}});
+  }
+
+  void add_region_step(Value node) {
+    RegionStep step{node, std::make_shared<Region>(region_of(node))};
+    for (const Value operand : node->operands)
+      step.buffers.push_back(operand.place() == Place::Immediate ? std::nullopt : std::optional(buffers_.at(operand)));
+    schedule_.steps.push_back({step.region->body.function.name, node.place(), step, {node}});
   }
 
   void add_call(Value call) {
@@ -173,12 +197,6 @@ class Scheduler {
       if (is_stored(task)) builder.program().store(buffer(), index, value);
     }
     add_kernel_step(std::move(builder.program()), builder.nodes(), group.reason);
-  }
-
-  void add_copy(int from, int to) {
-    const Buffer& source = schedule_.buffers[from];
-    add_kernel_step(copy_program(from, make_index(source.shape, "i"), to, source.shape, source.dtype), {},
-                    "the parameter cannot be updated in place");
   }
 
   void add_kernel_step(TileProgram program, std::vector<Value> nodes, std::string reason) {

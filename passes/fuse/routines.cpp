@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "ir/build.h"
+#include "ir/region.h"
 #include "passes/fuse/calls.h"
 #include "passes/fuse/capacity.h"
 #include "passes/fuse/settle.h"
@@ -122,7 +123,13 @@ class Preparation {
   Preparation(const Function& function, const PassOptions& options) : options_(options), uses_(count_uses(function)) {}
 
   Value visit(Graph& graph, Value old, std::vector<Value> operands) {
-    if (old.op() == Op::Part) return results_.at(old[0])[old.attributes().parameter];
+    // A region works in place on what it carries, and finds all but its scalars in memory.
+    for (size_t i = 0; i < operands.size() && old.op() == Op::Region; ++i) {
+      const Parameter& parameter = region_of(old).body.function.parameters[i];
+      if (parameter.access == Access::InOut || (!parameter.is_scalar() && operands[i].place() == Place::Immediate))
+        operands[i] = settle(calls_.copy(operands[i]), old.place());
+    }
+    if (old.op() == Op::Part && old[0].op() != Op::Region) return results_.at(old[0])[old.attributes().parameter];
     if (kind(old.op()) == OpKind::Routine) {
       if (old.op() == Op::LuSolve && !are_own_pivots(old[1]))
         operands[1] = settle(within_matrix(operands[1]), old.place());

@@ -30,7 +30,7 @@ Trace trace_call(const Task& task) {
   Trace trace{task};
   const Value node = task.node;
   for (const Value operand : node->operands) {
-    if (operand.place() == Place::Immediate && node.op() == Op::Matmul) continue;
+    if (operand.place() == Place::Immediate && node.op() != Op::Transfer) continue;
     trace.reads.push_back({node.op() == Op::Matmul ? analyse_operand(operand).base
                            : node.op() == Op::Call ? dense_source(operand)
                                                    : operand});
@@ -76,7 +76,7 @@ Trace trace_routine(const Task& task, const NodeMap<bool>& is_anchor) {
 
 bool Task::is_call() const {
   const Op op = node.op() == Op::Part ? node[0].op() : node.op();
-  return !copy_to && (op == Op::Matmul || op == Op::Transfer || op == Op::Call);
+  return !copy_to && (op == Op::Matmul || op == Op::Transfer || op == Op::Call || op == Op::Region);
 }
 
 bool Task::is_scan() const { return !copy_to && node.op() == Op::Scan && needs_row(node); }

@@ -1,0 +1,220 @@
+#include "compiler/frontend/carries.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "ir/build.h"
+
+namespace ingot::frontend {
+namespace {
+
+constexpr int most_rehearsals = 12;
+
+bool is_hidden(const std::string& name) { return name.starts_with('<'); }
+
+// Other pairs are checked at the call.
+bool plainly_differ(const Size& a, const Size& b) {
+  const Size difference = a - b;
+  return difference != 0 && std::ranges::all_of(difference.terms(), [](const Term& term) {
+           return std::ranges::all_of(term.factors,
+                                      [](const AtomPtr& atom) { return atom->kind == Atom::Kind::Variable; });
+         });
+}
+
+// What a name is from trip to trip.
+struct Carried {
+  struct Leaf {
+    Type type;
+    Value first;
+    Objects candidates;
+    Value placeholder;
+  };
+  Held model;
+  std::map<size_t, Leaf> leaves;
+  std::optional<Lost> at_start, at_end;
+
+  bool has_types_of(const Carried& other) const {
+    const auto same = [](const auto& a, const auto& b) { return a.first == b.first && a.second.type == b.second.type; };
+    return std::ranges::equal(leaves, other.leaves, same) && at_start.has_value() == other.at_start.has_value() &&
+           at_end.has_value() == other.at_end.has_value();
+  }
+
+  Object holding(const std::function<Value(const Leaf&)>& value_of) const {
+    Objects all = model.leaves;
+    for (const auto& [number, leaf] : leaves) all[number] = one_of(value_of(leaf), leaf.candidates);
+    return model.with_leaves(all);
+  }
+};
+
+class Roller {
+ public:
+  Roller(Tracer& tracer, Scope& scope, const LoopBody& body) : tracer_(tracer), scope_(scope), body_(body) {
+    for (const auto& [name, object] : scope.names) before_.emplace(name, Held(tracer, object));
+    // The first trip's constants must not decide anything.
+    for (const std::string& name : body.assigned)
+      if (before_.contains(name) && before_.at(name).object.is<Number>())
+        names_.emplace(name, carried(name, before_.at(name), true));
+  }
+
+  bool run() {
+    for (int rehearsals = 1; !rehearse_once() || rehearsals == 1; ++rehearsals)
+      if (rehearsals == most_rehearsals) throw Error(at_, "the types of what this loop carries do not settle");
+    if (body_.region.trips && body_.region.trips->constant() && touches_only_numbers()) return false;
+    close();
+    return true;
+  }
+
+ private:
+  bool varies(const Shape& shape) const {
+    return std::ranges::any_of(shape,
+                               [&](const Size& size) { return tracer_.follows_counter(size, body_.region.counter); });
+  }
+
+  // `end` is what the name holds after a trip.
+  Carried carried(const std::string& name, const Held& end, bool is_assigned = false) const {
+    const auto refusal = [&](const Object& from, const Object& to) {
+      return to.is<Lost>()
+                 ? *to.get<Lost>()
+                 : lose(Error(at_, "what a loop carries must keep its type and shape, but '{}' changes from {} to {}",
+                              name, describe(from), describe(to))
+                            .hint("give it its final type and shape before the loop, or fix the number of trips with "
+                                  "--bind"));
+    };
+    const Held* first = before_.contains(name) ? &before_.at(name) : nullptr;
+    const bool is_new = first == nullptr || first->object.is<None>() || first->object.is<Lost>();
+    Carried result{is_new ? end : *first};
+    if (first != nullptr && is_new)
+      result.at_start = first->object.is<Lost>() ? *first->object.get<Lost>() : refusal(first->object, end.object);
+    const auto lost = [&](const Lost& why) { return Carried{end, {}, first != nullptr ? why : result.at_start, why}; };
+    if (!result.model.has_form_of(end)) return lost(refusal(result.model.object, end.object));
+
+    for (size_t i = 0; i < end.leaves.size(); ++i) {
+      const Object& start = result.model.leaves[i];
+      const Value a = result.model.values[i];
+      const Value b = end.values[i];
+      const bool was_carried = names_.contains(name) && names_.at(name).leaves.contains(i);
+      if (is_new ? end.leaves[i].is<None>() : !was_carried && !is_assigned && is_same_object(start, end.leaves[i]))
+        continue;
+      const std::optional<Type> type = a && b ? common_type(a, b) : std::nullopt;
+      const auto may_agree = [](const Size& x, const Size& y) { return !plainly_differ(x, y); };
+      if (!type || (b.rank() < type->rank()) || (a.rank() > 0 && !std::ranges::equal(a.shape(), b.shape(), may_agree)))
+        return lost(refusal(start, end.leaves[i]));
+      if (varies(b.shape()))
+        return lost(lose(
+            Error(at_, "the shape of '{}' depends on the loop's counter, so it cannot be kept after its trip", name)));
+      result.leaves[i] = {*type, is_new ? Value() : a, {start, end.leaves[i]}};
+    }
+    return result;
+  }
+
+  void start_trip() {
+    if (last_ && !storages_.empty()) last_->trace.writes.spoil();
+    for (auto& [whole, stand_in] : storages_)
+      WriteJournal::replace(whole, stand_in = placeholder(tracer_.graph(), {whole.type().dtype, whole.type().shape}));
+    for (auto& [name, carry] : names_) {
+      for (Carried::Leaf& leaf : std::views::values(carry.leaves))
+        leaf.placeholder = placeholder(tracer_.graph(), leaf.type);
+      if (carry.at_start)
+        scope_.names[name] = *carry.at_start;
+      else if (!carry.at_end && !is_hidden(name))
+        scope_.names[name] = carry.holding([](const Carried::Leaf& leaf) { return leaf.placeholder; });
+    }
+  }
+
+  // Within the trip, since it may need checks. It is good only if the types turn out to have settled.
+  void conform_results() {
+    nexts_.clear();
+    for (const auto& [name, carry] : names_) {
+      if (!scope_.names.contains(name)) continue;
+      const Held end(tracer_, scope_.names.at(name));
+      if (!carried(name, end).has_types_of(carry)) continue;
+      for (const auto& [number, leaf] : carry.leaves) {
+        const Value next = end.values[number];
+        const Message message = "what a loop carries must keep its shape, but '" + Message::plain(name) +
+                                "' changes from " + spell_shape(leaf.type.shape) + " to " + spell_shape(next.shape());
+        for (int axis = 0; axis < next.rank(); ++axis)
+          tracer_.agree(leaf.type.shape[axis], next.shape()[axis], message);
+        nexts_[&leaf] = conform(tracer_, next, leaf.type);
+      }
+    }
+  }
+
+  // Says whether it found nothing new.
+  bool rehearse_once() {
+    Snapshot end = rehearse(tracer_, scope_, [&] {
+      start_trip();
+      body_.trip();
+      tracer_.graph().move_to(at_);
+      conform_results();
+    });
+    std::map<std::string, Carried> found;
+    for (const auto& [name, held] : end.names) {
+      // A tensor that can no longer be read stays so, without being carried.
+      const bool is_kept = before_.contains(name) && (is_same_object(before_.at(name).object, held.object) ||
+                                                      (held.object.is<Lost>() && !body_.assigned.contains(name)));
+      if (names_.contains(name) || !is_kept) found.emplace(name, carried(name, held));
+    }
+    last_ = std::move(end);
+    const auto same = [](const auto& a, const auto& b) {
+      return a.first == b.first && a.second.has_types_of(b.second);
+    };
+    if (!std::ranges::equal(names_, found, same)) {
+      // A write may have gone to a name's first array only because the name was not yet carried.
+      names_ = std::move(found);
+      storages_.clear();
+      return false;
+    }
+    const size_t known = storages_.size();
+    for (const Tensor& whole : std::views::keys(last_->written))
+      if (std::ranges::none_of(storages_, [&](const auto& entry) { return entry.first.is_same_array(whole); }))
+        storages_.emplace_back(whole, Value());
+    return storages_.size() == known;
+  }
+
+  bool touches_only_numbers() const {
+    const auto is_number = [](const Carried::Leaf& leaf) { return leaf.type.origin == Origin::Weak; };
+    return !tracer_.has_tensors_from(last_->trace.first_node) &&
+           std::ranges::all_of(std::views::values(names_), [&](const Carried& carry) {
+             return std::ranges::all_of(std::views::values(carry.leaves), is_number);
+           });
+  }
+
+  void close() {
+    std::vector<Carry> carries;
+    Value flag;
+    for (const auto& [whole, stand_in] : storages_)
+      carries.push_back({cast(whole.read(), whole.type().dtype), last_->value_of(whole), stand_in, whole.read()->name});
+    for (const auto& [name, carry] : names_) {
+      for (const Carried::Leaf& leaf : std::views::values(carry.leaves)) {
+        Value first = leaf.first ? conform(tracer_, leaf.first, leaf.type) : zeros(tracer_.graph(), leaf.type);
+        if (name == jump::goes_on)
+          std::tie(first, flag) = std::pair(body_.starts ? body_.starts : tracer_.truth(true).value, leaf.placeholder);
+        carries.push_back(
+            {first, nexts_.at(&leaf), leaf.placeholder, is_hidden(name) ? name.substr(1, name.size() - 2) : name});
+      }
+    }
+    const std::vector<Value> results = tracer_.close(body_.region, flag, last_->trace, carries);
+    auto next = results.begin();
+    last_->trace.writes.spoil();
+    for (const Tensor& whole : std::views::keys(storages_)) WriteJournal::replace(whole, *next++);
+    for (const auto& [name, carry] : names_)
+      scope_.names[name] = carry.at_end ? *carry.at_end : carry.holding([&](const Carried::Leaf&) { return *next++; });
+    scope_.names.erase(jump::goes_on);
+  }
+
+  Tracer& tracer_;
+  Scope& scope_;
+  const LoopBody& body_;
+  Location at_ = tracer_.graph().here();
+  std::map<std::string, Held> before_;
+  std::map<std::string, Carried> names_;
+  std::vector<std::pair<Tensor, Value>> storages_;  // that are written, and their placeholders
+  std::map<const Carried::Leaf*, Value> nexts_;
+  std::optional<Snapshot> last_;
+};
+
+}  // namespace
+
+bool roll(Tracer& tracer, Scope& scope, const LoopBody& body) { return Roller(tracer, scope, body).run(); }
+
+}  // namespace ingot::frontend

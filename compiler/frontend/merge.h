@@ -1,0 +1,12 @@
+// Joins the two sides of a condition that is known only at the call.
+#pragma once
+
+#include "compiler/frontend/snapshot.h"
+
+namespace ingot::frontend {
+
+// Gives the scope's names and the written tensors what they hold afterwards. A name that one side lacks is not read
+// after that side.
+void merge(Tracer& tracer, Scope& scope, Value condition, const Snapshot& if_true, const Snapshot& if_false);
+
+}  // namespace ingot::frontend

@@ -1,0 +1,37 @@
+// Loops and branches that are decided at the call.
+//
+// A Region node runs a function of its own, whose parameters are the node's operands. Each output of that body is
+// *carried*: it is the value of one of the parameters in the next trip, and after the last trip it is a Part of the
+// node. A branch is a region of one trip or none.
+#pragma once
+
+#include "ir/schedule.h"
+
+namespace ingot {
+
+struct Region {
+  Program body;
+  bool is_branch = false;
+  std::optional<Size> trips;  // at most
+  std::optional<int> flag;    // a bool parameter without which no trip starts
+  Size counter;               // a variable that counts the trips from 0, or 0
+  bool counts_down = false;
+};
+
+inline const Region& region_of(Value node) { return *node.attributes().region; }
+
+Value add_region(Graph& graph, Region region, std::vector<Value> operands);
+// Gives the node of a new parameter.
+Value add_parameter(Function& body, const std::string& name, const Type& type, bool is_scalar = false);
+void carry(Function& body, Value parameter, Value next);
+bool has_effects(const Function& body);
+
+// A body with the same name and place, and nothing in it.
+Function empty_like(const Function& body);
+// Builds a body's nodes, checks and effects in another function, on these arguments. Gives its outputs.
+std::vector<Value> inline_body(Function& into, const Function& body, std::span<const Value> arguments);
+
+// Whether anything in the function or its regions does.
+bool depends_on(const Function& function, const Size& variable);
+
+}  // namespace ingot

@@ -1,0 +1,36 @@
+// The derivative of each op. Reverse mode is `tangent` and then `pull_back`, so an op that is not linear has one rule.
+#pragma once
+
+#include <functional>
+
+#include "ir/build.h"
+
+namespace ingot::derivatives {
+
+// The share of y's tangent that comes from operand i, whose tangent is t. Null stands for zero.
+Value tangent(Value y, int i, Value t);
+
+// The tangents of all results of a factorisation or a solve. `tangent_of` gives null for zero.
+std::vector<Value> routine_tangents(Value y, const std::function<Value(Value)>& tangent_of);
+
+// y is linear in operand i: carries its cotangent c back to that operand. This is the adjoint under Re<a, b>.
+Value pull_back(Value y, int i, Value c);
+
+// What the rules are written with.
+inline Value of(Op op, Value x) { return elementwise(op, {x}); }
+inline Value number(Value like, double value) { return constant_like(like, value); }
+inline Value operator+(double a, Value b) { return number(b, a) + b; }
+inline Value operator-(double a, Value b) { return number(b, a) - b; }
+inline Value operator*(double a, Value b) { return number(b, a) * b; }
+inline Value operator/(double a, Value b) { return number(b, a) / b; }
+inline Value operator-(Value a, double b) { return a - number(a, b); }
+inline Value equal(Value a, Value b) { return elementwise(Op::Equal, {a, b}); }
+inline Value equal(Value a, double b) { return equal(a, number(a, b)); }
+inline Value zeros_like(Value x) { return zeros(x.graph(), x.type()); }
+// Either may be null.
+inline Value plus(Value a, Value b) { return a && b ? a + b : a ? a : b; }
+// A reduction's result, or something of its shape, for each element of its operand.
+Value spread(Value reduction, Value x);
+Value flip(Value x, int axis);
+
+}  // namespace ingot::derivatives
