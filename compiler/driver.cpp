@@ -2,6 +2,10 @@
 
 namespace ingot {
 
+void check(const Module& module) {
+  for (const Function& entry : module.entries) run_passes(entry, {}, {}, last_checking_pass);
+}
+
 std::vector<Program> schedule(const Module& module, const CompileOptions& options) {
   std::vector<Program> programs;
   programs.reserve(module.entries.size());

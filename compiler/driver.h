@@ -16,6 +16,8 @@ struct CompileOptions {
 };
 
 // Runs the passes on every entry.
+// Throws for what only a pass can find fault with.
+void check(const Module& module);
 std::vector<Program> schedule(const Module& module, const CompileOptions& options);
 
 // codegen/module.h says what these two give.

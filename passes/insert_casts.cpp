@@ -1,4 +1,5 @@
 #include "ir/build.h"
+#include "ir/region.h"
 #include "passes/passes.h"
 
 namespace ingot {
@@ -71,6 +72,11 @@ Value with_casts(Graph& graph, Value old, std::vector<Value> operands) {
   if (old.op() == Op::Constant) return constant(graph, old.attributes().literal, dtype);
   Attributes attributes = old.attributes();
   for (Type& part : attributes.parts) part = as_data(part);
+  if (attributes.region) {
+    const auto region = std::make_shared<Region>(*attributes.region);
+    for (Parameter& parameter : region->body.function.parameters) parameter.type = as_data(parameter.type);
+    attributes.region = region;
+  }
   return graph.add({old.op(), std::move(operands), as_data(old.type()), std::move(attributes), old.place()});
 }
 
@@ -78,8 +84,6 @@ Value with_casts(Graph& graph, Value old, std::vector<Value> operands) {
 
 void insert_casts(Program& program, const PassOptions& /*options*/) {
   program.function = rewrite(program.function, with_casts);
-  for (Parameter& parameter : program.function.parameters)
-    if (!parameter.is_scalar()) parameter.type = as_data(parameter.type);
 }
 
 }  // namespace ingot

@@ -49,7 +49,7 @@ void run_from_within(const Pass& pass, Program& program, const PassOptions& opti
 
 std::span<const Pass> pipeline() { return passes; }
 
-Program run_passes(Function function, const PassOptions& options, const PassObserver& observe) {
+Program run_passes(Function function, const PassOptions& options, const PassObserver& observe, std::string_view last) {
   Program program{std::move(function)};
   verify(program, Stage::Elaborated, before_passes);
   if (observe) observe(before_passes, program);
@@ -62,6 +62,7 @@ Program run_passes(Function function, const PassOptions& options, const PassObse
       throw;
     }
     if (observe) observe(pass.name, program);
+    if (pass.name == last) break;
   }
   return program;
 }

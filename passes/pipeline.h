@@ -24,7 +24,11 @@ std::span<const Pass> pipeline();
 
 using PassObserver = std::function<void(std::string_view pass, const Program&)>;
 
-// Verifies the program after each pass, then shows it to the observer.
-Program run_passes(Function function, const PassOptions& options, const PassObserver& observe = {});
+// The last pass that can find fault with a program, but for sizes that overflow.
+inline constexpr std::string_view last_checking_pass = "differentiate";
+
+// Verifies the program after each pass, then shows it to the observer. Stops after the pass `last`, if there is one.
+Program run_passes(Function function, const PassOptions& options, const PassObserver& observe = {},
+                   std::string_view last = {});
 
 }  // namespace ingot

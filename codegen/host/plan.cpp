@@ -107,9 +107,12 @@ class PlanWriter {
       for (const AtomPtr& factor : term.factors) {
         for (const Size& operand : factor->operands) check_arithmetic(operand, at);
         magnitude = magnitude * math("fabs", {convert(frame_.size(Size(factor)), DType::F64)});
-        may_overflow |=
-            term.factors.size() > 1 || term.coefficient > harmless_factor || term.coefficient < -harmless_factor;
       }
+      const auto is_large = [](const Interval& bounds) {
+        return bounds.low < -harmless_factor || bounds.high > harmless_factor;
+      };
+      const int64_t large_factors = std::ranges::count_if(term.factors, is_large, &Atom::bounds);
+      may_overflow |= large_factors + (is_large({term.coefficient, term.coefficient}) ? 1 : 0) > 1;
       total = total + magnitude;
     }
     if (may_overflow)

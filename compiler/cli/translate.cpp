@@ -28,7 +28,7 @@ Module read_module(const Invocation& invocation) {
   return module;
 }
 
-void check_command(const Invocation& invocation) { read_module(invocation); }
+void check_command(const Invocation& invocation) { check(read_module(invocation)); }
 
 void print_command(const Invocation& invocation) {
   const Module module = read_module(invocation);

@@ -68,6 +68,7 @@ void launch(const char* name, const Kernel& kernel, unsigned blocks, unsigned th
   kernel.machine->blocks.x = blocks;
   kernel.machine->threads.x = threads;
   kernel.machine->set_conditional = set_conditional;
+  kernel.machine->has_added_floats = false;
 
   Window window;
   open_arguments(window, kernel, arguments);
@@ -85,7 +86,7 @@ void launch(const char* name, const Kernel& kernel, unsigned blocks, unsigned th
   if (shared) shared->allow(Access::None);
 
   for (const auto& [live, kept] : snapshots)
-    if (std::memcmp(live, kept.data(), kept.size()) != 0)
+    if (!kernel.machine->has_added_floats && std::memcmp(live, kept.data(), kept.size()) != 0)
       fault("race: byte %td of a buffer of %zu bytes depends on the order of threads or blocks; is a barrier missing?",
             std::mismatch(kept.begin(), kept.end(), live).second - live, kept.size());
 }

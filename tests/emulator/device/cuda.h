@@ -131,6 +131,7 @@ template <class T>
 T atomicAdd(T* word, T value) {
   const T old = *word;
   *word = old + value;
+  ingot::emulator::machine.has_added_floats |= T(0.5) != 0;
   return old;
 }
 inline unsigned long long atomicMin(unsigned long long* word, unsigned long long value) {
