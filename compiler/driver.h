@@ -15,9 +15,9 @@ struct CompileOptions {
   PassOptions passes() const { return {codegen.target, optimize}; }
 };
 
-// Runs the passes on every entry.
 // Throws for what only a pass can find fault with.
 void check(const Module& module);
+// Runs the passes on every entry.
 std::vector<Program> schedule(const Module& module, const CompileOptions& options);
 
 // codegen/module.h says what these two give.

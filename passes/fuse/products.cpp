@@ -6,6 +6,7 @@
 
 #include "ir/build.h"
 #include "ir/index_map.h"
+#include "passes/fuse/anchors.h"
 #include "passes/fuse/capacity.h"
 #include "passes/fuse/settle.h"
 
@@ -48,6 +49,21 @@ Value as_small_product(Value a, Value b) {
   repeated.push_back(b.shape().back());
   const Value each = as_small_product(rows, broadcast(with_unit_axis(b, b.rank() - 2), repeated));
   return reshape(each, product.shape());
+}
+
+// With nothing to fuse with, only a product that is bound by memory does as well as the library, which has tensor cores
+// for doubles.
+bool is_better_alone(const Function& function, Value product) {
+  constexpr int64_t most_light_results = 1024;
+  constexpr int64_t most_light_double_terms = 14'000;
+  const auto is_given = [](Value x) { return kind(analyse_operand(x).base.op()) == OpKind::Leaf; };
+  const auto is_it = [&](const Output& output) { return beneath_reshapes(output.value) == product; };
+  const bool is_double = real_dtype(product.dtype()) == DType::F64;
+  const std::optional<int64_t> results = capacity::constant_count(std::span(product.shape()).last(2));
+  const std::optional<int64_t> terms = product[0].shape().back().constant();
+  const bool is_heavy =
+      results && terms && (*results > most_light_results || (is_double && *results * *terms > most_light_double_terms));
+  return is_heavy && is_given(product[0]) && is_given(product[1]) && std::ranges::any_of(function.outputs, is_it);
 }
 
 Value without_library(Value product, Value a, Value b) {
@@ -151,7 +167,8 @@ bool suits_blas(const BufferView& view, const Shape& base) {
 
 Function prepare_products(const Function& function, const PassOptions& options) {
   Function prepared = rewrite(function, [&](Graph& graph, Value old, std::vector<Value> operands) {
-    if (old.op() == Op::Matmul && options.optimize && old.place() == Place::Device && suits_library(old))
+    if (old.op() == Op::Matmul && options.optimize && old.place() == Place::Device && suits_library(old) &&
+        !is_better_alone(function, old))
       if (const Value small = as_small_product(operands[0], operands[1])) return settle(small, old.place());
     const bool lacks_routine = old.place() == Place::Host && is_half(old.dtype());
     if (old.op() != Op::Matmul || (suits_library(old) && !lacks_routine))

@@ -30,8 +30,6 @@ constexpr int64_t signal_points = 16;
 constexpr int64_t products_per_point = 64;
 constexpr int column_bytes = 128;
 
-int64_t tune(const char* name, int64_t usual) { return std::getenv(name) ? std::atoi(std::getenv(name)) : usual; }
-
 int64_t count_of(const Shape& shape) { return *product(shape).constant(); }
 int64_t words_of(DType dtype) { return std::max(byte_size(dtype) / 4, 1); }
 int64_t rounded_up(int64_t count, int64_t step) { return (count + step - 1) / step * step; }
@@ -172,9 +170,11 @@ int members_for(int lanes, int threads) {
 // Left alone, the compiler takes either too many registers for a second block to run, or too few to load ahead.
 int resident_blocks(const Needs& needs, const Geometry& geometry) {
   constexpr int64_t spare_registers = 32;
-  int64_t words = needs.live_words / geometry.lanes;
-  if (!geometry.deals_rows) words = std::max(needs.tile_words / geometry.lanes, words / 2);
-  const int64_t registers = std::max(words * 3 / 2 + spare_registers, 2 * spare_registers);
+  constexpr int64_t matrix_registers = 144;  // at least, since their operands wait in registers too
+  const int64_t words =
+      (geometry.deals_rows ? needs.live_words : std::max(needs.tile_words, needs.live_words / 2)) / geometry.lanes;
+  const int64_t registers =
+      std::max(words * 3 / 2 + spare_registers, geometry.deals_rows ? matrix_registers : 2 * spare_registers);
   const int64_t each = registers * rounded_up(geometry.threads(), warp_size);
   return static_cast<int>(
       std::clamp<int64_t>((register_file + each / 3) / each, 1, std::min(16, most_threads / geometry.threads())));
@@ -219,10 +219,10 @@ Geometry choose_geometry(TileProgram& program, std::span<const Buffer> buffers, 
   int columns = column_bytes / element_bytes.value_or(column_bytes);
   while (columns > 1 && columns * needs.tile_words > words_per_block) columns /= 2;
   const int most_lanes = most_threads / columns;
-  geometry.lanes = tune("T_L", geometry.deals_rows ? std::min(lanes_for_matrices(needs, is_fallback), most_lanes)
-                                                   : lanes_for_signals(needs, most_lanes));
+  geometry.lanes = geometry.deals_rows ? std::min(lanes_for_matrices(needs, is_fallback), most_lanes)
+                                       : lanes_for_signals(needs, most_lanes);
 
-  int& members = geometry.members = members_for(geometry.lanes, tune("T_T", usual_threads));
+  int& members = geometry.members = members_for(geometry.lanes, usual_threads);
   while (geometry.deals_rows && members * std::max(needs.loaded_words, needs.live_words) > matrix_words_per_block &&
          members > 1 && geometry.threads() > warp_size)
     members /= 2;
@@ -230,7 +230,7 @@ Geometry choose_geometry(TileProgram& program, std::span<const Buffer> buffers, 
   const int64_t points = program.extent(TileAxis::Role::Grid).bounds().high;
   while (members / 2 >= std::max<int64_t>(points, 1) && (!needs.factorises || geometry.threads() > warp_size))
     members /= 2;
-  geometry.resident_blocks = tune("T_RB", resident_blocks(needs, geometry));
+  geometry.resident_blocks = resident_blocks(needs, geometry);
   return geometry;
 }
 

@@ -1,7 +1,6 @@
 #include "codegen/cuda/tiles/global_memory.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <numeric>
 #include <set>
 
@@ -11,7 +10,6 @@ namespace ingot::codegen::cuda {
 namespace {
 
 constexpr int64_t line_bytes = 128;
-double tune(const char* name, double usual) { return std::getenv(name) ? std::atof(std::getenv(name)) : usual; }
 // Of the cache lines that a warp's access touches. The cache makes up for a load that uses less, up to a point.
 constexpr double least_share_loaded = 0.24;
 constexpr double least_share_stored = 0.4;
@@ -178,7 +176,7 @@ Numbers GlobalMemory::load(const TileOp& op, const Index& domain, const Spots& s
   const size_t number = slab ? std::ranges::find(slabs_, *slab) - slabs_.begin() : slabs_.size();
   if (number == slabs_.size()) {
     const Runs runs = direct_runs(op.buffer, op.index[0], op.guard, domain, spots);
-    if (!slab || !may_add_slabs_ || share_of_lines(runs, op.buffer) >= tune("T_SL", least_share_loaded) ||
+    if (!slab || !may_add_slabs_ || share_of_lines(runs, op.buffer) >= least_share_loaded ||
         !is_mostly_read(*slab, domain))
       return read(op.buffer, runs);
     slabs_.push_back(*slab);
@@ -208,8 +206,7 @@ void GlobalMemory::store(const TileStore& store, const Spots& spots, const Numbe
   const Size is_writer = is_replicated(spots[0], chip_.geometry()) ? -chip_.geometry().lane() : 0;
   const Runs runs = direct_runs(store.buffer, offset, both(is_writer, store.guard), store.domain, spots);
   const std::optional<Slab> slab = slab_of(store);
-  if (!slab || share_of_lines(runs, store.buffer) >= tune("T_SS", least_share_stored))
-    return write(store.buffer, runs, values);
+  if (!slab || share_of_lines(runs, store.buffer) >= least_share_stored) return write(store.buffer, runs, values);
   const Tile& tile =
       chip_.keep({chip_.new_name("stored"), {slab->count}, within(*slab, offset, 0, store.domain, spots), values},
                  *shape_of(store.domain).back().constant());
