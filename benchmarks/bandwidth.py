@@ -18,7 +18,7 @@ sys.path.insert(0, str(FOLDER.parent / "tests"))
 from harness.arguments import flattened, make_arguments  # noqa: E402
 from harness.directives import Entry, read_entries  # noqa: E402
 
-ROW = "{:<16}{:<28}{:>6}{:>12}{:>10}{:>12}  {}"
+ROW = "{:<20}{:<28}{:>6}{:>12}{:>10}{:>12}  {}"
 
 
 def find_tools() -> Path:
@@ -49,7 +49,7 @@ def profile(entry: Entry, values: dict[str, Any], options: argparse.Namespace) -
 
 
 def verdict(report: Any, sizes: dict[str, int], repeats: int) -> str:
-    if not any(step["name"] == "cublasSgemm" for step in report["steps"]):
+    if [step["name"] for step in report["steps"]] != ["cublasSgemm"]:
         return f"{report['total']['percent_of_copy']:.1f}% of the copy's bandwidth"
     baseline = find_tools() / "bare_sgemm"
     if not baseline.exists():
@@ -64,13 +64,14 @@ def main() -> None:
     parser.add_argument("entries", nargs="*", help=f"any of {', '.join(entries)}; by default all")
     parser.add_argument("--target", choices=("cuda", "cpu"), default="cuda")
     parser.add_argument("--repeats", type=int, default=100)
+    parser.add_argument("--small", action="store_true", help="use the `#: case` sizes, to try the script")
     options = parser.parse_args()
     if unknown := set(options.entries) - entries.keys():
         parser.error(f"there is no entry {min(unknown)}")
 
     print(ROW.format("entry", "sizes", "steps", "time (us)", "GB/s", "copy GB/s", "result"), flush=True)
     for entry in (entries[name] for name in options.entries or entries):
-        for case in entry.benches:
+        for case in entry.cases if options.small else entry.benches:
             arguments = make_arguments(entry, case)
             report = profile(entry, arguments.values, options)
             total, copy = report["total"], report["copy"]

@@ -54,7 +54,9 @@ def test_the_cpp_example_runs(installation, machine, tmp_path):
     installation.configure(source, tmp_path / "build", *options)
     machine.tool(program("cmake"))("--build", tmp_path / "build")
     example = machine.tool(tmp_path / "build" / "classify")
-    assert "(1, 0): 0.5, 0.5" in example().stdout
+    losses = [float(loss) for loss in re.findall(r"loss (\S+)", example().stdout)]
+    assert losses == sorted(losses, reverse=True)
+    assert losses[-1] < losses[0] / 4
     loaded = loaded_files(example)
     assert ("libopenblas" if machine.target == "cpu" else "libcublas") in loaded
     assert not re.search(r"lib(llvm|python)", loaded)

@@ -178,3 +178,11 @@ def test_examples(example, needs):
     done = subprocess.run([sys.executable, path], capture_output=True, text=True, timeout=200, check=False)
     assert done.returncode == 0, done.stderr
     assert done.stdout.endswith(f"agrees with NumPy{os.linesep}")
+
+
+def test_the_classifier_benchmark_runs():
+    pytest.importorskip("scipy")
+    command = [sys.executable, ROOT / "benchmarks" / "classifier.py", "--target=cpu", "--sizes=1"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=200, check=False)
+    assert done.returncode == 0, done.stderr
+    assert "one call: Ingot on cpu" in done.stdout
