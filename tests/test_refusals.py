@@ -9,17 +9,16 @@ HEADER = "def f(x: f32[n], A: f32[n, m], i: i32[n], z: c64[n], k: int, s: float)
 
 BODIES = {
     # What is known only at the call
-    "for j in range(k): x = x + 1": "known at compile time",
-    "if k: x = x + 1": "known at compile time",
-    "while s > 1: s = s / 2": "known at compile time",
+    "for j in range(k): x = x[1:].astype(f64)": "must keep its type and shape",
+    "if k: x = A": "'x' needs one type and shape",
+    "while s > 1: x, s = z, s / 2": "must keep its type and shape",
+    "[j for j in range(i[0])]": "depends on tensor data",
     "a, b = x": "known at compile time",
     "A.sum(k)": "k is known only at the call",
     "np.zeros(i[0])": "depends on tensor data",
     "assert x": r"truth of f32\[n\] is ambiguous",
     "x if k else A": "both choices need one type",
     "x if k else i": "both choices need one type",
-    "A[k].sum() if k < n else x.sum()": "this side may fail: index k is out of range",
-    "(x[:k] + x[k:]).sum() if 2 * k == n else x.sum()": "this side may fail: the shapes",
     # Indices
     "x[x]": r"needs integers or a mask, not f32\[n\]",
     "np.ones(3)[[0, 3]]": "index 3 is out of range",
@@ -131,10 +130,9 @@ BODIES = {
     "np.broadcast_to(x + 1, (2, n))[0] = 1": "broadcast array is read only",
     "y = A.copy(); y.reshape(-1)[0] = 1; y + 1": "whether a reshape made a copy",
     "y = z.copy(); y.view(f32)[0] = 1; y + 1": "whether a reshape made a copy",
-    "y = x.copy(); (y if k else -y)[0] = 1": "which array a condition selected",
+    "y = x.copy(); (y if k else -y)[0] = 1; y + 1": "which array a loop or a condition selected",
     # Names and calls
     "np.random.rand(3)": "no 'random' in numpy",
-    "grad(np.sum)(x)": "'grad' is not defined",
     "np.sum(x, out=x)": "no parameter 'out'",
     "np.sum()": "needs a value for 'a'",
     "np.sum('a')": "not a string",
@@ -142,7 +140,6 @@ BODIES = {
     "x.foo": "no attribute 'foo'",
     "a, b = 1, 2, 3": "cannot unpack 3 values",
     "np.load('absent.npy')": "absent.npy",
-    "while True: pass": "262144 items",
 }
 
 SIGNATURES = {
@@ -169,6 +166,7 @@ STRAINS = {
     "doubled-selected": DOUBLED + "t if k else u",
     "slices-of-slices": "for _ in range(40): x = x[k:]",
     "strides-of-strides": "for _ in range(6): x = x[k::k]",
+    "endless-loop": "while True: pass",
     "long-chain": "for _ in range(3000): x = np.sin(x) + x",
     "growing-stencil": "for _ in range(100): x = x[1:] + x[:-1]",
 }

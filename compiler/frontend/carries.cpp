@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include "ir/build.h"
 
@@ -11,6 +12,11 @@ namespace {
 constexpr int most_rehearsals = 12;
 
 bool is_hidden(const std::string& name) { return name.starts_with('<'); }
+
+std::string label(const std::string& name) {
+  if (is_assignment_flag(name)) return "is_assigned";
+  return is_hidden(name) ? name.substr(1, name.size() - 2) : name;
+}
 
 // Other pairs are checked at the call.
 bool plainly_differ(const Size& a, const Size& b) {
@@ -108,7 +114,7 @@ class Roller {
   }
 
   void start_trip() {
-    if (last_ && !storages_.empty()) last_->trace.writes.spoil();
+    if (follows_a_trip_) last_->trace.writes.spoil();
     for (auto& [whole, stand_in] : storages_)
       WriteJournal::replace(whole, stand_in = placeholder(tracer_.graph(), {whole.type().dtype, whole.type().shape}));
     for (auto& [name, carry] : names_) {
@@ -154,6 +160,7 @@ class Roller {
                                                       (held.object.is<Lost>() && !body_.assigned.contains(name)));
       if (names_.contains(name) || !is_kept) found.emplace(name, carried(name, held));
     }
+    writes_ |= !end.written.empty();
     last_ = std::move(end);
     const auto same = [](const auto& a, const auto& b) {
       return a.first == b.first && a.second.has_types_of(b.second);
@@ -162,13 +169,15 @@ class Roller {
       // A write may have gone to a name's first array only because the name was not yet carried.
       names_ = std::move(found);
       storages_.clear();
+      follows_a_trip_ = false;
       return false;
     }
+    const bool has_seen_own_writes = std::exchange(follows_a_trip_, true) || !writes_;
     const size_t known = storages_.size();
     for (const Tensor& whole : std::views::keys(last_->written))
       if (std::ranges::none_of(storages_, [&](const auto& entry) { return entry.first.is_same_array(whole); }))
         storages_.emplace_back(whole, Value());
-    return storages_.size() == known;
+    return storages_.size() == known && has_seen_own_writes;
   }
 
   bool touches_only_numbers() const {
@@ -189,8 +198,7 @@ class Roller {
         Value first = leaf.first ? conform(tracer_, leaf.first, leaf.type) : zeros(tracer_.graph(), leaf.type);
         if (name == jump::goes_on)
           std::tie(first, flag) = std::pair(body_.starts ? body_.starts : tracer_.truth(true).value, leaf.placeholder);
-        carries.push_back(
-            {first, nexts_.at(&leaf), leaf.placeholder, is_hidden(name) ? name.substr(1, name.size() - 2) : name});
+        carries.push_back({first, nexts_.at(&leaf), leaf.placeholder, label(name)});
       }
     }
     const std::vector<Value> results = tracer_.close(body_.region, flag, last_->trace, carries);
@@ -200,6 +208,16 @@ class Roller {
     for (const auto& [name, carry] : names_)
       scope_.names[name] = carry.at_end ? *carry.at_end : carry.holding([&](const Carried::Leaf&) { return *next++; });
     scope_.names.erase(jump::goes_on);
+    flag_new_names();
+  }
+
+  // What every trip assigns is still unassigned if there is none.
+  void flag_new_names() {
+    const Value has_trip = body_.starts ? body_.starts : tracer_.holds(*body_.region.trips - 1);
+    if (known_truth(has_trip) == true) return;
+    for (const auto& [name, carry] : names_)
+      if (body_.assigned.contains(name) && (carry.at_start || !before_.contains(name)))
+        scope_.names.try_emplace(assignment_flag(name), Number{has_trip});
   }
 
   Tracer& tracer_;
@@ -211,6 +229,8 @@ class Roller {
   std::vector<std::pair<Tensor, Value>> storages_;  // that are written, and their placeholders
   std::map<const Carried::Leaf*, Value> nexts_;
   std::optional<Snapshot> last_;
+  bool writes_ = false;
+  bool follows_a_trip_ = false;  // so that what the last rehearsal may have overwritten cannot be read in this one
 };
 
 }  // namespace

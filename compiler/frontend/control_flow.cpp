@@ -1,5 +1,6 @@
 // Branches, loops and jumps. What is known now is decided now; the rest becomes regions.
 #include <algorithm>
+#include <ranges>
 
 #include "compiler/frontend/carries.h"
 #include "compiler/frontend/finally.h"
@@ -7,6 +8,7 @@
 #include "compiler/frontend/merge.h"
 #include "compiler/frontend/operators.h"
 #include "compiler/syntax/targets.h"
+#include "ir/build.h"
 
 namespace ingot::frontend {
 namespace {
@@ -34,6 +36,70 @@ void find_assigned(const syntax::Block& block, std::set<std::string>& names) {
         },
         statement.node);
   }
+}
+
+// Whether it has a `break` that leaves the loop whose body it is.
+bool has_break(const syntax::Block& block) {
+  return std::ranges::any_of(block, [](const syntax::Statement& statement) {
+    const auto* choice = std::get_if<syntax::If>(&statement.node);
+    const auto follows = [](const auto& node) {
+      if constexpr (requires { node.otherwise; }) return has_break(node.otherwise);
+      return false;
+    };
+    return std::holds_alternative<syntax::Break>(statement.node) || (choice != nullptr && has_break(choice->body)) ||
+           std::visit(follows, statement.node);
+  });
+}
+
+// Gives both sides the flags of the names that either may leave unassigned.
+void flag_assignments(Tracer& tracer, std::array<Snapshot, 2>& sides) {
+  std::set<std::string> doubtful;
+  for (const int side : {0, 1}) {
+    for (const std::string& name : std::views::keys(sides[side].names)) {
+      if (name.starts_with('<') || is_assignment_flag(name)) continue;
+      if (!sides[1 - side].names.contains(name) || sides[side].names.contains(assignment_flag(name)))
+        doubtful.insert(name);
+    }
+  }
+  for (Snapshot& side : sides)
+    for (const std::string& name : doubtful)
+      side.names.try_emplace(assignment_flag(name), tracer, tracer.truth(side.names.contains(name)));
+}
+
+// The start, stop and step, if these arguments make a range that depends on tensor data.
+std::optional<Objects> device_range(Tracer& tracer, const Object& callee, Objects bounds) {
+  const auto is_whole = [&](const Object& x) {
+    return x.is_numeric() && tracer.value(x).rank() == 0 && is_integer(tracer.value(x).dtype());
+  };
+  const auto is_immediate = [&](const Object& x) { return tracer.is_immediate(tracer.value(x)); };
+  if (!callee.is<Builtin>() || callee.get<Builtin>()->name != "range" || bounds.size() > 3 ||
+      !std::ranges::all_of(bounds, is_whole) || std::ranges::all_of(bounds, is_immediate))
+    return std::nullopt;
+  for (Object& bound : bounds) bound = Number{cast(tracer.value(bound), DType::I64, Origin::Weak)};
+  if (bounds.size() == 1) bounds.insert(bounds.begin(), tracer.number(Size(0)));
+  if (bounds.size() == 2) bounds.emplace_back(tracer.number(Size(1)));
+  return bounds;
+}
+
+// A loop that carries its counter, under a name that stays in the scope.
+LoopBody count_on_device(Tracer& tracer, Scope& scope, const Objects& range, const Location& at,
+                         const std::function<void(const Object&)>& assign) {
+  using enum syntax::Operator;
+  const Object zero = tracer.number(Size(0));
+  tracer.check(tracer.condition(range[2]), Message::plain("a range's step cannot be zero"));
+  const auto is_within = [&tracer, range, zero](const Object& i) {
+    const auto heads = [&](syntax::Operator order) {
+      return binary(tracer, BitAnd, binary(tracer, order, zero, range[2]), binary(tracer, order, i, range[1]));
+    };
+    return tracer.condition(binary(tracer, BitOr, heads(Less), heads(Greater)));
+  };
+  const std::string counter = text("_counter_at_{}_{}", at.line, at.column);
+  scope.names[counter] = range[0];
+  return {.starts = is_within(range[0]), .assigned = {counter}, .trip = [=, &tracer, &scope] {
+            assign(scope.names.at(counter));
+            scope.names[counter] = binary(tracer, Add, scope.names.at(counter), range[2]);
+            scope.names[jump::goes_on] = Number{is_within(scope.names.at(counter))};
+          }};
 }
 
 }  // namespace
@@ -96,6 +162,7 @@ Interpreter::Flow Interpreter::branch(Value condition, const Arm& if_true, const
   for (const int side : {0, 1})
     for (const std::string& flag : jump::flags)
       if (sides[1 - side].names.contains(flag)) sides[side].names.try_emplace(flag, tracer_, tracer_.truth(false));
+  if (flows[0] != Flow::Return && flows[1] != Flow::Return) flag_assignments(tracer_, sides);
   move_to(at);
   forget_jumps();
   merge(tracer_, scope(), condition, sides[0], sides[1]);
@@ -167,29 +234,55 @@ std::optional<Interpreter::Flow> Interpreter::roll_loop(LoopBody loop, const syn
                                                         const syntax::Block& otherwise) {
   const Location at = frame().at;
   find_assigned(body, loop.assigned);
+  bool is_endless = false;
   loop.trip = [&, start = loop.trip] {
     start();
+    const auto counted = scope().names.extract(jump::goes_on);
     note_jump(execute(body));
     scope().names.erase(jump::skips);
     const auto go_on = [&](Value goes_on) {
       scope().names[jump::goes_on] = Number{goes_on};
       return Flow::Next;
     };
-    if (condition != nullptr || scope().names.contains(jump::leaves)) {
-      branch(
-          pending(jump::leaves), [&] { return go_on(tracer_.truth(false).value); },
-          [&] { return go_on(condition != nullptr ? test(*condition) : tracer_.truth(true).value); });
-    }
+    const auto ask = [&] {
+      if (condition == nullptr) return go_on(counted ? tracer_.value(counted.mapped()) : tracer_.truth(true).value);
+      const Value holds = test(*condition);
+      is_endless = known_truth(holds) == true;
+      return go_on(holds);
+    };
+    if (condition != nullptr || counted || scope().names.contains(jump::leaves))
+      branch(pending(jump::leaves), [&] { return go_on(tracer_.truth(false).value); }, ask);
     move_to(at);
   };
   if (!roll(tracer_, scope(), loop)) return std::nullopt;
   move_to(at);
+  if (scope().names.contains(jump::returns) && !has_break(body)) {
+    if (is_endless && known_truth(loop.starts) == true) return resume_return();
+    scope().names[jump::leaves] = scope().names[jump::returns];
+  }
   return unless_left([&] { return execute(otherwise); });
 }
 
 Interpreter::Flow Interpreter::execute(const syntax::For& statement) {
   const Location at = frame().at;
-  Object iterable = evaluate(*statement.iterable);
+  const std::vector<std::string> targets = syntax::check_target(*statement.target);
+  Object iterable;
+  if (const auto* made = std::get_if<syntax::Call>(&statement.iterable->node);
+      made != nullptr && made->keywords.empty()) {
+    const Object callee = evaluate(*made->callee);
+    const Arguments arguments{evaluate(made->positional)};
+    move_to(statement.iterable->location);
+    if (const std::optional<Objects> range = device_range(tracer_, callee, arguments.positional)) {
+      LoopBody loop =
+          count_on_device(tracer_, scope(), *range, at, [&](const Object& i) { assign(*statement.target, i); });
+      loop.assigned.insert(targets.begin(), targets.end());
+      move_to(at);
+      return *roll_loop(std::move(loop), statement.body, nullptr, statement.otherwise);
+    }
+    iterable = call(callee, arguments);
+  } else {
+    iterable = evaluate(*statement.iterable);
+  }
   move_to(statement.iterable->location);
   if (iterable.is<Message>()) iterable = make_list(items_of(tracer_, iterable));
   const auto* sequence = iterable.get<Sequence>();
@@ -201,7 +294,6 @@ Interpreter::Flow Interpreter::execute(const syntax::For& statement) {
     std::optional<Flow> flow;
     move_to(at);
     tracer_.counting(items.length, [&](const Size& counter) {
-      const std::vector<std::string> targets = syntax::check_target(*statement.target);
       const LoopBody loop{{.trips = items.length, .counter = counter}, {}, {targets.begin(), targets.end()}, [&] {
                             assign(*statement.target, (*items.at)(counter));
                           }};

@@ -80,6 +80,8 @@ Object Interpreter::run_body(const Closure& closure, std::map<std::string, Objec
 std::optional<Object> Interpreter::find_name(const Scope& scope, std::string_view name) {
   if (const auto found = scope.names.find(name); found != scope.names.end()) {
     if (const auto* lost = found->second.get<Lost>()) throw Error(*lost->why);
+    if (const auto flag = scope.names.find(assignment_flag(name)); flag != scope.names.end())
+      tracer_.check(tracer_.value(flag->second), Message::plain(text("'{}' is used before it is assigned", name)));
     return found->second;
   }
   if (scope.function != nullptr && std::ranges::count(scope.function->locals, name) > 0)

@@ -91,7 +91,7 @@ class Merger {
       plan.choices[i] = choices_.size();
       choices_.push_back({{held[0] != nullptr ? a : Value(), held[1] != nullptr ? b : Value()},
                           *type,
-                          name.starts_with('<') ? "" : name,
+                          name.starts_with('<') || is_assignment_flag(name) ? "" : name,
                           {},
                           {some->leaves[i], other->leaves[i]}});
     }

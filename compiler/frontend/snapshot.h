@@ -14,6 +14,10 @@ inline const std::string result = "<result>";
 inline const std::array flags{skips, leaves, returns};
 }  // namespace jump
 
+// Beside a name that only some calls assign, this one says whether it has been.
+inline std::string assignment_flag(std::string_view name) { return "?" + std::string(name); }
+inline bool is_assignment_flag(const std::string& name) { return name.starts_with('?'); }
+
 // An object, through any nesting of sequences.
 struct Held {
   Object object;

@@ -4,9 +4,19 @@
 #include "compiler/frontend/interpreter.h"
 #include "compiler/frontend/masks.h"
 #include "compiler/frontend/operators.h"
+#include "compiler/frontend/snapshot.h"
 #include "compiler/frontend/subscript.h"
 
 namespace ingot::frontend {
+namespace {
+
+void bind_name(const Tracer& tracer, Scope& scope, const std::string& name, const Object& value) {
+  scope.names[name] = value;
+  if (const auto flag = scope.names.find(assignment_flag(name)); flag != scope.names.end())
+    flag->second = tracer.truth(true);
+}
+
+}  // namespace
 
 Interpreter::Flow Interpreter::execute(const syntax::Evaluate& statement) {
   evaluate(*statement.value);
@@ -14,7 +24,7 @@ Interpreter::Flow Interpreter::execute(const syntax::Evaluate& statement) {
 }
 
 Interpreter::Flow Interpreter::execute(const syntax::Define& statement) {
-  scope().names[statement.function->name] = define(*statement.function);
+  bind_name(tracer_, scope(), statement.function->name, define(*statement.function));
   return Flow::Next;
 }
 
@@ -39,7 +49,7 @@ void Interpreter::assign(const syntax::Expression& target, const Object& value) 
   if (const auto* name = std::get_if<syntax::Name>(&target.node)) {
     if (value.is_numeric() && !target.location.source->is_library)
       tracer_.graph().suggest_name(tracer_.value(value), name->id);
-    scope().names[name->id] = value;
+    bind_name(tracer_, scope(), name->id, value);
   } else if (const auto* tuple = std::get_if<syntax::Tuple>(&target.node)) {
     unpack(tuple->items, value);
   } else if (const auto* list = std::get_if<syntax::List>(&target.node)) {

@@ -4,8 +4,10 @@ Every value is a whole number, small enough that no order of evaluation rounds i
 grows a statement at a time, and keeps a statement only if NumPy accepts it and the values stay small.
 """
 
+import contextlib
 import random
 import re
+import textwrap
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -25,6 +27,8 @@ SAME_LENGTH = {":-1": "1:", "::-1": ":"}
 TYPES = ("f32",) * 8 + ("i32", "f64", "c64", "f16", "i64", "i8", "u8", "i16", "bool", "c128")
 LARGEST_VALUE = {"e": 2**11, "f": 2**16, "F": 2**16}
 MOST_ELEMENTS = 40_000
+MOST_TRIPS = MOST_UNKNOWNS = 33
+REJECTIONS = (ValueError, TypeError, IndexError, ArithmeticError, Warning)
 
 
 @dataclass(frozen=True)
@@ -46,15 +50,15 @@ class Program:
         self.values = self._evaluate([])
         length = self.random.randint(3, 14)
         while len(self.statements) < length:
-            self._try_statement()
+            with contextlib.suppress(*REJECTIONS), warnings.catch_warnings(action="error"):
+                self._add_statement()
         mentions = re.findall(r"\bv\d+", " ".join(self.statements))
         unused = [x.text for x in self.variables if mentions.count(x.text) == 1]
         self.results = unused + [self._pick().text for _ in range(self.random.randint(1, 3))]
 
     @property
     def source(self) -> str:
-        body = [*self.statements, f"return {', '.join(self.results)}"]
-        return f"def f({', '.join(self.parameters)}):\n" + "".join(f"    {line}\n" for line in body)
+        return suite(f"def f({', '.join(self.parameters)})", [*self.statements, f"return {', '.join(self.results)}"])
 
     @property
     def expected(self) -> dict[str, Array]:
@@ -84,25 +88,31 @@ class Program:
         exec("\n".join(statements), dict(PRELUDE), values)
         return values
 
-    def _try_statement(self) -> None:
+    def _add_statement(self) -> None:
         makers: list[Callable[[Variable], Variable]] = [self._unary, self._join, self._scan, self._reshape, self._cast]
         makers += [self._binary] * 4 + [self._view] * 3 + [self._reduction] * 3 + [self._product, self._outer] * 2
-        name, made = f"v{len(self.statements)}", None
-        try:
-            with warnings.catch_warnings(action="error"):
-                if self.random.random() < 0.25:
-                    statement = self._write(self._pick())
-                else:
-                    made = self.random.choice(makers)(self._pick())
-                    statement = f"{name} = {made.text}"
-                values = self._evaluate([*self.statements, statement])
-        except (ValueError, TypeError, IndexError, OverflowError, Warning):
-            return
-        if all(is_small(np.asarray(value)) for value in values.values()):
-            self.statements.append(statement)
-            self.values = values
-            if made:
-                self.variables.append(Variable(name, made.shape, made.writable and len(made.shape) > 0))
+        makers += [self._gather] * 2 + [self._convolution, self._solution]
+        x, draw = self._pick(), self.random.random()
+        if draw < 0.2:
+            self._append(self._write(x))
+        elif draw < 0.35:
+            # A copy, since a write whose effect depends on which array a loop selected is refused.
+            self._define(Variable(f"{x.text}.copy()", x.shape))
+            self._append(self._compound(self.variables[-1], []))
+        else:
+            self._define(self.random.choice(makers)(x))
+
+    def _append(self, statement: str) -> None:
+        values = self._evaluate([*self.statements, statement])
+        if not all(is_small(np.asarray(value)) for value in values.values()):
+            raise ValueError("too large")
+        self.statements.append(statement)
+        self.values = values
+
+    def _define(self, made: Variable) -> None:
+        name = f"v{len(self.statements)}"
+        self._append(f"{name} = {made.text}")
+        self.variables.append(Variable(name, made.shape, made.writable and len(made.shape) > 0))
 
     def _pick(self) -> Variable:
         return self.random.choice(self.variables + self.variables[-2:] * 2)
@@ -226,12 +236,96 @@ class Program:
             f"{x.text} @ np.broadcast_to({self._as_type_of(self._fitted(shape), x)}, {sizes}){scale}", result
         )
 
+    def _indices(self, x: Variable, axis: int) -> Variable:
+        """Positions along that axis, from either end, that depend on data."""
+        y, length = self._pick(), f"{x.text}.shape[{axis}]"
+        if np.size(self.values[y.text]) * np.size(self.values[x.text]) > MOST_ELEMENTS:
+            raise ValueError("too large")
+        return Variable(f"{self._as_type_of(y, Variable('i64(0)', ()))} % (2 * {length}) - {length}", y.shape)
+
+    def _gather(self, x: Variable) -> Variable:
+        axis = self._axis(x)
+        if self._dtype(x).kind != "c" and self.random.random() < 0.3:
+            order = f"np.argsort({x.text}, {axis}, kind='stable')"
+            return Variable(self.random.choice([order, f"np.take_along_axis({x.text}, {order}, {axis})"]), x.shape)
+        indices = self._indices(x, axis)
+        forms = [f"np.take({x.text}, {indices.text}, {axis})", f"{x.text}[{':, ' * axis}{indices.text}].copy()"]
+        return Variable(self.random.choice(forms), (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]))
+
+    def _digits(self, x: Variable) -> str:
+        """Floats so small that a transform or a solve of them rounds to the exact result."""
+        return f"({self._as_type_of(x, Variable(self.random.choice(['f32(0)', 'f64(0)']), ()))} % 3)"
+
+    def _convolution(self, x: Variable) -> Variable:
+        axis, real = self._axis(x), self.random.choice(["", "r"])
+        squared = f"np.fft.{real}fft({self._digits(x)}, axis={axis}) ** 2"
+        return Variable(f"np.rint(np.fft.i{real}fft({squared}, {x.text}.shape[{axis}], {axis}).real)", x.shape)
+
+    def _solution(self, x: Variable) -> Variable:
+        if np.shape(self.values[x.text])[-2] > MOST_UNKNOWNS:
+            raise ValueError("too large")
+        b, shape = self._digits(x), f"{x.text}.shape"
+        dominant = f"({b} @ {b}.mT + np.eye({shape}[-2], dtype={b}.dtype) * ({shape}[-2] * {shape}[-1] + 1))[..., ::-1]"
+        return Variable(f"np.rint(np.linalg.solve({dominant}, {dominant} @ {b}))", x.shape)
+
     def _write(self, x: Variable) -> str:
-        target = self._view(x)
         if not x.writable:
             raise ValueError("read only")
+        operator, draw = self.random.choice(["=", "=", "+=", "*="]), self.random.random()
+        if draw < 0.1:
+            return f"{x.text}[{x.text}.real > 1] {operator} 2"
+        if draw < 0.3:
+            indices = self._indices(x, 0)
+            value = self._as_type_of(self._fitted((*indices.shape, *x.shape[1:])), x)
+            forms = [f"{x.text}[{indices.text}] {operator} {value}", f"np.add.at({x.text}, {indices.text}, {value})"]
+            return self.random.choice(forms)
+        target = self._view(x)
         value = self.random.choice([self._as_type_of(self._fitted(target.shape), x)] * 4 + ["1"])
-        return f"{target.text}[...] {self.random.choice(['=', '=', '+=', '*='])} {value}"
+        return f"{target.text}[...] {operator} {value}"
+
+    def _condition(self, counters: list[str]) -> str:
+        x = self._pick().text
+        forms = ["k > 0", f"{x}.size % 2", f"({x}.real > 0).sum() % 2", f"({x}.real > 2).any()"]
+        return self.random.choice(forms + [f"{i} % 2 == {x}.size % 2" for i in counters])
+
+    def _compound(self, x: Variable, counters: list[str], depth: int = 0) -> str:
+        """A branch or a loop that may assign `x`, inside loops with these counters."""
+
+        def body(within: list[str]) -> list[str]:
+            return [self._step(x, within, depth + 1) for _ in range(self.random.randint(1, 3))]
+
+        kind, i = self.random.choice(["if", "for", "for", "while"]), f"i{depth}"
+        if kind == "if":
+            statement = suite(f"if {self._condition(counters)}", body(counters))
+        elif kind == "for":
+            trips = self.random.choice(["3", "17", "k", "3, k, -2", f"min({self._pick().text}.size, {MOST_TRIPS})"])
+            statement = suite(f"for {i} in range({trips})", body([*counters, i]))
+        else:
+            # This counter lives on the device, so it bounds no slice.
+            header = f"{i} = 0\nwhile {i} < 2 or {i} < 4 and {self._condition(counters)}"
+            statement = suite(header, [f"{i} += 1", *body(counters)])
+        return statement + (suite("else", body(counters)) if self.random.random() < 0.3 else "")
+
+    def _step(self, x: Variable, counters: list[str], depth: int) -> str:
+        draw = self.random.random()
+        if draw < 0.2 and depth < 3:
+            return self._compound(x, counters, depth)
+        if draw < 0.35 and counters:
+            return suite(f"if {self._condition(counters)}", [self.random.choice(["break", "continue"])])
+        v, other = x.text, self._as_type_of(self._fitted(x.shape), x)
+        forms = [f"{v} = {v} + {other}", f"{v} = {other} - {v}"]
+        forms += [f"{v} = np.roll({v}, 1, -1)", self._write(x)] if x.writable else []
+        forms += [self._write(y) for y in [self._pick()] if y.writable]
+        for i in counters if x.writable else []:
+            forms += [f"{v}[{i}:] += {v}[{i}:][::-1]", f"{v}[..., {i} % {v}.shape[-1]] = {v}[..., :{i}].any(-1)"]
+        statement = self.random.choice(forms)
+        # The program itself may never reach it.
+        self._evaluate([*self.statements, *(f"{i} = 1" for i in counters), statement])
+        return statement
+
+
+def suite(header: str, statements: list[str]) -> str:
+    return f"{header}:\n" + "".join(textwrap.indent(statement.rstrip(), "    ") + "\n" for statement in statements)
 
 
 def sliced_size(size: int | str, bounds: str) -> int | str:
