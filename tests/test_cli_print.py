@@ -36,6 +36,21 @@ def f(p: tuple[inout[f32[n]], tuple[inout[f32[n]], float]], h: host[f32[m]]):
     b[...] = old
     return old, host(np.sum(h) + np.sum(a))
 """,
+    "regions": """
+def f(x: f32[n], A: f32[n, m]):
+    y, count = x.copy(), 0
+    for i in range(n):
+        if y[i] > 0:
+            y[:i] += np.sort(A[i])[0]
+            count += 1
+        if count > 3:
+            break
+    for j in range(count):
+        y = y - j
+    while y.sum() > 1:
+        y = y - 1
+    return np.cumsum(y) if m > 2 else y, count
+""",
     "awkward_names": """
 def f(min: f32[n], host: f32[m], t0: float):
     assert n > 2, 'say "{no}" \\\\'

@@ -173,9 +173,11 @@ class Roller {
       return false;
     }
     const bool has_seen_own_writes = std::exchange(follows_a_trip_, true) || !writes_;
+    if (std::erase_if(storages_, [&](const auto& entry) { return !last_->value_of(entry.first); }) > 0) return false;
     const size_t known = storages_.size();
     for (const Tensor& whole : std::views::keys(last_->written))
-      if (std::ranges::none_of(storages_, [&](const auto& entry) { return entry.first.is_same_array(whole); }))
+      if (last_->value_of(whole) &&
+          std::ranges::none_of(storages_, [&](const auto& entry) { return entry.first.is_same_array(whole); }))
         storages_.emplace_back(whole, Value());
     return storages_.size() == known && has_seen_own_writes;
   }

@@ -23,6 +23,7 @@ class Merger {
       for (const Tensor& whole : std::views::keys(side->written))
         if (side == sides_[0] || !sides_[0]->value_of(whole)) written.push_back(whole);
     }
+    std::erase_if(written, [&](const Tensor& whole) { return sides_[0]->spoils(whole) || sides_[1]->spoils(whole); });
     for (const Tensor& whole : written) {
       const Value before = cast(whole.read(), whole.type().dtype);
       const auto after = [&](const Snapshot* side) { return side->value_of(whole) ? side->value_of(whole) : before; };

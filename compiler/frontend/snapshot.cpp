@@ -45,6 +45,14 @@ std::map<std::shared_ptr<Objects>, Objects> lists_in(const Scope& innermost) {
   return lists;
 }
 
+Value read_unless_spoilt(const Tensor& tensor) {
+  try {
+    return tensor.read();
+  } catch (const Error&) {
+    return {};
+  }
+}
+
 }  // namespace
 
 Held::Held(Tracer& tracer, Object given) : object(std::move(given)) {
@@ -74,6 +82,15 @@ Value Snapshot::value_of(const Tensor& whole) const {
   return found == written.end() ? Value() : found->second;
 }
 
+bool Snapshot::spoils(const Tensor& whole) const {
+  if (value_of(whole)) return false;
+  WriteJournal trial;
+  trial.open();
+  const Finally restore([&] { trial.undo(); });
+  trace.writes.spoil();
+  return !read_unless_spoilt(whole);
+}
+
 Snapshot rehearse(Tracer& tracer, Scope& scope, const std::function<void()>& body) {
   const Location at = tracer.graph().here();
   const auto names = scope.names;
@@ -91,7 +108,7 @@ Snapshot rehearse(Tracer& tracer, Scope& scope, const std::function<void()>& bod
       throw Error(at, "a list cannot be changed by a loop or a branch that is decided at the call")
           .hint("write to a tensor, make a new list, or fix the sizes with --bind");
     for (const auto& [name, object] : scope.names) snapshot.names.emplace(name, Held(tracer, object));
-    for (const Tensor& whole : trace.writes.written()) snapshot.written.emplace_back(whole, whole.read());
+    for (const Tensor& whole : trace.writes.written()) snapshot.written.emplace_back(whole, read_unless_spoilt(whole));
   });
   return snapshot;
 }

@@ -32,11 +32,13 @@ struct Held {
 
 struct Snapshot {
   std::map<std::string, Held> names;
-  std::vector<std::pair<Tensor, Value>> written;
+  std::vector<std::pair<Tensor, Value>> written;  // null for one that can no longer be read
   Trace trace;
 
   // Null, unless it was written.
   Value value_of(const Tensor& whole) const;
+  // Whether a write to what may be the same memory leaves it unreadable.
+  bool spoils(const Tensor& whole) const;
 };
 
 // Traces `body` and takes all that it did back.

@@ -114,8 +114,8 @@ class FunctionPrinter {
         values_[node] = arguments[node.attributes().parameter];
   }
 
-  // Gives a tuple of what it carries.
-  std::string write_region(Value node, std::vector<std::string> arguments) {
+  // Gives the names of what it carries.
+  std::vector<std::string> write_region(Value node, std::vector<std::string> arguments) {
     const Region& region = region_of(node);
     const Function& body = region.body.function;
     std::vector<std::string> carried;
@@ -142,7 +142,7 @@ class FunctionPrinter {
                                            })));
     body_ += indented(inner.body_, "    ");
     names_ = inner.names_;
-    return tuple(carried);
+    return carried;
   }
 
   void name_signature() {
@@ -242,9 +242,11 @@ class FunctionPrinter {
     }
     std::vector<std::string> operands;
     for (const Value operand : node->operands) operands.push_back(define(operand));
+    if (node.op() == Op::Part && node[0].op() == Op::Region)
+      return values_[node] = carried_.at(node[0])[result_position(node[0], node.attributes().parameter)];
     if (node.op() == Op::Part)
       return values_[node] = text("{}[{}]", tuples_.at(node[0]), result_position(node[0], node.attributes().parameter));
-    if (node.op() == Op::Region) return values_[node] = tuples_[node] = write_region(node, operands);
+    if (node.op() == Op::Region) return values_[node] = tuple(carried_[node] = write_region(node, operands));
     values_[node] = names_.fresh(node.op() == Op::Parameter ? parameter_of(node).name + "_before" : node->name);
     statement(text("{} = {}  # {}{}", values_[node], expression(node, operands),
                    type_and_place(node.type(), node.place()), provenance(node->location)));
@@ -360,7 +362,8 @@ class FunctionPrinter {
   Names names_;
   std::map<std::string, std::string> roots_, size_names_;  // from the user's names to the body's
   NodeMap<std::string> values_;
-  std::map<Value, std::string> tuples_;  // of the nodes with several results
+  std::map<Value, std::string> tuples_;                // of the nodes with several results
+  std::map<Value, std::vector<std::string>> carried_;  // by the regions
   std::string body_;
 };
 
