@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from harness import derivatives
 from harness.arguments import Arguments, flattened, leaves, vocabulary
 from harness.directives import Entry
 from harness.dtypes import DTYPES, Array
@@ -17,12 +18,13 @@ from harness.signature import tensors
 
 
 def cross_map_norm(x: Any, size: int, add_scale: Any, pow_scale: Any, blocked: bool = False, axis: int = 0) -> Any:
-    maps = np.moveaxis(x, axis, 0)
-    sums = np.zeros(maps.shape)
+    numpy = derivatives.Switched(np, "numpy")
+    maps = numpy.moveaxis(x, axis, 0)
+    sums = []
     for index in range(len(maps)):
         start = index - (index % size if blocked else size // 2)
-        sums[index] = np.sum(maps[max(start, 0) : start + size] ** 2, axis=0)
-    return x * (1 + add_scale * np.moveaxis(sums, 0, axis)) ** -pow_scale
+        sums.append(numpy.sum(maps[max(start, 0) : start + size] ** 2, axis=0))
+    return x * (1 + add_scale * numpy.stack(sums, axis)) ** -pow_scale if sums else x
 
 
 # What a graph file can name without importing it.
@@ -31,6 +33,7 @@ PRELUDE: dict[str, Any] = {
     "host": lambda x: x,
     "device": lambda x: x,
     "cross_map_norm": cross_map_norm,
+    **derivatives.NAMES,
     **{name: dtype.type for name, dtype in DTYPES.items() if name != "bool"},
 }
 
@@ -57,16 +60,22 @@ class BindSizes(ast.NodeTransformer):
 
 def load(path: Path) -> dict[str, Any]:
     """Runs a graph file as a module and returns its globals. Imports and `np.load` look beside the file."""
+    text = path.read_text(encoding="utf-8")
+    needs_jax = derivatives.takes_derivatives(text)
 
     def import_module(name: str, *details: Any) -> Any:
         if name == "ingot":
             return SimpleNamespace(**PRELUDE, inout=None, donated=None)
         if (sibling := path.with_name(f"{name}.ingot")).exists():
             return SimpleNamespace(**load(sibling))
-        return __import__(name, *details)
+        module = __import__(name, *details)
+        return derivatives.Switched(module, module.__name__) if needs_jax and name != "math" else module
 
     names = PRELUDE | {"__builtins__": vars(builtins) | {"__import__": import_module}, "_folder": path.parent}
-    module = BindSizes().visit(ast.parse(path.read_text(encoding="utf-8")))
+    module = BindSizes().visit(ast.parse(text))
+    if needs_jax:
+        names["np"] = import_module("numpy")
+        module = derivatives.RebindWrites().visit(module)
     source = ast.unparse(module).replace("np.load(", "np.load(_folder / ")
     exec(compile("from __future__ import annotations\n" + source, f"<{path.name}>", "exec"), names)
     return names
