@@ -14,10 +14,14 @@ Value data(Tracer& tracer, const Object& object) {
 Object variable(const Call& call) {
   const Value x = data(call.tracer, call.arguments[0]);
   if (!is_inexact(x.dtype())) throw Error("a derivative is taken by floats or complex numbers, not by {}", x.type());
-  const Tensor marked = Tensor::computed(call.tracer.variable(x));
-  marked.forbid_writes(
-      Error("a function cannot write to what it is differentiated by").hint("write to a .copy() of it"));
-  return marked;
+  return Tensor::computed(call.tracer.variable(x));
+}
+
+// A list, a tuple or a named tuple like the first argument, with the items of the second.
+Object with_items(const Call& call) {
+  const auto* model = call.arguments[0].get<Sequence>();
+  if (model == nullptr) throw Error("this is no tuple or list");
+  return Sequence{std::make_shared<Objects>(items_of(call.tracer, call.arguments[1])), model->is_list, model->fields};
 }
 
 Object frozen(const Call& call) {
@@ -62,6 +66,7 @@ Object derivative(const Call& call, Op op) {
 
 constexpr auto primitives = std::to_array<Primitive>({
     {"variable", 1, variable},
+    {"with_items", 2, with_items},
     {"stop_gradient", 1, frozen},
     {"push_forward", 3, [](const Call& c) { return derivative(c, Op::Jvp); }},
     {"pull_back", 3, [](const Call& c) { return derivative(c, Op::Vjp); }},

@@ -209,7 +209,6 @@ constexpr auto primitives = std::to_array<Primitive>({
     {"is_known",         1, [](const Call& c) -> Object { return c.tracer.truth(literal_of(c.tracer.value(c.arguments[0])) != nullptr); }},
     {"is_immediate",     1, [](const Call& c) -> Object { return c.tracer.truth(c.tracer.is_immediate(c.tracer.value(c.arguments[0]))); }},
     {"is_sequence",      1, [](const Call& c) -> Object { return c.tracer.truth(c.arguments[0].is<Sequence>() || c.arguments[0].is<Range>()); }},
-    {"is_list",          1, [](const Call& c) -> Object { return c.tracer.truth(c.arguments[0].is<Sequence>() && c.arguments[0].get<Sequence>()->is_list); }},
     {"is_number",        1, [](const Call& c) -> Object { return c.tracer.truth(c.arguments[0].is<Number>()); }},
     {"record",           2, record},
 });

@@ -42,6 +42,8 @@ Values Differentiator::propagate(const Values& variables, const Values& results,
       own.insert(own.begin(), Value());
     } else if (kind(y.op()) == OpKind::Routine && !is_transform(y.op())) {
       known[y] = routine_tangents(y, tangent_of);
+    } else if (const Value whole = composite_tangent(y, tangent_of)) {
+      known[y] = {broadcast(whole, y.shape())};
     } else {
       Value sum;
       for (int i = 0; i < std::ssize(y->operands); ++i)

@@ -36,16 +36,28 @@ Value turned(Value x, const RoutineOptions& options) {
   return options.conjugated ? adjoint(x) : options.transposed ? swap_last_axes(x) : x;
 }
 
+// The last pivot cancels out of LU's tangent, so it may be zero, as it is for most singular matrices.
+Value with_nonzero_last_pivot(Value factors) {
+  Index starts(factors.rank(), 0);
+  const Index steps(factors.rank(), 1);
+  Shape corner = factors.shape();
+  const Size order = corner.back();
+  starts.back() = starts.end()[-2] = max(order - 1, 0);
+  corner.back() = corner.end()[-2] = min(order, 1);
+  return update(factors, unless_zero(slice(factors, starts, steps, corner)), starts, steps);
+}
+
 // With F = L^-1 P dA U^-1, L gets the part below the diagonal and U the rest.
 Value lu_tangent(Value y, Value t) {
   if (y.shape().back() != y.shape().end()[-2])
     throw Error(y->location, "lu_factor has a derivative only for square matrices");
-  const Value solved = solve(Op::LuSolve, {y, part(y, 1), t}, {});
-  const Value f = right_divide(matmul(upper(y), solved), y, {.upper = true});
-  return below(f) + matmul(below(y), below(f)) + matmul(upper(f), upper(y));
+  const Value factors = with_nonzero_last_pivot(y);
+  const Value changed = matmul(upper(factors), solve(Op::LuSolve, {factors, part(y, 1), t}, {}));
+  const Value f = below(right_divide(changed, factors, {.upper = true}));
+  return f + matmul(below(y), f) + upper(changed - matmul(f, upper(y)));
 }
 
-Value lu_solve_tangent(Value y, const std::function<Value(Value)>& tangent_of) {
+Value lu_solve_tangent(Value y, const TangentOf& tangent_of) {
   const RoutineOptions& options = y.attributes().options;
   const auto solved = [&](Value sides) { return solve(Op::LuSolve, {y[0], y[1], sides}, options); };
   const Value factors = y[0];
@@ -112,8 +124,7 @@ std::vector<Value> svd_tangents(Value y, Value t) {
   const Value across = as_rows(values, t.dtype(), inner.shape());
   const Value down = swap_last_axes(across);
   const Value gaps = reciprocal_off_diagonal((across + down) * (across - down));
-  const Value inverses =
-      where(equal(values, 0), number(values, 0), 1 / where(equal(values, 0), number(values, 1), values));
+  const Value inverses = where(equal(values, 0), number(values, 0), 1 / unless_zero(values));
   const auto over_values = [&](Value x) { return x * as_rows(inverses, t.dtype(), x.shape()); };
   // What of x lies outside the span of these vectors turns them too.
   const auto outside = [&](Value vectors, Value x) {
@@ -127,7 +138,7 @@ std::vector<Value> svd_tangents(Value y, Value t) {
 
 }  // namespace
 
-std::vector<Value> routine_tangents(Value y, const std::function<Value(Value)>& tangent_of) {
+std::vector<Value> routine_tangents(Value y, const TangentOf& tangent_of) {
   const Value t = tangent_of(y[0]);
   if (y.attributes().options.full_matrices && y[0].shape().back() != y[0].shape().end()[-2])
     throw Error(y->location, "only the reduced form of {} has a derivative", y.op())

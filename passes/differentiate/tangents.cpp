@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <numbers>
 
 #include "ir/index_map.h"
@@ -11,7 +12,6 @@ namespace {
 using std::numbers::pi;
 
 Value less(Value a, Value b) { return elementwise(Op::Less, {a, b}); }
-Value unless_zero(Value x) { return where(equal(x, 0), number(x, 1), x); }
 Value sum(Value reduction, Value x) { return reduce(Op::Reduce, Op::Add, x, reduction.attributes().axes); }
 
 // Reflection leads to the right of 1/2, and the recurrence from there to where the asymptotic series is exact enough.
@@ -34,8 +34,14 @@ Value power_tangent(Value y, int i, Value t) {
   return t * (y[1] * elementwise(Op::Power, {y[0], where(equal(y[1], 0), number(y, 1), y[1] - 1)}));
 }
 
-// The component of t along z, where `unit` is z / |z|.
-Value along(Value unit, Value t) { return is_complex(t.dtype()) ? of(Op::Real, conjugate(unit) * t) : unit * t; }
+// Equal infinities share equally too.
+Value logaddexp_tangent(Value x, Value other, Value t) {
+  const Value zero = number(t, 0);
+  Value gap = other - x;
+  if (const Literal* known = splat_of(other); known == nullptr || !std::isfinite(to_double(*known)))
+    gap = where(equal(gap, gap), gap, where(equal(x, other), zero, gap));
+  return t * of(Op::Exp, -elementwise(Op::Logaddexp, {gap, zero}));
+}
 
 // Tied operands share equally.
 Value extreme_tangent(Value y, int i, Value t) {
@@ -85,7 +91,7 @@ Value elementwise_tangent(Value y, int i, Value t) {
     case Op::Log2: return t * (std::numbers::log2e / x);
     case Op::Log10: return t * (std::numbers::log10e / x);
     case Op::Log1p: return t / (1 + x);
-    case Op::Logaddexp: return t * of(Op::Exp, -elementwise(Op::Logaddexp, {other - x, zero}));
+    case Op::Logaddexp: return logaddexp_tangent(x, other, t);
     case Op::Sin: return t * of(Op::Cos, x);
     case Op::Cos: return t * -of(Op::Sin, x);
     case Op::Tan: return t * (1 + y * y);
@@ -98,7 +104,8 @@ Value elementwise_tangent(Value y, int i, Value t) {
     case Op::Sinh: return t * of(Op::Cosh, x);
     case Op::Cosh: return t * of(Op::Sinh, x);
     case Op::Tanh: return t * ((1 - y) * (1 + y));
-    case Op::Asinh: return t / of(Op::Sqrt, 1 + x * x);
+    case Op::Asinh:
+      return t / (is_complex(x.dtype()) ? of(Op::Sqrt, 1 + x * x) : elementwise(Op::Hypot, {x, number(x, 1)}));
     case Op::Acosh: return t / (of(Op::Sqrt, x - 1) * of(Op::Sqrt, 1 + x));
     case Op::Atanh: return t / ((1 - x) * (1 + x));
     case Op::Erf: return t * (2 * std::numbers::inv_sqrtpi * of(Op::Exp, -(x * x)));
@@ -139,14 +146,19 @@ Value reduction_tangent(Value y, Value t) {
   return sum(y, where(wins, t, number(t, 0))) / sum(y, cast(wins, y.dtype()));
 }
 
-// From the first zero on, only that zero's own change matters.
+// A zero counts with the product of the others, which y / x is not. That product is 0 for all but the first zero, and
+// so is its derivative for all but the first two.
 Value running_product_tangent(Value y, Value t) {
   const int axis = y.attributes().axes[0];
   const Value is_zero = equal(y[0], 0);
-  const Value is_first = elementwise(Op::BitAnd, {is_zero, equal(scan(Op::Add, cast(is_zero, DType::I64), axis), 1)});
-  return y * scan(Op::Add, where(is_zero, number(t, 0), t / unless_zero(y[0])), axis) +
-         scan(Op::Multiply, where(is_first, number(t, 1), y[0]), axis) *
-             scan(Op::Add, where(is_first, t, number(t, 0)), axis);
+  const Value zeros_so_far = scan(Op::Add, cast(is_zero, DType::I64), axis);
+  Value total = y * scan(Op::Add, where(is_zero, number(t, 0), t / unless_zero(y[0])), axis);
+  for (const double ordinal : {1, 2}) {
+    const Value is_this = elementwise(Op::BitAnd, {is_zero, equal(zeros_so_far, ordinal)});
+    total = total + scan(Op::Multiply, where(is_this, number(t, 1), y[0]), axis) *
+                        scan(Op::Add, where(is_this, t, number(t, 0)), axis);
+  }
+  return total;
 }
 
 Value with_operand(Value y, int i, Value t) {
