@@ -15,8 +15,11 @@ std::set<Value> ancestors(const Values& results, const Values& variables) {
   std::set<Value> found(results.begin(), results.end());
   if (variables.empty()) return {};
   const int first = std::ranges::min(variables, std::less<>()).id();
-  for (auto next = found.end(); next != found.begin() && (--next)->id() > first;)
-    found.insert((*next)->operands.begin(), (*next)->operands.end());
+  for (auto next = found.end(); next != found.begin();) {
+    const Value node = *--next;
+    if (node.id() <= first) break;
+    found.insert(node->operands.begin(), node->operands.end());
+  }
   return found;
 }
 
