@@ -75,6 +75,7 @@ void Tracer::counting(const Size& trips, const std::function<void(const Size&)>&
   counters_as_indices_.push_back(Size::index(name, is_clamped ? clamped->operands[0] + clamped->operands[1] : trips));
   counters_.push_back(Size::variable(name));
   const Finally restore([&] {
+    take_varying(function_.derived_sizes, counters_.back());  // those of a loop that did not become a region
     counters_.pop_back();
     counters_as_indices_.pop_back();
   });

@@ -64,8 +64,8 @@ TEST_CASE("a write is refused just where a reshape's copying would show", "[fron
   CHECK_THAT(refusal(start + "  return y\n"), StartsWith("test.ingot:4:3: error: the effect of this write depends"));
 }
 
-TEST_CASE("a side of a selection cannot index beyond what is known to exist", "[frontend]") {
-  CHECK_THAT(refusal("def f(x: f32[n]): return x[0] if n > 0 else 0"), ContainsSubstring("this side may fail"));
+TEST_CASE("a side of a selection may fail where it is not taken", "[frontend]") {
+  CHECK(refusal("def f(x: f32[n]): return x[0] if n > 0 else 0").empty());
   CHECK(refusal("def f(x: f32[n], k: int): return x[0] + (x[0] if k > 0 else 1 / k)").empty());
 }
 
