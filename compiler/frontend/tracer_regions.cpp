@@ -91,8 +91,8 @@ bool Tracer::follows_counter(const Size& size, const Size& counter) const {
 // The graph makes each node once, so an older one may yet have been made only under another body's checks.
 bool Tracer::is_outside(Value value, const Trace& trace) {
   if (value.op() == Op::Parameter || value.op() == Op::Placeholder || is_immediate(value)) return true;
-  auto closed = closed_traces_.upper_bound(value.id());
-  return value.id() < trace.first_node && (closed == closed_traces_.begin() || value.id() >= (--closed)->second);
+  const auto closed = closed_traces_.upper_bound(value.id());
+  return value.id() < trace.first_node && (closed == closed_traces_.begin() || value.id() >= std::prev(closed)->second);
 }
 
 Size Tracer::count(Value condition) { return derive(cast(condition, DType::I64, Origin::Weak), {0, 1}); }
