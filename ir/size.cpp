@@ -215,7 +215,9 @@ Size product(std::span<const Size> factors) {
   return result;
 }
 
-int64_t constant_term(const Size& a) { return !a.terms().empty() && a.terms().back().factors.empty() ? a.terms().back().coefficient : 0; }
+int64_t constant_term(const Size& a) {
+  return !a.terms().empty() && a.terms().back().factors.empty() ? a.terms().back().coefficient : 0;
+}
 
 int degree(const Size& a) { return a.terms().empty() ? 0 : static_cast<int>(a.terms()[0].factors.size()); }
 

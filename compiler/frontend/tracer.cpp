@@ -75,7 +75,7 @@ Size Tracer::size(const Object& object) {
   if (const auto known = size_of(x)) return *known;
   if (literal_of(x) != nullptr) throw Error("{} is too large for a size", spell(*literal_of(x), x.dtype()));
   if (!is_immediate(x))
-    throw Error("a number that depends on tensor data cannot be a size or an index")
+    throw Error("a number that depends on tensor data, or that a loop carries, cannot be a size")
         .hint("pass it as an `int` parameter");
   return derive(cast(x, DType::I64, Origin::Weak), Interval());
 }

@@ -40,7 +40,7 @@ std::optional<TileProgram> with_transposing_tiles(const TileProgram& program, Re
                                [&](const TileOp& op) { return reads_across(op, axis.index, written.index); });
   });
   if (found == program.axes.end() - 1) return std::nullopt;
-  const TileAxis read = *found;
+  const TileAxis& read = *found;
   const auto [height, width] = tile_sides(read.extent(), written.extent());
   requirements.at_most(std::min(shortest_axis, height), read.extent());
   requirements.at_most(std::min(shortest_axis, width), written.extent());
