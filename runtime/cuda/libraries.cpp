@@ -62,7 +62,8 @@ void Libraries::set_up(const Fft& fft) {
   Pass rehearsal;
   chosen.run(rehearsal, device_.issue() == Issue::Never ? worst : fft);
   reserve_scratch(rehearsal);
-  if (chosen.has_run() || !should_warm_up()) return;
+  // Even a first call is captured, if it has a region.
+  if (chosen.has_run() || stream_.is_capturing()) return;
 
   Pass layout;
   const Array input = layout.take(1, from.bytes), output = layout.take(1, to.bytes);
