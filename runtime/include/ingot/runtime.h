@@ -71,8 +71,8 @@ INGOT_API ingot_status ingot_context_sync(ingot_context* context);
 /* Later work goes to this stream, and follows what the context queued on the old one, which may be gone by now. If
  * the new one is being captured, it waits for that work here. */
 INGOT_API ingot_status ingot_context_set_stream(ingot_context* context, void* stream);
-/* Waits, then gives back workspaces, graphs, kernels, handles and plans, except what a caller's captured graph still uses.
- * Call it before unloading a module that nvcc built, whose kernels go with it. */
+/* Waits, then gives back workspaces, graphs, kernels, handles and plans, except what a caller's captured graph still
+ * uses. Call it before unloading a module that nvcc built, whose kernels go with it. */
 INGOT_API ingot_status ingot_context_release_caches(ingot_context* context);
 /* The last failure, valid until the next call on the context. Given NULL, this thread's last failure that had no
  * context. */
