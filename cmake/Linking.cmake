@@ -9,7 +9,9 @@ endif()
 # libgcc stays shared. With a second, static unwinder, an exception that crosses a shared library (fmt, Catch2) aborts.
 check_linker_flag(CXX -static-libstdc++ INGOT_HAS_STATIC_LIBSTDCXX)
 if(INGOT_HAS_STATIC_LIBSTDCXX)
-  add_link_options($<$<AND:$<LINK_LANGUAGE:CXX>,$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>>:-static-libstdc++>)
+  set(is_executable "$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>")
+  set(shares_it "$<BOOL:$<TARGET_PROPERTY:INGOT_SHARES_LIBSTDCXX>>")
+  add_link_options($<$<AND:$<LINK_LANGUAGE:CXX>,${is_executable},$<NOT:${shares_it}>>:-static-libstdc++>)
 endif()
 
 # DT_RUNPATH rather than DT_RPATH, so that LD_LIBRARY_PATH can choose other libraries.

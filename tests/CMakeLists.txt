@@ -12,6 +12,8 @@ file(GLOB unit_tests CONFIGURE_DEPENDS
 add_executable(ingot-unit-tests ${unit_tests})
 target_link_libraries(ingot-unit-tests PRIVATE ingot_compiler Catch2::Catch2WithMain)
 target_compile_options(ingot-unit-tests PRIVATE $<$<CONFIG:Release>:-O1>)  # quicker to build
+# Catch2 can read an exception only if the same libstdc++ threw it.
+set_target_properties(ingot-unit-tests PROPERTIES INGOT_SHARES_LIBSTDCXX ON)
 ingot_register_tests(ingot-unit-tests)
 
 add_subdirectory(emulator)

@@ -75,8 +75,8 @@ TEST_CASE("an update is in place unless another element or a later step needs th
 }
 
 TEST_CASE("temporaries share the workspace by lifetime", "[plan-memory]") {
-  const Program chain = scheduled("def f(A: f32[8, 8]): return A @ A @ A @ A @ A @ A");
-  const Size one_matrix = 8 * 8 * 4;
+  const Program chain = scheduled("def f(A: f32[128, 128]): return A @ A @ A @ A @ A @ A");
+  const Size one_matrix = 128 * 128 * 4;
   CHECK(chain.schedule->steps.size() == 5);
   CHECK(chain.schedule->device_workspace == 2 * one_matrix);
   CHECK(scheduled("def f(x: f32[n]): return np.exp(x) + 1").schedule->device_workspace == 0);
