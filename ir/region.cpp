@@ -44,8 +44,7 @@ std::vector<Value> inline_body(Function& into, const Function& body, std::span<c
     std::vector<Value> operands = node->operands;
     for (Value& operand : operands) operand = image[operand];
     graph.move_to(node->location);
-    image[node] =
-        node.op() == Op::Parameter ? arguments[node.attributes().parameter] : rebuild(graph, node, std::move(operands));
+    image[node] = node.op() == Op::Parameter ? arguments[node.attributes().parameter] : rebuild(graph, node, operands);
     graph.suggest_name(image[node], node->name);
   }
   graph.move_to(here);

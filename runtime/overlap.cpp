@@ -42,8 +42,10 @@ class Sum {
       divisor = std::gcd(divisor, terms_[i].step);
     }
     if (target % divisor != 0) return false;
-    for (int64_t x = std::min(most, target / step); x >= 0 && target - step * x <= rest; --x)
-      if (--budget < 0 || search(first + 1, target - step * x, budget)) return true;
+    for (int64_t x = std::min(most, target / step); x >= 0 && target - step * x <= rest; --x) {
+      --budget;
+      if (budget < 0 || search(first + 1, target - step * x, budget)) return true;
+    }
     return false;
   }
 
