@@ -3,7 +3,6 @@
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -11,20 +10,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import workloads
 
-FOLDER = Path(__file__).resolve().parent
-sys.path.insert(0, str(FOLDER.parent / "tests"))
+from harness.arguments import flattened, make_arguments
+from harness.directives import Entry
 
-from harness.arguments import flattened, make_arguments  # noqa: E402
-from harness.directives import Entry, read_entries  # noqa: E402
-
-ROW = "{:<20}{:<28}{:>6}{:>12}{:>10}{:>12}  {}"
-
-
-def find_tools() -> Path:
-    """A bundle has them in bin, and a checkout in build/bin."""
-    bundled = FOLDER.parent / "bin"
-    return Path(os.environ.get("INGOT_BIN") or (bundled if bundled.is_dir() else FOLDER.parent / "build" / "bin"))
+ROW = "{:<26}{:<28}{:>6}{:>12}{:>10}{:>12}  {}"
 
 
 def output_of(*command: object) -> str:
@@ -44,14 +35,14 @@ def profile(entry: Entry, values: dict[str, Any], options: argparse.Namespace) -
             words.append(f"{name}={path}")
         settings = ("--target", options.target, "--repeats", options.repeats, "--format", "json")
         return json.loads(
-            output_of(find_tools() / "ingot", "profile", entry.path, "--fn", entry.name, *words, *settings)
+            output_of(workloads.TOOLS / "ingot", "profile", entry.path, "--fn", entry.name, *words, *settings)
         )
 
 
 def verdict(report: Any, sizes: dict[str, int], repeats: int) -> str:
     if [step["name"] for step in report["steps"]] != ["cublasSgemm"]:
         return f"{report['total']['percent_of_copy']:.1f}% of the copy's bandwidth"
-    baseline = find_tools() / "bare_sgemm"
+    baseline = workloads.TOOLS / "bare_sgemm"
     if not baseline.exists():
         return "bare_sgemm was not built"
     bare = float(output_of(baseline, sizes["n"], repeats))
@@ -59,18 +50,15 @@ def verdict(report: Any, sizes: dict[str, int], repeats: int) -> str:
 
 
 def main() -> None:
-    entries = {entry.name: entry for path in sorted(FOLDER.glob("*.ingot")) for entry in read_entries(path)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("entries", nargs="*", help=f"any of {', '.join(entries)}; by default all")
+    workloads.add_selection(parser)
     parser.add_argument("--target", choices=("cuda", "cpu"), default="cuda")
     parser.add_argument("--repeats", type=int, default=100)
     parser.add_argument("--small", action="store_true", help="use the `#: case` sizes, to try the script")
     options = parser.parse_args()
-    if unknown := set(options.entries) - entries.keys():
-        parser.error(f"there is no entry {min(unknown)}")
 
     print(ROW.format("entry", "sizes", "steps", "time (us)", "GB/s", "copy GB/s", "result"), flush=True)
-    for entry in (entries[name] for name in options.entries or entries):
+    for entry in options.only:
         for case in entry.cases if options.small else entry.benches:
             arguments = make_arguments(entry, case)
             report = profile(entry, arguments.values, options)

@@ -10,6 +10,7 @@
     #: expect [0.0625, 1]          results to use instead of the reference (a tuple for several)
     #: steps kernel<=1, cublas==1  counts in the CUDA schedule; `launch` is kernel + library
     #: bench n=1000000             the sizes at which to time the entry; the tests pass over it
+    #: cpu n=10000                 the same for the CPU target
 
 A file with a line `#: refused LINE "pattern"` must fail `ingot check` at that line with such a message.
 """
@@ -45,6 +46,7 @@ class Entry:
     cases: list[str] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
     benches: list[str] = field(default_factory=list)
+    cpu_benches: list[str] = field(default_factory=list)
     steps: list[StepRule] = field(default_factory=list)
     accuracy: Accuracy = field(default_factory=Accuracy)
     dtypes: list[str] = field(default_factory=list)
@@ -65,6 +67,8 @@ class Entry:
                 self.failures.append(Failure(parts[1], parts[2]))
             case ["bench", case]:
                 self.benches.append(case)
+            case ["cpu", case]:
+                self.cpu_benches.append(case)
             case ["steps", rules]:
                 self.steps += map(StepRule.parse, rules.split(","))
             case ["tol", bound]:

@@ -1,0 +1,65 @@
+"""The entries that the scripts of this folder time. Importing this puts `harness` and `ingot` on the path."""
+
+import argparse
+import ast
+import builtins
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+FOLDER = Path(__file__).resolve().parent
+ROOT = FOLDER.parent
+IS_BUNDLE = (ROOT / "bin").is_dir()
+BUILT = ROOT if IS_BUNDLE else ROOT / "build"
+TOOLS = Path(os.environ.get("INGOT_BIN") or BUILT / "bin")
+
+sys.path.insert(0, str(ROOT / "tests"))
+sys.path.append(str(BUILT / "python"))
+
+from harness.directives import Entry, read_entries  # noqa: E402
+from harness.reference import BindSizes  # noqa: E402
+
+ENTRIES = [entry for path in sorted(FOLDER.glob("*.ingot")) for entry in read_entries(path)]
+BASICS = {entry.name for entry in ENTRIES if entry.path.stem == "basics"}
+AGREEMENT = 1e-3  # the distance within which two float32 results count as the same
+
+
+def selection(text: str) -> list[Entry]:
+    names = set(text.split(","))
+    if unknown := names - {name for entry in ENTRIES for name in (entry.name, entry.path.stem)}:
+        raise argparse.ArgumentTypeError(f"no entry or graph file is called '{min(unknown)}'")
+    return [entry for entry in ENTRIES if names & {entry.name, entry.path.stem}]
+
+
+def add_selection(parser: argparse.ArgumentParser) -> None:
+    explanation = "entries, or graph files without their ending, such as softmax,linalg"
+    parser.add_argument("--only", type=selection, default=ENTRIES, metavar="NAME,...", help=explanation)
+
+
+def as_python(entry: Entry, names: dict[str, Any], modules: dict[str, Any]) -> Any:
+    """The entry as a Python function that sees `names`, and gets `modules` in place of those that its file imports."""
+
+    def importer(name: str, *details: Any) -> Any:
+        return modules.get(name) or __import__(name, *details)
+
+    scope = names | {"__name__": "workload", "__builtins__": vars(builtins) | {"__import__": importer}}
+    source = ast.unparse(BindSizes().visit(ast.parse(entry.path.read_text(encoding="utf-8"))))
+    exec(compile("from __future__ import annotations\n" + source, str(entry.path), "exec"), scope)
+    scope["__builtins__"] = vars(builtins)
+    return scope[entry.name]
+
+
+def grouped[Figure](figures: dict[str, Figure]) -> dict[str, dict[str, Figure]]:
+    """Figures by entry, parted into the groups that are averaged apart."""
+    groups: dict[str, dict[str, Figure]] = {"workloads": {}, "basics": {}}
+    for name, figure in figures.items():
+        groups["basics" if name in BASICS else "workloads"][name] = figure
+    return {title: group for title, group in groups.items() if group}
+
+
+def distance(got: Any, want: Any) -> float:
+    """The relative error in norm; NaN if either has one."""
+    return float(np.linalg.norm(np.ravel(got - want)) / np.linalg.norm(np.ravel(want)))
