@@ -1,4 +1,4 @@
-# What ./dev installs into .env. It adds CUDA's packages when no CUDA Toolkit 13 is installed.
+# What ./dev installs into .env. It adds CUDA's packages when no CUDA Toolkit 13 is installed, and clang-tools to lint.
 name: ingot
 channels: [conda-forge, nodefaults]
 dependencies:
@@ -35,7 +35,6 @@ dependencies:
   - pytest=9.1.1
   - pytest-xdist=3.8.0
   # Lint and the bundle
-  - clang-tools=21.1.8
   - mypy=1.20.0
   - ruff=0.16.9
   - patchelf=0.19.2

@@ -59,8 +59,8 @@ class Tidy:
         # Warnings are GCC's business.
         flags = ["-w", "--no-default-config", f"--sysroot={sysroot}", f"-idirafter{builtin_headers}"]
         self.command = ["clang-tidy", "--quiet", *(f"--extra-arg={flag}" for flag in flags)]
-        # The environment's pins stand for the tool's version and for the system headers.
-        self.settings = [digest(str(ROOT / "environment.yml")), *self.command]
+        # The environment's pins stand for the system headers.
+        self.settings = [digest(str(ROOT / "environment.yml")), output("clang-tidy", "--version"), *self.command]
 
     def record(self, file: Path) -> Path:
         configurations = [digest(str(folder / ".clang-tidy")) for folder in file.parents]
