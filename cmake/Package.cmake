@@ -21,6 +21,12 @@ endforeach()
 configure_file(${templates}/ingot.pc.in ${generated}/ingot.pc @ONLY)
 install(FILES ${generated}/ingot.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
+# A wheel has these among its metadata.
+if(NOT SKBUILD)
+  install(FILES ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC)
+  install(DIRECTORY ${PROJECT_SOURCE_DIR}/licenses TYPE DOC)
+endif()
+
 # The same names serve within this build, and in a project that adds it as a subdirectory.
 add_executable(Ingot::ingot ALIAS ingot)
 add_library(Ingot::runtime ALIAS ingot_runtime)

@@ -21,6 +21,7 @@ try_install() {
     echo "$name: the tool needs these libraries from outside its package" >&2
     exit 1
   fi
+  "$root/cmake/check_licenses.sh" "$name"/lib/python*/site-packages/ingot{/lib,-*.dist-info/licenses/licenses}
   echo "$name: passed"
 }
 
