@@ -24,16 +24,17 @@ cmake --install "$build" --prefix "$stage" >/dev/null
 cmake --install "$build" --prefix "$stage" --component tests >/dev/null
 cmake --install "$build" --prefix "$stage" --component python >/dev/null
 ln -s ../../bin "$stage/python/ingot/bin"
-mkdir -p "$stage/lib" "$stage/tests"
-cp -r "$root"/{examples,LICENSE,pyproject.toml,cmake/run-tests} "$stage"
-cp -r "$root"/tests/{*.py,harness,cases,python} "$stage/tests"
-find "$stage" -name __pycache__ -prune -exec rm -r {} +
+cp "$root/cmake/run-tests" "$stage"
+# Some tests read the manual and the library's source.
+tar -C "$root" -c --exclude=__pycache__ --exclude='tests/*.cpp' --exclude='tests/*/CMakeLists.txt' --exclude=tests/emulator \
+  README.md LICENSE pyproject.toml docs examples compiler/library tests | tar -C "$stage" -x
 
 mapfile -t binaries < <(elf_files)
 LD_LIBRARY_PATH=$stage/lib:$libraries ldd "${binaries[@]}" | sed -n 's/.* => \(.*\) (0x.*/\1/p' | sort -u |
   while read -r library; do
     if [[ $library == "$libraries"/* && ! ${library##*/} =~ $from_host ]]; then cp -L "$library" "$stage/lib"; fi
   done
+"$root/cmake/check_licenses.sh" "$stage/lib" "$stage/share/doc/Ingot/licenses"
 
 mapfile -t binaries < <(elf_files)
 x86_64-conda-linux-gnu-strip --strip-unneeded "${binaries[@]}"

@@ -3,6 +3,24 @@ import pytest
 from harness.tool import BACKENDS, INGOT
 
 
+class FailureAnnouncer:
+    """Tells of each failure as it happens, since a run that is cut short never reaches its summary."""
+
+    def __init__(self, terminal):
+        self.terminal = terminal
+
+    def pytest_runtest_logreport(self, report):
+        if report.failed:
+            reason = getattr(report.longrepr, "reprcrash", None) or report.longrepr
+            self.terminal.write(f"\nFAILED {report.nodeid}\n{reason}\n", flush=True, red=True)
+
+
+def pytest_sessionstart(session):
+    plugins = session.config.pluginmanager
+    if terminal := plugins.get_plugin("terminalreporter"):
+        plugins.register(FailureAnnouncer(terminal))
+
+
 @pytest.fixture
 def ingot():
     """`ingot("check", path, status=1)` runs the tool, checks its exit status and returns the completed process."""

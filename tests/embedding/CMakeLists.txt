@@ -6,12 +6,14 @@ set_target_properties(ingot-wrapper-tests PROPERTIES CXX_STANDARD 17)
 add_test(NAME ingot-wrapper-tests COMMAND ingot-wrapper-tests)
 install(TARGETS ingot-wrapper-tests COMPONENT tests EXCLUDE_FROM_ALL)
 
-# The tests build the examples against an installation. Building them here too lets clang-tidy check them.
-cmake_path(SET examples NORMALIZE ${CMAKE_CURRENT_SOURCE_DIR}/../../examples)
-ingot_add_library(rows ${examples}/c/rows.ingot TARGET cpu)
-ingot_add_library(classifier ${examples}/cpp/classifier.ingot TARGET cpu)
-add_library(ingot_examples OBJECT ${examples}/c/main.c ${examples}/cpp/main.cpp)
-target_link_libraries(ingot_examples PRIVATE rows classifier)
+# The tests build the examples against an installation. These are for a GPU host that has no compiler or CMake.
+function(add_example name folder graph main)
+  cmake_path(SET source NORMALIZE ${PROJECT_SOURCE_DIR}/examples/${folder})
+  ingot_add_library(${graph} ${source}/${graph}.ingot TARGET cuda ARCH sm_80)
+  add_executable(${name} ${source}/${main})
+  target_link_libraries(${name} PRIVATE ${graph} m)
+  install(TARGETS ${name} COMPONENT tests EXCLUDE_FROM_ALL)
+endfunction()
 
-install(DIRECTORY ./ DESTINATION tests/embedding COMPONENT tests EXCLUDE_FROM_ALL
-        FILES_MATCHING PATTERN *.ingot PATTERN *.py PATTERN __pycache__ EXCLUDE)
+add_example(example-c c rows main.c)
+add_example(example-cpp cpp classifier main.cpp)

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from embedding.installation import EXAMPLES, STRICT, c_compiler, program, with_environment
-from harness.tool import Tool
+from harness.tool import TOOLS, Tool, has_gpu
 
 
 def loaded_files(tool):
@@ -60,6 +60,16 @@ def test_the_cpp_example_runs(installation, machine, tmp_path):
     loaded = loaded_files(example)
     assert ("libopenblas" if machine.target == "cpu" else "libcublas") in loaded
     assert not re.search(r"lib(llvm|python)", loaded)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("name", "said"), [("example-c", "variance 1.0000"), ("example-cpp", "loss")])
+def test_a_prebuilt_example_runs_or_says_that_it_has_no_gpu(name, said):
+    example = Tool((str(TOOLS / name),))
+    if has_gpu():
+        assert said in example().stdout
+    else:
+        assert re.search("driver|GPU", example(status=1).stderr)
 
 
 C_PROJECT = """

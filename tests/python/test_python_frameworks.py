@@ -35,6 +35,17 @@ def x(torch, on_gpu):
     return tensor
 
 
+def test_pytorchs_host_tensors_go_in_and_come_back(on_cpu):
+    torch = pytest.importorskip("torch")
+    x, out = torch.tensor(X), torch.empty(4, 3)
+    assert on_cpu.scale(torch.nn.Parameter(x).T, out=out) is out
+    assert_array_equal(out, 2 * X.T)
+    y = on_cpu.scale(x)
+    assert torch.from_dlpack(y).data_ptr() == y.address
+    with pytest.raises(ingot.ArgumentError, match="resolve_conj"):
+        on_cpu.conjugate(torch.tensor([1 + 2j]).conj())
+
+
 def test_jax_arrays_go_in_and_come_back(m):
     jax = pytest.importorskip("jax")
     try:
@@ -219,6 +230,7 @@ class TestCupy:
             assert_array_equal(out.get(), 2 * X)
 
 
+@pytest.mark.gpu
 def test_indices_beyond_32_bits(torch):
     m = ingot.compile("def f(x: u8[r, c]):\n    return x[:, ::-1] + 1, x.sum(0), x.argmax()\n", target="cuda")
     rows, columns = 2**16 + 1, 2**15
