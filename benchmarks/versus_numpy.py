@@ -50,7 +50,7 @@ def least_seconds(call: Callable[[], Any], budget: float) -> float:
 def measure(entry: Entry, case: str, seconds: float) -> Timing:
     values = make_arguments(entry, case).values
     written_out = getattr(numpy_gradients, entry.name, None)
-    on_numpy = partial(written_out or workloads.as_python(entry, {}, {}), **values)
+    on_numpy = partial(written_out or workloads.as_python(entry.path, entry.name, {}, {}), **values)
     on_ingot = partial(ingot.compile(entry.path, target="cpu", fn=entry.name)[entry.name], **values)
 
     notes = {"gradient written out"} if written_out else set()

@@ -1,10 +1,11 @@
-"""The entries that the scripts of this folder time. Importing this puts `harness` and `ingot` on the path."""
+"""The entries that the scripts of this folder time, and what those share. It puts `harness` and `ingot` on the path."""
 
 import argparse
 import ast
 import builtins
 import os
 import sys
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -39,17 +40,29 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--only", type=selection, default=ENTRIES, metavar="NAME,...", help=explanation)
 
 
-def as_python(entry: Entry, names: dict[str, Any], modules: dict[str, Any]) -> Any:
-    """The entry as a Python function that sees `names`, and gets `modules` in place of those that its file imports."""
+def add_choices(parser: argparse.ArgumentParser, option: str, choices: Collection[str]) -> None:
+    """An option that takes some of the choices, with commas between them; by default all."""
 
-    def importer(name: str, *details: Any) -> Any:
-        return modules.get(name) or __import__(name, *details)
+    def chosen(text: str) -> list[str]:
+        if unknown := set(text.split(",")).difference(choices):
+            raise argparse.ArgumentTypeError(f"'{min(unknown)}' is not one of {', '.join(choices)}")
+        return text.split(",")
+
+    explanation = f"any of {', '.join(choices)}"
+    parser.add_argument(option, type=chosen, default=list(choices), metavar="NAME,...", help=explanation)
+
+
+def as_python(path: Path, name: str, names: dict[str, Any], modules: dict[str, Any]) -> Any:
+    """A graph file's function in Python. It sees `names`, and gets `modules` in place of those that it imports."""
+
+    def importer(module: str, *details: Any) -> Any:
+        return modules.get(module) or __import__(module, *details)
 
     scope = names | {"__name__": "workload", "__builtins__": vars(builtins) | {"__import__": importer}}
-    source = ast.unparse(BindSizes().visit(ast.parse(entry.path.read_text(encoding="utf-8"))))
-    exec(compile("from __future__ import annotations\n" + source, str(entry.path), "exec"), scope)
+    source = ast.unparse(BindSizes().visit(ast.parse(path.read_text(encoding="utf-8"))))
+    exec(compile("from __future__ import annotations\n" + source, str(path), "exec"), scope)
     scope["__builtins__"] = vars(builtins)
-    return scope[entry.name]
+    return scope[name]
 
 
 def grouped[Figure](figures: dict[str, Figure]) -> dict[str, dict[str, Figure]]:
@@ -63,3 +76,9 @@ def grouped[Figure](figures: dict[str, Figure]) -> dict[str, dict[str, Figure]]:
 def distance(got: Any, want: Any) -> float:
     """The relative error in norm; NaN if either has one."""
     return float(np.linalg.norm(np.ravel(got - want)) / np.linalg.norm(np.ravel(want)))
+
+
+def aligned(table: list[list[str]]) -> str:
+    """The first column is flush left, and the others flush right."""
+    first, *rest = (max(map(len, column)) for column in zip(*table, strict=True))
+    return "\n".join("  ".join([name.ljust(first), *map(str.rjust, cells, rest)]) for name, *cells in table)

@@ -1,0 +1,79 @@
+"""Where a benchmark runs: on a GPU, whose arrays are PyTorch's, or on the CPU, whose arrays are NumPy's."""
+
+import importlib.util
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+Call = Callable[[], Any]
+
+COPIED_FLOATS = {"cuda": 2**26, "cpu": 2**23}  # well above the caches
+LONG_CALL_SECONDS = 0.1
+
+
+def wait_for_jax(results: Any) -> None:
+    """It may launch from a thread of its own, so waiting for the device is not enough."""
+    if isinstance(results, tuple | list):
+        for member in results:
+            wait_for_jax(member)
+    elif hasattr(results, "block_until_ready"):
+        results.block_until_ready()
+
+
+@dataclass(frozen=True)
+class Machine:
+    target: Literal["cuda", "cpu"]
+
+    @property
+    def is_gpu(self) -> bool:
+        return self.target == "cuda"
+
+    @property
+    def arrays(self) -> Any:
+        return importlib.import_module("torch") if self.is_gpu else np
+
+    @property
+    def name(self) -> str:
+        return str(self.arrays.cuda.get_device_name()) if self.is_gpu else "CPU"
+
+    def why_unavailable(self) -> str | None:
+        if self.is_gpu and not importlib.util.find_spec("torch"):
+            return "the target cuda needs PyTorch"
+        if self.is_gpu and not self.arrays.cuda.is_available():
+            return "PyTorch finds no GPU"
+        return None
+
+    def put(self, array: Any) -> Any:
+        return self.arrays.asarray(array, device=self.target)
+
+    def release_memory(self) -> None:
+        if self.is_gpu:
+            self.arrays.cuda.empty_cache()
+
+    def seconds(self, call: Call, rounds: int = 7, round_seconds: float = 0.015) -> float:
+        """The median over rounds of the wall time per call, in a run of back-to-back calls."""
+
+        def timed(count: int) -> float:
+            start = time.perf_counter()
+            for _ in range(count):
+                results = call()
+            wait_for_jax(results)
+            if self.is_gpu:
+                self.arrays.cuda.synchronize()
+            return (time.perf_counter() - start) / count
+
+        timed(2)
+        if (estimate := timed(3)) > LONG_CALL_SECONDS:
+            return estimate
+        count = min(1000, max(3, int(round_seconds / estimate)))
+        return statistics.median(timed(count) for _ in range(rounds))
+
+    def copy_rate(self) -> float:
+        """The bytes that a large copy reads and writes in a second."""
+        source = self.put(np.random.default_rng(0).random(COPIED_FLOATS[self.target], np.float32))
+        destination = self.arrays.empty_like(source)
+        return float(2 * source.nbytes / self.seconds(lambda: destination.__setitem__(..., source)))
