@@ -63,14 +63,24 @@ Conditionals::Conditionals(Device& device, PrimaryContext& context, Stream& stre
 
 bool Conditionals::set_up() {
   if (is_disabled_ || is_refused_) return false;
-  const auto load = [&] {
+  if (!kernels_) load();
+  if (kernels_) device_.hold(kernels_);
+  return kernels_ != nullptr;
+}
+
+// Without the kernel the host drives loops. A lack of memory may pass, though, and a capture has no other way.
+void Conditionals::load() {
+  ErrorRecord errors;
+  const ingot_status status = errors.guard([&] {
     kernels_ =
         context_.own(new OwnKernels(context_.gpu(), conditionals_ptx, kernel_names), std::default_delete<OwnKernels>());
     set(Pass(), 0, {});
-  };
-  if (!kernels_) is_refused_ = ErrorRecord().guard(load) != INGOT_OK;
-  if (!is_refused_) device_.hold(kernels_);
-  return !is_refused_;
+  });
+  if (status == INGOT_OK) return;
+  kernels_.reset();
+  is_refused_ = status != INGOT_OUT_OF_MEMORY;
+  if (!is_refused_ && (device_.issue() == Issue::Never || stream_.is_capturing()))
+    throw Failure(status, errors.error().message);
 }
 
 void Conditionals::issue(const Condition& condition, Segment& body, CUstream stream) {

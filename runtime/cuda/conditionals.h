@@ -18,6 +18,7 @@ class Conditionals {
   void release();
 
  private:
+  void load();
   void add_node(const Condition& condition, Segment& body, CUstream stream);
   void set(const Pass& pass, CUgraphConditionalHandle handle, const Condition& condition);
 

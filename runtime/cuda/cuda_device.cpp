@@ -36,14 +36,16 @@ class EventStopwatch final : public Stopwatch {
   }
 
  private:
+  using Event = std::unique_ptr<CUevent_st, decltype(Driver::cuEventDestroy)>;
+
   void add_event() {
     CUevent event = nullptr;
     check(driver().cuEventCreate(&event, CU_EVENT_DEFAULT), "create an event");
-    events_.emplace_back(event, driver().cuEventDestroy);
+    events_.push_back(Event(event, driver().cuEventDestroy));  // owned before the vector can fail to grow
   }
 
   CUstream stream_;
-  std::vector<std::unique_ptr<CUevent_st, decltype(Driver::cuEventDestroy)>> events_;
+  std::vector<Event> events_;
   size_t used_ = 0;
 };
 

@@ -18,8 +18,10 @@ std::optional<Capture> find_capture(CUstream stream) {
   Capture capture{};
   const CUresult result =
       driver().cuStreamGetCaptureInfo(stream, &status, &capture.id, &capture.graph, nullptr, nullptr, nullptr);
-  if (result != CUDA_SUCCESS || status != CU_STREAM_CAPTURE_STATUS_ACTIVE) return std::nullopt;
-  return capture;
+  if (result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED)
+    return std::nullopt;
+  check(result, "inspect a capture");
+  return status == CU_STREAM_CAPTURE_STATUS_ACTIVE ? std::optional(capture) : std::nullopt;
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ target_compile_definitions(ingot_host_compiler PRIVATE INGOT_EMULATOR_CXX="${CMA
                                                        INGOT_EMULATOR_HEADERS="${CMAKE_CURRENT_SOURCE_DIR}/device"
                                                        INGOT_EMULATOR_CACHE="${CMAKE_CURRENT_BINARY_DIR}/cache")
 
-add_stand_in(cuda 1 block.cpp driver.cpp fault.cpp fiber.cpp graph.cpp launch.cpp memory.cpp stream.cpp)
+add_stand_in(cuda 1 block.cpp driver.cpp fault.cpp fiber.cpp graph.cpp launch.cpp ledger.cpp memory.cpp stream.cpp)
 target_compile_definitions(ingot_emulated_cuda PRIVATE INGOT_OWN_KERNELS="${PROJECT_SOURCE_DIR}/runtime/cuda/")
 target_link_libraries(ingot_emulated_cuda PRIVATE ingot_host_compiler Threads::Threads ${CMAKE_DL_LIBS})
 

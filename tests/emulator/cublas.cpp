@@ -17,6 +17,7 @@ struct cublasContext {
     uintptr_t address = 0;
     size_t bytes = 0;
   } workspace;
+  ingot::emulator::Counted counted;
 };
 
 namespace ingot::emulator {
@@ -138,7 +139,7 @@ cublasStatus_t submit(cublasHandle_t handle, const char* name, const std::functi
   const std::lock_guard lock(device_mutex());
   if (!handle || !has_current_context()) return CUBLAS_STATUS_NOT_INITIALIZED;
   if (handle->workspace.bytes == 0) fault("the cuBLAS handle has no workspace, so this call could allocate");
-  count_call(name);
+  if (is_refused(name)) return CUBLAS_STATUS_ALLOC_FAILED;
   const auto run = [=, workspace = handle->workspace] {
     const Activity activity("cuBLAS", name);
     Allocation* scratch = find_buffer(workspace.address, workspace.bytes);
@@ -172,7 +173,7 @@ const char* cublasGetStatusString(cublasStatus_t status) {
 cublasStatus_t cublasCreate(cublasHandle_t* handle) {
   const std::lock_guard lock(device_mutex());
   if (!has_current_context() || check_capture_mode() != CUDA_SUCCESS) return CUBLAS_STATUS_NOT_INITIALIZED;
-  count_call("cublasCreate");
+  if (is_refused("cublasCreate")) return CUBLAS_STATUS_ALLOC_FAILED;
   *handle = new cublasContext;
   return CUBLAS_STATUS_SUCCESS;
 }
@@ -185,15 +186,19 @@ cublasStatus_t cublasDestroy(cublasHandle_t handle) {
   return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasSetMathMode(cublasHandle_t, cublasMath_t) { return CUBLAS_STATUS_SUCCESS; }
+cublasStatus_t cublasSetMathMode(cublasHandle_t, cublasMath_t) {
+  return is_refused(__func__) ? CUBLAS_STATUS_ALLOC_FAILED : CUBLAS_STATUS_SUCCESS;
+}
 
 cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream) {
+  if (is_refused(__func__)) return CUBLAS_STATUS_ALLOC_FAILED;
   *handle = {stream};
   return CUBLAS_STATUS_SUCCESS;
 }
 
 cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void* workspace, size_t bytes) {
   if (reinterpret_cast<uintptr_t>(workspace) % 256 != 0) return CUBLAS_STATUS_INVALID_VALUE;
+  if (is_refused(__func__)) return CUBLAS_STATUS_ALLOC_FAILED;
   handle->workspace = {reinterpret_cast<uintptr_t>(workspace), bytes};
   return CUBLAS_STATUS_SUCCESS;
 }

@@ -64,6 +64,7 @@ struct Plan {
   int64_t batch;
   CUstream stream = nullptr;
   void* work = nullptr;
+  Counted counted;
 
   size_t work_bytes() const { return batch * lengths[2]; }
 };
@@ -109,15 +110,16 @@ void transform(const Plan& plan, const void* input, void* output, int sign) {
   fftw_destroy_plan(dft);
 }
 
-cufftResult with_plan(cufftHandle handle, const auto& action) {
+cufftResult with_plan(const char* function, cufftHandle handle, const auto& action) {
   const std::lock_guard lock(device_mutex());
   if (!has_current_context()) return CUFFT_SETUP_FAILED;
+  if (is_refused(function)) return CUFFT_ALLOC_FAILED;
   const auto found = plans.find(handle);
   return found == plans.end() ? CUFFT_INVALID_PLAN : action(found->second);
 }
 
-cufftResult set(cufftHandle handle, auto member, auto value) {
-  return with_plan(handle, [&](Plan& plan) {
+cufftResult set(const char* function, cufftHandle handle, auto member, auto value) {
+  return with_plan(function, handle, [&](Plan& plan) {
     plan.*member = value;
     return CUFFT_SUCCESS;
   });
@@ -136,7 +138,7 @@ cufftResult cufftGetProperty(libraryPropertyType type, int* value) {
 cufftResult cufftCreate(cufftHandle* handle) {
   static cufftHandle last = 0;
   const std::lock_guard lock(device_mutex());
-  count_call("cufftCreate");
+  if (is_refused("cufftCreate")) return CUFFT_ALLOC_FAILED;
   plans.try_emplace(*handle = ++last);
   return CUFFT_SUCCESS;
 }
@@ -144,21 +146,23 @@ cufftResult cufftCreate(cufftHandle* handle) {
 cufftResult cufftDestroy(cufftHandle handle) {
   const std::lock_guard lock(device_mutex());
   if (!has_current_context()) fault("a cuFFT plan was destroyed outside its context");
-  count_call("cufftDestroy");
-  return plans.erase(handle) == 1 ? CUFFT_SUCCESS : CUFFT_INVALID_PLAN;
+  if (plans.erase(handle) == 0) return CUFFT_INVALID_PLAN;
+  return is_refused("cufftDestroy") ? CUFFT_ALLOC_FAILED : CUFFT_SUCCESS;
 }
 
 cufftResult cufftSetAutoAllocation(cufftHandle handle, int allocates) {
-  return set(handle, &Plan::allocates, allocates);
+  return set(__func__, handle, &Plan::allocates, allocates);
 }
-cufftResult cufftSetStream(cufftHandle handle, cudaStream_t stream) { return set(handle, &Plan::stream, stream); }
-cufftResult cufftSetWorkArea(cufftHandle handle, void* work) { return set(handle, &Plan::work, work); }
+cufftResult cufftSetStream(cufftHandle handle, cudaStream_t stream) {
+  return set(__func__, handle, &Plan::stream, stream);
+}
+cufftResult cufftSetWorkArea(cufftHandle handle, void* work) { return set(__func__, handle, &Plan::work, work); }
 
 cufftResult cufftXtMakePlanMany(cufftHandle handle, int rank, long long* lengths, long long* from_extents,
                                 long long from_stride, long long from_distance, cudaDataType from_type,
                                 long long* to_extents, long long to_stride, long long to_distance, cudaDataType to_type,
                                 long long batch, size_t* work_bytes, cudaDataType compute) {
-  return with_plan(handle, [&](Plan& plan) {
+  return with_plan(__func__, handle, [&](Plan& plan) {
     if (plan.allocates) fault("a cuFFT plan would allocate a work area of its own");
     if (is_thread_capturing()) return CUFFT_INTERNAL_ERROR;
     if (plan.is_made || rank < 1 || rank > 3 || batch < 1 || from_stride < 1 || to_stride < 1)
@@ -177,7 +181,7 @@ cufftResult cufftXtMakePlanMany(cufftHandle handle, int rank, long long* lengths
 }
 
 cufftResult cufftXtExec(cufftHandle handle, void* input, void* output, int direction) {
-  return with_plan(handle, [&](Plan& plan) {
+  return with_plan(__func__, handle, [&](Plan& plan) {
     if (!plan.is_made) return CUFFT_INVALID_PLAN;
     if (!plan.work) return CUFFT_NO_WORKSPACE;
     if ((reinterpret_cast<uintptr_t>(input) | reinterpret_cast<uintptr_t>(output)) % plan.from.complex_bytes() != 0)

@@ -10,11 +10,11 @@
 #include "tests/emulator/solver.h"
 #include "tests/emulator/stream.h"
 
-struct cusolverDnContext {
+struct cusolverDnContext : ingot::emulator::Counted {
   CUstream stream = nullptr;
 };
-struct cusolverDnParams {};
-struct gesvdjInfo {};
+struct cusolverDnParams : ingot::emulator::Counted {};
+struct gesvdjInfo : ingot::emulator::Counted {};
 
 namespace ingot::emulator {
 namespace {
@@ -32,11 +32,16 @@ DType to_dtype(cudaDataType type, cudaDataType same) {
                               : DType::C128;
 }
 
-// Of m * n units, so that it grows with the problem.
+// They grow with the problem.
+std::pair<size_t, size_t> workspace_bytes(int64_t m, int64_t n) { return {m * n, host_workspace_bytes + n}; }
+
+cusolverStatus_t measured() {
+  return is_refused("bufferSize") ? CUSOLVER_STATUS_ALLOC_FAILED : CUSOLVER_STATUS_SUCCESS;
+}
+
 cusolverStatus_t measure(int64_t m, int64_t n, size_t* bytes, size_t* host_bytes) {
-  *bytes = m * n;
-  *host_bytes = host_workspace_bytes + n;
-  return CUSOLVER_STATUS_SUCCESS;
+  std::tie(*bytes, *host_bytes) = workspace_bytes(m, n);
+  return measured();
 }
 
 struct Workspace {
@@ -46,8 +51,7 @@ struct Workspace {
 
 // Gives the device's part, having checked both.
 Workspace accept(int64_t m, int64_t n, void* data, size_t bytes, void* host, size_t host_bytes) {
-  size_t needed = 0, needed_on_host = 0;
-  measure(m, n, &needed, &needed_on_host);
+  const auto [needed, needed_on_host] = workspace_bytes(m, n);
   if (bytes < needed || host_bytes < needed_on_host || !host)
     fault("a cuSOLVER routine was given too little workspace");
   std::memset(host, poison, host_bytes);
@@ -59,7 +63,7 @@ cusolverStatus_t submit(cusolverDnHandle_t handle, const char* name, Pace pace, 
                         int64_t batch, const std::function<int(Window&, int64_t)>& routine) {
   const std::lock_guard lock(device_mutex());
   if (!handle || !has_current_context()) return CUSOLVER_STATUS_NOT_INITIALIZED;
-  count_call(name);
+  if (is_refused(name)) return CUSOLVER_STATUS_ALLOC_FAILED;
   if (pace == Pace::Waits && api::cuStreamSynchronize(handle->stream) != CUDA_SUCCESS)
     return CUSOLVER_STATUS_EXECUTION_FAILED;
   const auto run = [=] {
@@ -163,7 +167,8 @@ cusolverStatus_t gesvdj_batched(cusolverDnHandle_t handle, int m, int n, T* a, i
 }
 
 template <class T>
-cusolverStatus_t create(T** result) {
+cusolverStatus_t create(const char* function, T** result) {
+  if (is_refused(function)) return CUSOLVER_STATUS_ALLOC_FAILED;
   *result = new T;
   return CUSOLVER_STATUS_SUCCESS;
 }
@@ -186,8 +191,7 @@ cusolverStatus_t cusolverGetProperty(libraryPropertyType type, int* value) {
 cusolverStatus_t cusolverDnCreate(cusolverDnHandle_t* handle) {
   const std::lock_guard lock(device_mutex());
   if (!has_current_context() || is_thread_capturing()) return CUSOLVER_STATUS_NOT_INITIALIZED;
-  count_call("cusolverDnCreate");
-  return create(handle);
+  return create(__func__, handle);
 }
 
 cusolverStatus_t cusolverDnDestroy(cusolverDnHandle_t handle) {
@@ -198,13 +202,14 @@ cusolverStatus_t cusolverDnDestroy(cusolverDnHandle_t handle) {
 }
 
 cusolverStatus_t cusolverDnSetStream(cusolverDnHandle_t handle, cudaStream_t stream) {
+  if (is_refused(__func__)) return CUSOLVER_STATUS_ALLOC_FAILED;
   handle->stream = stream;
   return CUSOLVER_STATUS_SUCCESS;
 }
 
-cusolverStatus_t cusolverDnCreateParams(cusolverDnParams_t* options) { return create(options); }
+cusolverStatus_t cusolverDnCreateParams(cusolverDnParams_t* options) { return create(__func__, options); }
 cusolverStatus_t cusolverDnDestroyParams(cusolverDnParams_t options) { return destroy(options); }
-cusolverStatus_t cusolverDnCreateGesvdjInfo(gesvdjInfo_t* options) { return create(options); }
+cusolverStatus_t cusolverDnCreateGesvdjInfo(gesvdjInfo_t* options) { return create(__func__, options); }
 cusolverStatus_t cusolverDnDestroyGesvdjInfo(gesvdjInfo_t options) { return destroy(options); }
 
 cusolverStatus_t cusolverDnXgetrf_bufferSize(cusolverDnHandle_t, cusolverDnParams_t, int64_t m, int64_t n, cudaDataType,
@@ -348,7 +353,7 @@ cusolverStatus_t cusolverDnXgesvd(cusolverDnHandle_t handle, cusolverDnParams_t,
   cusolverStatus_t cusolverDn##X##forming##_bufferSize(cusolverDnHandle_t, int m, int n, int, const T*, int, const T*, \
                                                        int* count) {                                                   \
     *count = m * n;                                                                                                    \
-    return CUSOLVER_STATUS_SUCCESS;                                                                                    \
+    return measured();                                                                                                 \
   }                                                                                                                    \
   cusolverStatus_t cusolverDn##X##forming(cusolverDnHandle_t handle, int m, int n, int k, T* a, int lda, const T* tau, \
                                           T* work, int count, int* info) {                                             \
@@ -358,7 +363,7 @@ cusolverStatus_t cusolverDnXgesvd(cusolverDnHandle_t handle, cusolverDnParams_t,
                                                            int, const Real*, const T*, int, const T*, int, int* count, \
                                                            gesvdjInfo_t, int batch) {                                  \
     *count = batch;                                                                                                    \
-    return CUSOLVER_STATUS_SUCCESS;                                                                                    \
+    return measured();                                                                                                 \
   }                                                                                                                    \
   cusolverStatus_t cusolverDn##X##gesvdjBatched(cusolverDnHandle_t handle, cusolverEigMode_t, int m, int n, T* a,      \
                                                 int lda, Real* values, T* u, int ldu, T* v, int ldv, T* work,          \

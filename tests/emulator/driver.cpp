@@ -18,7 +18,7 @@
 #include "tests/emulator/stream.h"
 
 struct CUctx_st {
-  int references = 0;
+  std::vector<ingot::emulator::Counted> references;
 };
 
 struct CUkern_st {
@@ -32,12 +32,13 @@ struct CUlib_st {
   int file;  // stays open, since the loader would take another file with its number for the same library
   std::shared_ptr<void> handle;
   std::map<std::string, CUkern_st> kernels;
+  ingot::emulator::Counted counted;
 };
 
 namespace ingot::emulator {
 namespace {
 
-CUctx_st primary_context;
+CUctx_st& primary_context = *new CUctx_st;  // a context may outlive static objects
 thread_local int pushed_contexts = 0;
 thread_local bool is_in_callback = false;
 
@@ -125,12 +126,13 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice) {
-  ++primary_context.references;
+  primary_context.references.emplace_back();
   return give(context, &primary_context);
 }
 
 CUresult cuDevicePrimaryCtxRelease(CUdevice) {
-  if (primary_context.references-- == 0) fault("the primary context was released more often than retained");
+  if (primary_context.references.empty()) fault("the primary context was released more often than retained");
+  primary_context.references.pop_back();
   return CUDA_SUCCESS;
 }
 
@@ -245,23 +247,18 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned blocks_y,
 
 namespace {
 
-struct Tally {
-  long calls = 0, refusals_left = 0;
-};
-
-Tally& tally(std::string_view function) {
-  static auto& all = *new std::map<std::string, Tally, std::less<>>;
-  const auto found = all.find(function);
-  return found != all.end() ? found->second : all[std::string(function)];
+// These let go of what they are given even when they fail, which they do to report an earlier error.
+bool releases(std::string_view function) {
+  return function == "cuMemFree" || function == "cuCtxPopCurrent" || function.ends_with("Destroy") ||
+         function.ends_with("Release") || function.ends_with("Unload");
 }
 
 CUresult serve(const char* function, const auto& action) {
   if (is_in_callback) fault("a callback called %s", function);
   const std::lock_guard lock(device_mutex());
-  auto& [calls, refusals_left] = tally(function);
-  ++calls;
-  if (refusals_left == 0) return action();
-  --refusals_left;
+  // A capture that fails has ended all the same, so that function sees to its own refusal.
+  if (function == std::string_view("cuStreamEndCapture") || !is_refused(function)) return action();
+  if (releases(function)) action();
   return CUDA_ERROR_OUT_OF_MEMORY;
 }
 
@@ -283,9 +280,7 @@ void call_back(void (*function)(void*), void* argument) {
   is_in_callback = false;
 }
 
-void count_call(const char* function) { ++tally(function).calls; }
-
-bool has_current_context() { return pushed_contexts > 0 && primary_context.references > 0; }
+bool has_current_context() { return pushed_contexts > 0 && !primary_context.references.empty(); }
 
 }  // namespace ingot::emulator
 
@@ -294,14 +289,4 @@ CUresult cuGetProcAddress(const char* name, void** function, int version, cuuint
   *function = ingot::emulator::find_function(name, version);
   if (found) *found = *function ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
   return CUDA_SUCCESS;
-}
-
-long ingot_emulator_calls(const char* function) {
-  const std::lock_guard lock(ingot::emulator::device_mutex());
-  return ingot::emulator::tally(function).calls;
-}
-
-void ingot_emulator_refuse(const char* function, long count) {
-  const std::lock_guard lock(ingot::emulator::device_mutex());
-  ingot::emulator::tally(function).refusals_left = count;
 }

@@ -15,6 +15,7 @@ struct CUgraphExec_st {
 // The one reference that its creator has.
 struct CUuserObject_st {
   std::shared_ptr<void> reference;
+  ingot::emulator::Counted counted;
 };
 
 namespace ingot::emulator {

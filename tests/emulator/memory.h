@@ -7,6 +7,8 @@
 #include <span>
 #include <vector>
 
+#include "tests/emulator/ledger.h"
+
 struct CUstream_st;
 
 namespace ingot::emulator {
@@ -48,6 +50,7 @@ class Allocation {
   char* data_;
   Access access_ = Access::None;
   bool is_poisoned_ = false;
+  Counted counted_;
 };
 
 // Held by every entry point.

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <chrono>
 #include <map>
+#include <optional>
 #include <set>
 #include <thread>
 #include <utility>
@@ -35,12 +36,14 @@ struct CUstream_st {
   ingot::emulator::Clock clock;
   uint64_t awaited = 0;  // how much of its work the host has waited for
   std::shared_ptr<ingot::emulator::Capture> capture;
+  std::optional<ingot::emulator::Counted> counted{std::in_place};
 };
 
 struct CUevent_st {
   std::chrono::steady_clock::time_point time;
   ingot::emulator::Clock clock;
   std::shared_ptr<ingot::emulator::Capture> capture;  // in which it was last recorded
+  ingot::emulator::Counted counted;
 };
 
 namespace ingot::emulator {
@@ -165,6 +168,7 @@ CUresult api::cuStreamCreate(CUstream* stream, unsigned flags) {
 CUresult api::cuStreamDestroy(CUstream stream) {
   if (find(stream).capture) fault("a stream was destroyed while it was being captured");
   if (stream && stream->is_blocking) merge(legacy.clock, stream->clock);
+  if (stream) stream->counted.reset();
   return valid_if(streams.erase(stream) == 1);
 }
 
@@ -245,6 +249,7 @@ CUresult api::cuStreamEndCapture(CUstream handle, CUgraph* graph) {
   for (CUstream stream : streams)
     if (stream->capture == capture) stream->capture.reset();
   std::unique_ptr<CUgraph_st> captured = std::move(capture->own_graph);
+  if (is_refused("cuStreamEndCapture")) return CUDA_ERROR_OUT_OF_MEMORY;
   if (capture->is_spoilt) return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
   return give(graph, captured ? captured.release() : capture->graph);
 }

@@ -43,4 +43,5 @@ struct CUgraph_st {
   std::vector<std::shared_ptr<ingot::emulator::Conditional>> conditionals;
   std::weak_ptr<void> instance;  // kept by its last executable
   std::vector<std::shared_ptr<void>> user_objects;
+  ingot::emulator::Counted counted;
 };

@@ -3,9 +3,9 @@ add_executable(ingot-runtime-tests ${sources})
 target_include_directories(ingot-runtime-tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(ingot-runtime-tests SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(ingot-runtime-tests PRIVATE ingot_runtime_static Catch2::Catch2WithMain)
-target_link_options(ingot-runtime-tests PRIVATE LINKER:--wrap=_Znwm)  # to count calls of operator new
+target_link_options(ingot-runtime-tests PRIVATE LINKER:--wrap=_Znwm,--wrap=_ZdlPv,--wrap=_ZdlPvm)  # see heap.h
 target_compile_options(ingot-runtime-tests PRIVATE $<$<CONFIG:Release>:-O0>)  # quicker to build
-set_source_files_properties(matrices.cpp numbers.cpp PROPERTIES COMPILE_OPTIONS -O2)  # but these do the arithmetic
+set_source_files_properties(heap.cpp matrices.cpp numbers.cpp PROPERTIES COMPILE_OPTIONS -O2)  # but these are hot
 add_dependencies(ingot-runtime-tests ingot-emulated)
 ingot_register_tests(ingot-runtime-tests)
 

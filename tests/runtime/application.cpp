@@ -5,27 +5,10 @@
 #include <numeric>
 #include <utility>
 
-#include "tests/emulator/driver.h"
-
 namespace ingot::testing {
 namespace {
 
-template <class Function>
-Function* find_in_emulator(const char* name) {
-  gpu();
-  return reinterpret_cast<Function*>(dlsym(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD), name));
-}
-
-long count_calls(const char* function) {
-  const auto count = find_in_emulator<decltype(ingot_emulator_calls)>("ingot_emulator_calls");
-  return count ? count(function) : -1;
-}
-
-bool refuse(const char* function, long count) {
-  const auto set = find_in_emulator<decltype(ingot_emulator_refuse)>("ingot_emulator_refuse");
-  if (set) set(function, count);
-  return set;
-}
+long count_calls(const char* function) { return emulator().calls ? emulator().calls(function) : -1; }
 
 int first_gpu() {
   gpu();
@@ -115,6 +98,17 @@ bool take_result(Context& context, const Chain::Arguments& arguments) {
   return is_right;
 }
 
+const Emulator& emulator() {
+  static const Emulator functions = [] {
+    gpu();
+    void* library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+#define INGOT_FIND_IN_EMULATOR(name) reinterpret_cast<decltype(Emulator::name)>(dlsym(library, "ingot_emulator_" #name))
+    return Emulator{INGOT_FIND_IN_EMULATOR(calls), INGOT_FIND_IN_EMULATOR(refuse), INGOT_FIND_IN_EMULATOR(refuse_after),
+                    INGOT_FIND_IN_EMULATOR(last_refused), INGOT_FIND_IN_EMULATOR(objects)};
+  }();
+  return functions;
+}
+
 DriverCalls::DriverCalls(const char* function) : function_(function), before_(count_calls(function)) {}
 
 bool DriverCalls::number(long expected) const {
@@ -124,9 +118,10 @@ bool DriverCalls::number(long expected) const {
 }
 
 Refusal::Refusal(const char* function, long count) : function_(function) {
-  if (!refuse(function, count)) SKIP("this is a real GPU");
+  if (!emulator().refuse) SKIP("this is a real GPU");
+  emulator().refuse(function, count);
 }
 
-Refusal::~Refusal() { refuse(function_, 0); }
+Refusal::~Refusal() { emulator().refuse(function_, 0); }
 
 }  // namespace ingot::testing

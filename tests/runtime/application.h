@@ -4,6 +4,7 @@
 #include <map>
 
 #include "runtime/cuda/primary_context.h"
+#include "tests/emulator/ledger.h"
 #include "tests/runtime/chain.h"
 #include "tests/runtime/support.h"
 
@@ -74,6 +75,17 @@ std::unique_ptr<Chain> make_chain(DLDeviceType device);
 Chain::Arguments make_arguments(Context& context, int64_t n, int64_t length = 3, Chain::Ending ending = Chain::Nothing);
 // Whether y is as a call leaves it. Afterwards it is all zeros again.
 bool take_result(Context& context, const Chain::Arguments& arguments);
+
+// The functions of tests/emulator/ledger.h. All are null on a real GPU.
+struct Emulator {
+  decltype(&ingot_emulator_calls) calls;
+  decltype(&ingot_emulator_refuse) refuse;
+  decltype(&ingot_emulator_refuse_after) refuse_after;
+  decltype(&ingot_emulator_last_refused) last_refused;
+  decltype(&ingot_emulator_objects) objects;
+};
+
+const Emulator& emulator();
 
 // Counts the calls of a driver or library function from now on. Only the emulator can, so on a real GPU any count will
 // do.

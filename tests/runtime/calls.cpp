@@ -5,6 +5,7 @@
 #include <numeric>
 #include <thread>
 
+#include "tests/runtime/heap.h"
 #include "tests/runtime/support.h"
 
 namespace ingot::testing {

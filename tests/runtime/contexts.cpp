@@ -116,18 +116,6 @@ TEST_CASE("a context stays usable whichever allocation fails", "[contexts]") {
   }
 }
 
-TEST_CASE("a context stays usable whichever part of its set-up the driver refuses", "[contexts][cuda]") {
-  Context context(kDLCUDA);
-  const auto chain = make_chain(kDLCUDA);
-  const auto arguments = make_arguments(context, 50);
-  const Refusal refusal(GENERATE("cuLibraryLoadData", "cuKernelGetFunction", "cuMemAlloc", "cuMemcpyHtoDAsync",
-                                 "cuMemsetD8Async", "cuLaunchKernel"),
-                        1);
-  CHECK(chain->call(context, arguments) == INGOT_OUT_OF_MEMORY);
-  context.require_ok(chain->call(context, arguments));
-  CHECK(take_result(context, arguments));
-}
-
 TEST_CASE("memory stays bounded over many calls, shapes and modules", "[contexts]") {
   const DLDeviceType device = GENERATE(kDLCPU, kDLCUDA);
   Borrower b(device);

@@ -2,6 +2,7 @@
 #include <catch2/generators/catch_generators.hpp>
 
 #include "tests/runtime/application.h"
+#include "tests/runtime/heap.h"
 
 namespace ingot::testing {
 namespace {

@@ -6,15 +6,6 @@
 
 #include "runtime/dynamic_library.h"
 
-// The executable is linked so that the runtime's calls of `operator new` come here.
-// NOLINTBEGIN(readability-identifier-naming)
-extern "C" void* __real__Znwm(size_t bytes);
-extern "C" void* __wrap__Znwm(size_t bytes) {
-  ++ingot::testing::allocation_count;
-  return __real__Znwm(bytes);
-}
-// NOLINTEND(readability-identifier-naming)
-
 namespace ingot::testing {
 namespace {
 
@@ -35,8 +26,6 @@ struct Nvrtc {
 };
 
 }  // namespace
-
-thread_local int64_t allocation_count = 0;
 
 Words tensor_words(int64_t address, const Words& sizes, const Words& strides) {
   Words words{address};

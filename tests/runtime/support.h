@@ -18,9 +18,6 @@ constexpr int64_t boolean = INGOT_DTYPE(kDLBool, 8), i8 = INGOT_DTYPE(kDLInt, 8)
                   f32 = INGOT_DTYPE(kDLFloat, 32), f64 = INGOT_DTYPE(kDLFloat, 64), c64 = INGOT_DTYPE(kDLComplex, 64),
                   c128 = INGOT_DTYPE(kDLComplex, 128);
 
-// How often this thread has called `operator new`, outside shared libraries.
-extern thread_local int64_t allocation_count;
-
 inline int64_t address(const void* pointer) { return reinterpret_cast<int64_t>(pointer); }
 // A tensor as modules pass it.
 Words tensor_words(int64_t address, const Words& sizes, const Words& strides);
