@@ -92,6 +92,32 @@ def test_a_damaged_entry_is_rebuilt(cache, compilations, pattern):
     assert len(compilations) == 2
 
 
+def test_the_least_recently_used_entry_is_evicted(cache, compilations, monkeypatch):
+    first, second, third = (DOUBLE.replace("2 *", f"{factor} *") for factor in (3, 5, 7))
+    result(first)
+    result(second)
+    monkeypatch.setenv("INGOT_CACHE_LIMIT_MB", f"{1.2 * sum(e.stat().st_size for e in cache.iterdir()) / 2**20:f}")
+    foreign, abandoned, fresh = (cache / name for name in ("my.module", "tmpabcdefgh.partial", "tmp12345678.partial"))
+    foreign.write_bytes(bytes(2**20))
+    abandoned.touch()
+    for entry in cache.iterdir():
+        os.utime(entry, (0, 0))
+    fresh.touch()
+
+    for source, count in (first, 2), (third, 3), (first, 3), (third, 3), (second, 4):
+        result(source)
+        assert len(compilations) == count
+    assert [path.exists() for path in (foreign, abandoned, fresh)] == [True, False, True]
+
+
+def test_a_bad_limit_is_only_a_warning(cache, monkeypatch):
+    monkeypatch.setenv("INGOT_CACHE_LIMIT_MB", "1G")
+    with pytest.warns(RuntimeWarning, match="INGOT_CACHE_LIMIT_MB must be a number") as caught:
+        result(DOUBLE)
+    assert caught[0].filename == __file__
+    assert list(cache.glob("*.module"))
+
+
 def test_processes_race_for_an_entry(cache):
     code = "print(ingot.compile(sys.argv[1], target='cpu').f(np.ones(1, 'f')).item())"
     assert [finish(each) for each in [start_python(code, DOUBLE) for _ in range(3)]] == ["2.0"] * 3
