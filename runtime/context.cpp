@@ -3,6 +3,7 @@
 #include "runtime/cpu/cpu_device.h"
 #include "runtime/cuda/cuda_device.h"
 #include "runtime/fields.h"
+#include "runtime/nvtx.h"
 #include "runtime/services.h"
 
 namespace ingot::runtime {
@@ -105,6 +106,7 @@ void Context::abandon_call() noexcept {
 }
 
 void Context::call(const ingot_entry& entry, std::span<const ingot_value> values) {
+  const Range range(entry);
   const bool is_described = describe_call(call_, entry, values);
   if (is_described && device_->repeat(call_)) return;
   const Device::Scope scope(*device_);
@@ -122,6 +124,7 @@ void Context::call(const ingot_entry& entry, std::span<const ingot_value> values
 }
 
 void Context::prepare(const ingot_entry& entry, std::span<const ingot_value> parameters) {
+  const Range range(entry, "prepare ");
   const std::span<const int64_t> sizes = result_sizes(entry, parameters);
   check_target(*entry.module, device_->id());
   frame_.add_results(sizes.data());
@@ -131,6 +134,7 @@ void Context::prepare(const ingot_entry& entry, std::span<const ingot_value> par
 
 void Context::profile(const ingot_entry& entry, std::span<const ingot_value> values, int64_t repeats,
                       ingot_step_profile* steps) {
+  const Range range(entry, "profile ");
   accept(entry, values);
   Profiler profiler(*device_, entry.step_count, repeats);
   begin(entry, Issue::AtOnce);

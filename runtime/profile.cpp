@@ -30,6 +30,8 @@ Profiler::Profiler(Device& device, int64_t step_count, int64_t repeats)
 void Profiler::begin_step(int64_t step, int64_t bytes) {
   if (step < no_step || step >= step_count_) throw Failure(INGOT_INTERNAL_ERROR, "the entry has no step ", step);
   if (repeat_ == warm_up) return;
+  step_range_.reset();
+  if (step != no_step) step_range_.emplace(step);
   marks_.push_back({repeat_, step, bytes});
   stopwatch_->mark();
 }

@@ -1,9 +1,11 @@
 // Times steps. Repeats are queued back to back and waited for once, so that a GPU does not idle between them.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "runtime/device.h"
+#include "runtime/nvtx.h"
 
 namespace ingot::runtime {
 
@@ -37,6 +39,7 @@ class Profiler {
   int64_t step_count_, repeats_, repeat_ = warm_up;
   std::unique_ptr<Stopwatch> stopwatch_;
   std::vector<Mark> marks_;
+  std::optional<Range> step_range_;
 };
 
 double profile_copy(Device& device, size_t bytes, int64_t repeats);

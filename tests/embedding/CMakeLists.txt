@@ -17,3 +17,12 @@ endfunction()
 
 add_example(example-c c rows main.c)
 add_example(example-cpp cpp classifier main.cpp)
+
+# The program that test_compatibility.py has in binary form must still compile, too.
+ingot_add_library(stored stored/stored.ingot TARGET cpu)
+add_library(ingot_stored_program OBJECT stored/main.c)
+target_link_libraries(ingot_stored_program PRIVATE stored)
+
+add_library(ingot_nvtx_tool MODULE nvtx_tool.cpp)
+target_include_directories(ingot_nvtx_tool SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+install(TARGETS ingot_nvtx_tool DESTINATION lib COMPONENT tests EXCLUDE_FROM_ALL)

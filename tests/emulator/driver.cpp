@@ -63,30 +63,32 @@ CUresult submit_on_memory(CUstream stream, const char* kind, const std::vector<R
                          }});
 }
 
-// The runtime's own kernels come as real PTX, so they are compiled afresh from their source.
-std::string compile_own_kernels(const char* ptx) {
+std::string compile_file(const std::string& path) {
+  std::ostringstream source;
+  source << std::ifstream(path).rdbuf();
+  const auto [object, log] = compile_for_host(source.str());
+  if (object.empty()) fault("could not compile %s: %s", path.c_str(), log.c_str());
+  return object;
+}
+
+// Code for a real GPU is compiled afresh from its source: the runtime's own, or what INGOT_EMULATOR_SOURCE names.
+std::string compile_afresh(const char* image) {
   constexpr std::pair<const char*, const char*> files[] = {{".entry ingot_set_condition", "conditionals.cu"},
                                                            {".entry ingot_list_pointers", "helpers.cu"},
                                                            {".entry ingot_sort_runs", "sorter.cu"}};
-  for (const auto& [entry, file] : files) {
-    if (!std::strstr(ptx, entry)) continue;
-    std::ostringstream source;
-    source << std::ifstream(std::string(INGOT_OWN_KERNELS) + file).rdbuf();
-    const auto [object, log] = compile_for_host(source.str());
-    if (object.empty()) fault("could not compile %s: %s", file, log.c_str());
-    return object;
-  }
-  return {};
+  for (const auto& [entry, file] : files)
+    if (std::strstr(image, entry)) return compile_file(std::string(INGOT_OWN_KERNELS) + file);
+  const char* path = std::getenv("INGOT_EMULATOR_SOURCE");
+  return path ? compile_file(path) : "";
 }
 
-// Empty for anything else that the stand-in NVRTC did not make.
+// Empty if it cannot be run.
 std::string read_image(const char* image) {
-  if (*image == '.') return compile_own_kernels(image);
   if (std::strncmp(image, ptx_heading.data(), ptx_heading.size()) == 0) return to_cubin(image);
-  if (std::strncmp(image, ELFMAG, SELFMAG) != 0) return {};
+  if (std::strncmp(image, ELFMAG, SELFMAG) != 0) return compile_afresh(image);
   Elf64_Ehdr header;
   std::memcpy(&header, image, sizeof header);
-  if (header.e_machine == EM_CUDA) return {};
+  if (header.e_machine == EM_CUDA) return compile_afresh(image);
   return {image, header.e_shoff + header.e_shnum * header.e_shentsize};  // linkers put the section table last
 }
 
