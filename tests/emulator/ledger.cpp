@@ -31,10 +31,13 @@ bool is_refused(const char* function) {
   const std::lock_guard lock(mutex);
   auto& [calls, refusals_left] = tally(function);
   ++calls;
-  if (refusals_left > 0)
+  if (refusals_left > 0) {
     --refusals_left;
-  else if (calls_until_refusal < 0 || calls_until_refusal-- > 0)
-    return false;
+  } else {
+    const bool is_due = calls_until_refusal == 0;
+    if (calls_until_refusal >= 0) --calls_until_refusal;
+    if (!is_due) return false;
+  }
   last_refused = function;
   return true;
 }

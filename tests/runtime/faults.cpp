@@ -22,8 +22,8 @@ struct Fault {
 class Exposure {
  public:
   explicit Exposure(Fault& fault) {
-    fault_ = &fault;
-    is_dry_ = false;
+    awaited = &fault;
+    is_dry = false;
     resume();
   }
   Exposure(const Exposure&) = delete;
@@ -31,22 +31,22 @@ class Exposure {
 
   static void resume() {
     may_allocate = [] {
-      if (is_due(Source::DryHeap)) is_dry_ = true;
-      return !is_dry_ && !is_due(Source::Heap);
+      if (is_due(Source::DryHeap)) is_dry = true;
+      return !is_dry && !is_due(Source::Heap);
     };
-    if (fault_->source == Source::Cuda) emulator().refuse_after(fault_->countdown);
+    if (awaited->source == Source::Cuda) emulator().refuse_after(awaited->countdown);
   }
 
   static void pause() {
     may_allocate = nullptr;
-    if (fault_->source == Source::Cuda) fault_->countdown = emulator().refuse_after(-1);
+    if (awaited->source == Source::Cuda) awaited->countdown = emulator().refuse_after(-1);
   }
 
-  static bool is_due(Source source) { return fault_->source == source && fault_->countdown-- == 0; }
+  static bool is_due(Source source) { return awaited->source == source && awaited->countdown-- == 0; }
 
  private:
-  static inline Fault* fault_ = nullptr;
-  static inline bool is_dry_ = false;
+  static inline Fault* awaited = nullptr;
+  static inline bool is_dry = false;
 };
 
 ingot_allocator exposed(ingot_allocator& inner) {
@@ -83,7 +83,7 @@ class Application {
     // What a process sets up only once is no leak, and is not set up again.
     const auto before = holdings();
     live(fault);
-    const bool has_come = fault_.countdown < 0;
+    const bool has_come = awaited.countdown < 0;
     if (const auto after = holdings(); after != before && may_release()) {
       live(fault);
       INFO((fault.source == Source::Cuda ? emulator().last_refused() : ""));
@@ -105,14 +105,14 @@ class Application {
 
   // Nothing can be given back to a driver that does not let the thread in.
   bool may_release() const {
-    if (fault_.source != Source::Cuda) return true;
+    if (awaited.source != Source::Cuda) return true;
     const std::string_view function = emulator().last_refused();
     return function != "cuCtxGetCurrent" && function != "cuThreadExchangeStreamCaptureMode";
   }
 
   // It ends with the first call after the fault. Without one, it notes the results that are right.
   void live(std::optional<Fault> fault) {
-    fault_ = fault.value_or(Fault{Source::Heap, INT64_MAX});
+    awaited = fault.value_or(Fault{Source::Heap, INT64_MAX});
     is_noting_ = !fault;
     stream_ = gpu_ ? static_cast<CUstream>(gpu_->first) : nullptr;
     ingot_allocator inner = allocator_;
@@ -124,11 +124,11 @@ class Application {
 
     // Launched directly, captured, replayed and updated.
     for (const int64_t x : {1, 1, 1, 2})
-      if (fault_.countdown >= 0) work(x, &Application::call);
-    if (fault_.countdown >= 0) start_afresh();
+      if (awaited.countdown >= 0) work(x, &Application::call);
+    if (awaited.countdown >= 0) start_afresh();
     work(1, &Application::call);
 
-    const Exposure exposure(fault_);
+    const Exposure exposure(awaited);
     ingot_free(context_, data_);
     ingot_context_destroy(context_);
   }
@@ -178,17 +178,17 @@ class Application {
 
   // Only the fault can make an attempt fail, and so only once.
   void insist(const std::function<bool()>& attempt) {
-    const bool is_pending = fault_.countdown >= 0;
+    const bool is_pending = awaited.countdown >= 0;
     if (attempt()) return;
     INFO(ingot_context_error(context_)->message);
-    REQUIRE((is_pending && fault_.countdown < 0));
+    REQUIRE((is_pending && awaited.countdown < 0));
     const bool has_recovered = attempt();
     INFO(ingot_context_error(context_)->message);
     REQUIRE(has_recovered);
   }
 
   ingot_status exposing(auto function, auto... arguments) {
-    const Exposure exposure(fault_);
+    const Exposure exposure(awaited);
     return function(arguments...);
   }
 
@@ -218,7 +218,7 @@ class Application {
   std::map<int64_t, Result> results_;  // by x
 
   // Of the current life.
-  Fault fault_{};
+  Fault awaited{};
   bool is_noting_ = false;
   CUstream stream_ = nullptr;
   ingot_context* context_ = nullptr;
