@@ -8,7 +8,7 @@ endif()
 
 # libgcc stays shared. With a second, static unwinder, an exception that crosses a shared library (fmt, Catch2) aborts.
 check_linker_flag(CXX -static-libstdc++ INGOT_HAS_STATIC_LIBSTDCXX)
-if(INGOT_HAS_STATIC_LIBSTDCXX)
+if(INGOT_HAS_STATIC_LIBSTDCXX AND NOT INGOT_SANITIZE)
   set(is_executable "$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>")
   set(shares_it "$<BOOL:$<TARGET_PROPERTY:INGOT_SHARES_LIBSTDCXX>>")
   add_link_options($<$<AND:$<LINK_LANGUAGE:CXX>,${is_executable},$<NOT:${shares_it}>>:-static-libstdc++>)

@@ -14,4 +14,6 @@ set_tests_properties(ingot-runtime-tests-emulated PROPERTIES
                      ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:ingot_emulated_cuda>
                      FAIL_REGULAR_EXPRESSION SKIPPED)
 
-add_subdirectory(sanitized)
+if(NOT INGOT_SANITIZE)  # ThreadSanitizer works only alone
+  add_subdirectory(sanitized)
+endif()
