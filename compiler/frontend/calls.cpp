@@ -1,5 +1,6 @@
 // Defining and calling functions. Every call is inlined.
 #include <algorithm>
+#include <ranges>
 
 #include "compiler/frontend/builtins.h"
 #include "compiler/frontend/interpreter.h"
@@ -11,13 +12,13 @@ namespace {
 
 using Kind = syntax::Parameter::Kind;
 
-void bind_positional(const syntax::Function& function, const Objects& given, Locals& locals) {
+void bind_positional(const syntax::Function& function, const Objects& given, Names& locals) {
   auto next = given.begin();
   for (const syntax::Parameter& parameter : function.parameters) {
     if (parameter.kind == Kind::Variadic) {
       locals[parameter.name] = make_tuple(Objects(next, given.end()));
       next = given.end();
-    } else if (parameter.kind != Kind::KeywordOnly && next != given.end()) {
+    } else if (parameter.kind <= Kind::Ordinary && next != given.end()) {
       locals[parameter.name] = *next++;
     }
   }
@@ -26,13 +27,28 @@ void bind_positional(const syntax::Function& function, const Objects& given, Loc
                 given.size());
 }
 
-void bind_keyword(const syntax::Function& function, const std::string& name, const Object& value, Locals& locals) {
+void bind_keyword(const syntax::Function& function, const std::string& name, const Object& value, Names& locals) {
   std::vector<std::string> keywords;
   for (const syntax::Parameter& parameter : function.parameters)
     if (parameter.kind == Kind::Ordinary || parameter.kind == Kind::KeywordOnly) keywords.push_back(parameter.name);
   if (std::ranges::count(keywords, name) == 0)
     throw Error("{}() has no parameter '{}'", function.name, name).hint(suggest(name, keywords));
   if (!locals.emplace(name, value).second) throw Error("{}() got two values for '{}'", function.name, name);
+}
+
+// `**keywords` takes all of them, as a named tuple.
+Object packed(const Arguments& arguments) {
+  const auto names = std::views::keys(arguments.keywords);
+  const auto values = std::views::values(arguments.keywords);
+  return Sequence{std::make_shared<Objects>(values.begin(), values.end()), false,
+                  std::make_shared<const std::vector<std::string>>(names.begin(), names.end())};
+}
+
+void add_keyword(Arguments& arguments, const std::string& name, const Object& value) {
+  if (!name.empty()) return void(arguments.keywords.emplace_back(name, value));
+  const auto& named = std::get<Sequence>(value);
+  for (size_t i = 0; i < named.items->size(); ++i)
+    arguments.keywords.emplace_back((*named.fields)[i], (*named.items)[i]);
 }
 
 }  // namespace
@@ -47,9 +63,12 @@ Object Interpreter::define(const syntax::Function& function) {
 
 Object Interpreter::call_closure(const Closure& closure, const Arguments& arguments) {
   const syntax::Function& function = *closure.function;
-  Locals locals;
+  Names locals;
   bind_positional(function, arguments.positional, locals);
-  for (const auto& [name, value] : arguments.keywords) bind_keyword(function, name, value, locals);
+  if (!function.parameters.empty() && function.parameters.back().kind == Kind::Keywords)
+    locals[function.parameters.back().name] = packed(arguments);
+  else
+    for (const auto& [name, value] : arguments.keywords) bind_keyword(function, name, value, locals);
   locals.insert(closure.defaults->begin(), closure.defaults->end());
   for (const syntax::Parameter& parameter : function.parameters)
     if (!locals.contains(parameter.name)) throw Error("{}() needs a value for '{}'", function.name, parameter.name);
@@ -68,7 +87,7 @@ Object Interpreter::evaluate(const syntax::Call& call, const Location& at) {
   const Object callee = evaluate(*call.callee);
   Arguments arguments{evaluate(call.positional)};
   for (const syntax::Call::Keyword& keyword : call.keywords)
-    arguments.keywords.emplace_back(keyword.name, evaluate(*keyword.value));
+    add_keyword(arguments, keyword.name, evaluate(*keyword.value));
   // In a chain of calls over several lines, the method's name is where the reader looks.
   const bool is_chained = call.callee->location.line != at.line;
   move_to(is_chained ? call.callee->location : at);

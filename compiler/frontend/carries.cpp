@@ -4,12 +4,13 @@
 #include <ranges>
 #include <utility>
 
+#include "compiler/frontend/aliases.h"
 #include "ir/build.h"
 
 namespace ingot::frontend {
 namespace {
 
-constexpr int most_rehearsals = 12;
+constexpr int most_rehearsals = 20;
 
 bool is_hidden(const std::string& name) { return name.starts_with('<'); }
 
@@ -32,7 +33,8 @@ struct Carried {
   struct Leaf {
     Type type;
     Value first;
-    Objects candidates;
+    Object start, end;  // before the loop, or None; and after a trip
+    Object stand_in;
     Value placeholder;
   };
   Held model;
@@ -45,26 +47,32 @@ struct Carried {
            at_end.has_value() == other.at_end.has_value();
   }
 
-  Object holding(const std::function<Value(const Leaf&)>& value_of) const {
+  Object standing_in() const {
     Objects all = model.leaves;
-    for (const auto& [number, leaf] : leaves) all[number] = one_of(value_of(leaf), leaf.candidates);
+    for (const auto& [number, leaf] : leaves) all[number] = leaf.stand_in;
     return model.with_leaves(all);
   }
 };
 
 class Roller {
  public:
-  Roller(Tracer& tracer, Scope& scope, const LoopBody& body) : tracer_(tracer), scope_(scope), body_(body) {
+  Roller(Tracer& tracer, Scope& scope, const LoopBody& body)
+      : tracer_(tracer), scope_(scope), variables_(scope), body_(body) {
     for (const auto& [name, object] : scope.names) before_.emplace(name, Held(tracer, object));
     // The first trip's constants must not decide anything.
     for (const std::string& name : body.assigned)
       if (before_.contains(name) && before_.at(name).object.is<Number>())
         names_.emplace(name, carried(name, before_.at(name), true));
+    aliases_ = aliases_of(names_);
+  }
+
+  void settle() {
+    for (int rehearsals = 1; !rehearse_once() || rehearsals == 1; ++rehearsals)
+      if (rehearsals == most_rehearsals) throw Error(at_, "the types of what this loop carries do not settle");
   }
 
   bool run() {
-    for (int rehearsals = 1; !rehearse_once() || rehearsals == 1; ++rehearsals)
-      if (rehearsals == most_rehearsals) throw Error(at_, "the types of what this loop carries do not settle");
+    settle();
     if (body_.region.trips && body_.region.trips->constant() && touches_only_numbers()) return false;
     close();
     return true;
@@ -90,7 +98,8 @@ class Roller {
     const bool is_new = first == nullptr || first->object.is<None>() || first->object.is<Lost>();
     Carried result{is_new ? end : *first};
     if (first != nullptr && is_new)
-      result.at_start = first->object.is<Lost>() ? *first->object.get<Lost>() : refusal(first->object, end.object);
+      result.at_start =
+          first->object.is<Lost>() ? *first->object.get<Lost>() : Lost{refusal(first->object, end.object).why, true};
     const auto lost = [&](const Lost& why) { return Carried{end, {}, first != nullptr ? why : result.at_start, why}; };
     if (!result.model.has_form_of(end)) return lost(refusal(result.model.object, end.object));
 
@@ -108,22 +117,46 @@ class Roller {
       if (varies(b.shape()))
         return lost(lose(
             Error(at_, "the shape of '{}' depends on the loop's counter, so it cannot be kept after its trip", name)));
-      result.leaves[i] = {*type, is_new ? Value() : a, {start, end.leaves[i]}};
+      result.leaves[i] = {*type, is_new ? Value() : a, is_new ? None() : start, end.leaves[i]};
     }
     return result;
+  }
+
+  Aliases aliases_of(const std::map<std::string, Carried>& names) const {
+    Aliases aliases;
+    Objects at_start;
+    for (const auto& [name, carry] : names) {
+      const auto known = names_.find(name);
+      for (const auto& [number, leaf] : carry.leaves) {
+        aliases.add(leaf.start, leaf.end);
+        const bool was_carried = known != names_.end() && known->second.leaves.contains(number);
+        at_start.push_back(was_carried ? known->second.leaves.at(number).stand_in : leaf.start);
+      }
+    }
+    aliases.repeat(at_start);
+    return aliases;
+  }
+
+  void make_stand_ins(const std::function<Value(Carried::Leaf&)>& value_of) {
+    std::vector<Value> values;
+    for (Carried& carry : std::views::values(names_))
+      for (Carried::Leaf& leaf : std::views::values(carry.leaves)) values.push_back(value_of(leaf));
+    const Objects objects = aliases_.holding(values);
+    auto next = objects.begin();
+    for (Carried& carry : std::views::values(names_))
+      for (Carried::Leaf& leaf : std::views::values(carry.leaves)) leaf.stand_in = *next++;
   }
 
   void start_trip() {
     if (follows_a_trip_) last_->trace.writes.spoil();
     for (auto& [whole, stand_in] : storages_)
       WriteJournal::replace(whole, stand_in = placeholder(tracer_.graph(), {whole.type().dtype, whole.type().shape}));
-    for (auto& [name, carry] : names_) {
-      for (Carried::Leaf& leaf : std::views::values(carry.leaves))
-        leaf.placeholder = placeholder(tracer_.graph(), leaf.type);
+    make_stand_ins([&](Carried::Leaf& leaf) { return leaf.placeholder = placeholder(tracer_.graph(), leaf.type); });
+    for (const auto& [name, carry] : names_) {
       if (carry.at_start)
-        scope_.names[name] = *carry.at_start;
+        variables_.assign(name, *carry.at_start);
       else if (!carry.at_end && !is_hidden(name))
-        scope_.names[name] = carry.holding([](const Carried::Leaf& leaf) { return leaf.placeholder; });
+        variables_.assign(name, carry.standing_in());
     }
   }
 
@@ -131,8 +164,8 @@ class Roller {
   void conform_results() {
     nexts_.clear();
     for (const auto& [name, carry] : names_) {
-      if (!scope_.names.contains(name)) continue;
-      const Held end(tracer_, scope_.names.at(name));
+      if (variables_.find(name) == nullptr) continue;
+      const Held end(tracer_, *variables_.find(name));
       if (!carried(name, end).has_types_of(carry)) continue;
       for (const auto& [number, leaf] : carry.leaves) {
         const Value next = end.values[number];
@@ -147,7 +180,7 @@ class Roller {
 
   // Says whether it found nothing new.
   bool rehearse_once() {
-    Snapshot end = rehearse(tracer_, scope_, [&] {
+    Snapshot end = rehearse(tracer_, variables_, [&] {
       start_trip();
       body_.trip();
       tracer_.graph().move_to(at_);
@@ -155,6 +188,7 @@ class Roller {
     });
     std::map<std::string, Carried> found;
     for (const auto& [name, held] : end.names) {
+      if (is_list_item(name)) before_.try_emplace(name, tracer_, *variables_.find(name));
       // A tensor that can no longer be read stays so, without being carried.
       const bool is_kept = before_.contains(name) && (is_same_object(before_.at(name).object, held.object) ||
                                                       (held.object.is<Lost>() && !body_.assigned.contains(name)));
@@ -165,7 +199,8 @@ class Roller {
     const auto same = [](const auto& a, const auto& b) {
       return a.first == b.first && a.second.has_types_of(b.second);
     };
-    if (!std::ranges::equal(names_, found, same)) {
+    const Aliases assumed = std::exchange(aliases_, aliases_of(found));
+    if (!std::ranges::equal(names_, found, same) || !aliases_.has_form_of(assumed)) {
       // A write may have gone to a name's first array only because the name was not yet carried.
       names_ = std::move(found);
       storages_.clear();
@@ -207,8 +242,9 @@ class Roller {
     auto next = results.begin();
     last_->trace.writes.spoil();
     for (const Tensor& whole : std::views::keys(storages_)) WriteJournal::replace(whole, *next++);
+    make_stand_ins([&](const Carried::Leaf&) { return *next++; });
     for (const auto& [name, carry] : names_)
-      scope_.names[name] = carry.at_end ? *carry.at_end : carry.holding([&](const Carried::Leaf&) { return *next++; });
+      variables_.assign(name, carry.at_end ? *carry.at_end : carry.standing_in());
     scope_.names.erase(jump::goes_on);
     flag_new_names();
   }
@@ -224,10 +260,12 @@ class Roller {
 
   Tracer& tracer_;
   Scope& scope_;
+  Variables variables_;
   const LoopBody& body_;
   Location at_ = tracer_.graph().here();
   std::map<std::string, Held> before_;
   std::map<std::string, Carried> names_;
+  Aliases aliases_;                                 // of their leaves
   std::vector<std::pair<Tensor, Value>> storages_;  // that are written, and their placeholders
   std::map<const Carried::Leaf*, Value> nexts_;
   std::optional<Snapshot> last_;
@@ -238,5 +276,6 @@ class Roller {
 }  // namespace
 
 bool roll(Tracer& tracer, Scope& scope, const LoopBody& body) { return Roller(tracer, scope, body).run(); }
+void rehearse_loop(Tracer& tracer, Scope& scope, const LoopBody& body) { Roller(tracer, scope, body).settle(); }
 
 }  // namespace ingot::frontend

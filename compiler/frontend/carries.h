@@ -21,5 +21,7 @@ struct LoopBody {
 // Gives the scope's names and the written tensors what they hold afterwards. Does nothing, and says so, if the loop has
 // a constant number of trips and touches only Python's own numbers.
 bool roll(Tracer& tracer, Scope& scope, const LoopBody& body);
+// Only traces it. The last trip that is traced stands for any.
+void rehearse_loop(Tracer& tracer, Scope& scope, const LoopBody& body);
 
 }  // namespace ingot::frontend

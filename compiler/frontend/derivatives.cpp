@@ -66,6 +66,7 @@ Object derivative(const Call& call, Op op) {
 
 constexpr auto primitives = std::to_array<Primitive>({
     {"variable", 1, variable},
+    {"differentiates", 0, [](const Call& c) -> Object { return c.tracer.truth(c.tracer.differentiates()); }},
     {"with_items", 2, with_items},
     {"stop_gradient", 1, frozen},
     {"push_forward", 3, [](const Call& c) { return derivative(c, Op::Jvp); }},

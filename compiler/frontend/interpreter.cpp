@@ -59,7 +59,7 @@ Object Interpreter::evaluate_in(Scope& scope, const syntax::Expression& expressi
   return result;
 }
 
-Object Interpreter::run_body(const Closure& closure, std::map<std::string, Object, std::less<>> locals) {
+Object Interpreter::run_body(const Closure& closure, Names locals) {
   auto scope = std::make_unique<Scope>(Scope{std::move(locals), closure.scope, closure.function});
   if (frames_.size() >= deepest_calls)
     throw Error("calls to '{}' are nested more than {} deep", closure.function->name, deepest_calls)
@@ -79,13 +79,16 @@ Object Interpreter::run_body(const Closure& closure, std::map<std::string, Objec
 
 std::optional<Object> Interpreter::find_name(const Scope& scope, std::string_view name) {
   if (const auto found = scope.names.find(name); found != scope.names.end()) {
-    if (const auto* lost = found->second.get<Lost>()) throw Error(*lost->why);
+    if (const auto* lost = found->second.get<Lost>()) {
+      if (lost->is_none_at_first) throw Unassigned(*lost->why);
+      throw Error(*lost->why);
+    }
     if (const auto flag = scope.names.find(assignment_flag(name)); flag != scope.names.end())
       tracer_.check(tracer_.value(flag->second), Message::plain(text("'{}' is used before it is assigned", name)));
     return found->second;
   }
   if (scope.function != nullptr && std::ranges::count(scope.function->locals, name) > 0)
-    throw Error("'{}' is used before it is assigned", name);
+    throw Unassigned(Error("'{}' is used before it is assigned", name));
   return scope.parent != nullptr ? find_name(*scope.parent, name) : std::nullopt;
 }
 

@@ -12,6 +12,11 @@ class MaskedReads;
 
 struct LoopBody;
 
+// A name has no value yet, which in a loop an earlier trip may give it.
+struct Unassigned : Error {
+  explicit Unassigned(Error error) : Error(std::move(error)) {}
+};
+
 class Interpreter {
  public:
   Interpreter(Files& files, DType default_float);
@@ -24,7 +29,7 @@ class Interpreter {
   Object evaluate_in(Scope& scope, const syntax::Expression& expression);
   Object call(const Object& callee, const Arguments& arguments);
   // Runs the body of a function whose parameters `locals` already holds.
-  Object run_body(const Closure& closure, std::map<std::string, Object, std::less<>> locals);
+  Object run_body(const Closure& closure, Names locals);
   Object attribute(const Object& object, const std::string& name);
   // A scope that lives as long as the interpreter.
   Scope& new_scope(Scope* parent = nullptr);
@@ -74,24 +79,37 @@ class Interpreter {
   // control_flow.cpp
   Flow execute(std::span<const syntax::Statement> statements);
   Flow execute(const syntax::If& statement);
-  Flow execute(const syntax::For& statement);
-  Flow execute(const syntax::While& statement);
   Object choose(const Object& condition, const Location& at, const std::function<Object()>& if_true,
                 const std::function<Object()>& if_false);
   Value test(const syntax::Expression& condition);
   Flow branch(Value condition, const Arm& if_true, const Arm& if_false);
-  Flow unroll(const syntax::Block& body, const Start& start, int64_t trip = 0);
-  std::optional<Flow> roll_loop(LoopBody loop, const syntax::Block& body, const syntax::Expression* condition,
-                                const syntax::Block& otherwise);
-  Flow unless_left(const Arm& rest);
-  bool may_roll();
-  bool is_decided_now(const syntax::While& statement);
   Value pending(const std::string& flag);
   void note_jump(Flow flow);
   void forget_jumps();
   Flow resume_return();
+  // Says whether the work went through. If not, the interpreter is back where it was.
   template <class Failure>
   bool attempt(const std::function<void()>& work);
+
+  // loops.cpp
+  struct Loop;
+  Flow execute(const syntax::For& statement);
+  Flow execute(const syntax::While& statement);
+  Flow go_through(const Loop& loop, const Items& items);
+  Flow go_through(const Loop& loop, const Objects& device_range);
+  Flow repeat_while(const Loop& loop, Value starts);
+  Flow unroll(const syntax::Block& body, const Start& start, int64_t trip = 0);
+  Flow unroll(const Loop& loop, int64_t trips, const std::function<std::optional<Object>(int64_t)>& item);
+  Flow peel(const Loop& loop, Value has_trip, const std::function<void()>& start,
+            const std::function<Flow(const Loop&)>& rest);
+  bool try_before_peeling(const Loop& loop, const std::function<void()>& roll);
+  LoopBody whole_body(const Loop& loop, LoopBody body);
+  bool roll_loop(const Loop& loop, const LoopBody& start);
+  bool roll_progressing(const Loop& loop, const LoopBody& start);
+  Flow after_region(const Loop& loop);
+  Flow unless_left(const Arm& rest);
+  bool may_roll();
+  bool is_decided_now(const syntax::While& statement);
 
   // statements.cpp
   Flow execute(const syntax::Evaluate& statement);
@@ -138,5 +156,21 @@ class Interpreter {
   int64_t work_ = 0;
   int64_t unrolled_trips_ = 1;  // of the loops that are being unrolled
 };
+
+template <class Failure>
+bool Interpreter::attempt(const std::function<void()>& work) {
+  const auto [frames, depth, scope] = std::tuple(frames_.size(), depth_, frame().scope);
+  const Location at = frame().at;
+  try {
+    work();
+    return true;
+  } catch (const Failure&) {
+    frames_.resize(frames);
+    depth_ = depth;
+    frame().scope = scope;
+    move_to(at);
+    return false;
+  }
+}
 
 }  // namespace ingot::frontend

@@ -5,6 +5,7 @@
 #include <ranges>
 #include <set>
 
+#include "compiler/frontend/aliases.h"
 #include "ir/build.h"
 
 namespace ingot::frontend {
@@ -12,8 +13,8 @@ namespace {
 
 class Merger {
  public:
-  Merger(Tracer& tracer, Scope& scope, Value condition, std::array<const Snapshot*, 2> sides)
-      : tracer_(tracer), scope_(scope), condition_(condition), sides_(sides) {}
+  Merger(Tracer& tracer, Variables& variables, Value condition, std::array<const Snapshot*, 2> sides)
+      : tracer_(tracer), variables_(variables), condition_(condition), sides_(sides) {}
 
   void run() {
     std::set<std::string> names;
@@ -34,11 +35,17 @@ class Merger {
     decide();
     for (const Snapshot* side : sides_) side->trace.writes.spoil();
     for (size_t i = 0; i < written.size(); ++i) WriteJournal::replace(written[i], choices_[i].chosen);
+    Aliases aliases;
+    std::vector<Value> chosen;
+    for (const Choice& choice : choices_) {
+      aliases.add(choice.objects[0], choice.objects[1]);
+      chosen.push_back(choice.chosen);
+    }
+    const Objects objects = aliases.holding(chosen);
     for (const auto& [name, held, numbers] : plans_) {
       Objects leaves = held->leaves;
-      for (const auto& [leaf, number] : numbers)
-        leaves[leaf] = one_of(choices_[number].chosen, choices_[number].candidates);
-      scope_.names[name] = held->with_leaves(leaves);
+      for (const auto& [leaf, number] : numbers) leaves[leaf] = objects[number];
+      variables_.assign(name, held->with_leaves(leaves));
     }
   }
 
@@ -47,8 +54,8 @@ class Merger {
     std::array<Value, 2> values;  // null for a side after which it is not read
     Type type;
     std::string name;
-    Value chosen;  // so far
-    Objects candidates;
+    Value chosen;                   // so far
+    std::array<Object, 2> objects;  // of a name's leaf
   };
 
   struct Plan {
@@ -67,17 +74,16 @@ class Merger {
     Plan plan{name, some};
     const auto refuse = [&](const Object& a, const Object& b) {
       const std::string subject = name.starts_with('<') ? "the result" : "'" + name + "'";
-      scope_.names[name] = a.is<Lost>()   ? a
-                           : b.is<Lost>() ? b
-                                          : lose(Error(tracer_.graph().here(),
-                                                       "this condition is known only at the call, so {} needs one type "
-                                                       "and shape, but it is {} on one side and {} on the other",
-                                                       subject, describe(a), describe(b)));
+      variables_.assign(name, a.is<Lost>() ? a
+                              : b.is<Lost>()
+                                  ? b
+                                  : lose(Error(tracer_.graph().here(),
+                                               "this condition is known only at the call, so {} needs one type "
+                                               "and shape, but it is {} on one side and {} on the other",
+                                               subject, describe(a), describe(b))));
     };
-    const auto before = scope_.names.find(name);
-    if (before != scope_.names.end() && is_same_object(before->second, some->object) &&
-        is_same_object(before->second, other->object))
-      return;
+    const Object* before = variables_.find(name);
+    if (before != nullptr && is_same_object(*before, some->object) && is_same_object(*before, other->object)) return;
     if (!some->has_form_of(*other)) return refuse(some->object, other->object);
     for (size_t i = 0; i < some->leaves.size(); ++i) {
       const Value a = some->values[i];
@@ -90,11 +96,12 @@ class Merger {
       if (!type || !std::ranges::equal(a.shape(), b.shape(), provably_equal))
         return refuse(some->leaves[i], other->leaves[i]);
       plan.choices[i] = choices_.size();
-      choices_.push_back({{held[0] != nullptr ? a : Value(), held[1] != nullptr ? b : Value()},
-                          *type,
-                          name.starts_with('<') || is_assignment_flag(name) ? "" : name,
-                          {},
-                          {some->leaves[i], other->leaves[i]}});
+      choices_.push_back(
+          {{held[0] != nullptr ? a : Value(), held[1] != nullptr ? b : Value()},
+           *type,
+           name.starts_with('<') || is_assignment_flag(name) ? "" : name,
+           {},
+           {held[0] != nullptr ? some->leaves[i] : None(), held[1] != nullptr ? other->leaves[i] : None()}});
     }
     plans_.push_back(std::move(plan));
   }
@@ -145,7 +152,7 @@ class Merger {
   }
 
   Tracer& tracer_;
-  Scope& scope_;
+  Variables& variables_;
   Value condition_;
   std::array<const Snapshot*, 2> sides_;
   std::vector<Choice> choices_;  // the written tensors come first
@@ -154,8 +161,8 @@ class Merger {
 
 }  // namespace
 
-void merge(Tracer& tracer, Scope& scope, Value condition, const Snapshot& if_true, const Snapshot& if_false) {
-  Merger(tracer, scope, condition, {&if_true, &if_false}).run();
+void merge(Tracer& tracer, Variables& variables, Value condition, const Snapshot& if_true, const Snapshot& if_false) {
+  Merger(tracer, variables, condition, {&if_true, &if_false}).run();
 }
 
 }  // namespace ingot::frontend

@@ -5,8 +5,8 @@
 
 namespace ingot::frontend {
 
-// Gives the scope's names and the written tensors what they hold afterwards. A name that one side lacks is not read
+// Gives the variables and the written tensors what they hold afterwards. A name that one side lacks is not read
 // after that side.
-void merge(Tracer& tracer, Scope& scope, Value condition, const Snapshot& if_true, const Snapshot& if_false);
+void merge(Tracer& tracer, Variables& variables, Value condition, const Snapshot& if_true, const Snapshot& if_false);
 
 }  // namespace ingot::frontend

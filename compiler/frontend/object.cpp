@@ -39,6 +39,17 @@ void Walk::visit(size_t depth) {
   if (++visited_ > most_items) throw Error("these nested sequences have more than {} items", most_items);
 }
 
+void visit_nested(const Object& object, const std::function<void(const Object&)>& visit) {
+  Walk walk;
+  const auto descend = [&](const auto& self, const Object& part, size_t depth) -> void {
+    walk.visit(depth);
+    visit(part);
+    if (const auto* sequence = part.get<Sequence>())
+      for (const Object& item : *sequence->items) self(self, item, depth + 1);
+  };
+  descend(descend, object, 0);
+}
+
 Object make_tuple(Objects items) { return Sequence{std::make_shared<Objects>(std::move(items))}; }
 Object make_list(Objects items) { return Sequence{std::make_shared<Objects>(std::move(items)), true}; }
 

@@ -16,6 +16,7 @@ namespace ingot::frontend {
 class Interpreter;
 struct Object;
 using Objects = std::vector<Object>;
+using Names = std::map<std::string, Object, std::less<>>;
 
 struct None {};
 struct Ellipsis {};
@@ -51,7 +52,10 @@ struct Items {
 // What a name holds that a loop or a branch left without one type. Reading it is the error.
 struct Lost {
   std::shared_ptr<const Error> why;
+  bool is_none_at_first = false;  // and something else in a loop's later trips
 };
+
+inline Lost lose(Error why) { return {std::make_shared<const Error>(std::move(why))}; }
 
 // f32 or np.float32; Python's own int, float and complex are weak.
 struct TypeName {
@@ -67,7 +71,7 @@ struct Builtin {
 };
 
 struct Scope {
-  std::map<std::string, Object, std::less<>> names;
+  Names names;
   Scope* parent = nullptr;
   const syntax::Function* function = nullptr;  // whose call this is, if any
   bool is_captured = false;
@@ -117,6 +121,9 @@ class Walk {
  private:
   int64_t visited_ = 0;
 };
+
+// The object, and all that it holds through any nesting of sequences.
+void visit_nested(const Object& object, const std::function<void(const Object&)>& visit);
 
 Object make_tuple(Objects items);
 Object make_list(Objects items);

@@ -113,9 +113,7 @@ Object required(const Call& call) {
 
 Object collected(const Call& call) {
   Object result;
-  const auto run = [&] {
-    result = call.interpreter.call(call.arguments[0], {items_of(call.tracer, call.arguments[1])});
-  };
+  const auto run = [&] { result = call.interpreter.call(call.arguments[0], {}); };
   Objects conditions;
   for (const Value holds : call.tracer.collect_requirements(run)) conditions.emplace_back(Tensor::computed(holds));
   return make_tuple({result, make_tuple(std::move(conditions))});
@@ -136,7 +134,7 @@ constexpr auto primitives = std::to_array<Primitive>({
     {"solve_triangular",  4, substituted},
     {"prefers_transpose", 1, [](const Call& c) -> Object { return c.tracer.truth(prefers_transpose(c.tracer.function(), c.value(0))); }},
     {"require",           3, required},
-    {"collect",           2, collected},
+    {"collect",           1, collected},
 });
 // clang-format on
 

@@ -212,7 +212,7 @@ Object conform(Interpreter& interpreter, Scope& sizes, const Annotation& annotat
 }
 
 void bind_sizes(Interpreter& interpreter, const Closure& closure, const Annotation& annotation, const Object& given,
-                Locals& locals) {
+                Names& locals) {
   if (const auto* sequence = given.get<Sequence>();
       sequence != nullptr && sequence->items->size() == annotation.members.size())
     for (size_t i = 0; i < annotation.members.size(); ++i)
@@ -232,14 +232,14 @@ Signature declare_parameters(Interpreter& interpreter, const Closure& entry, con
   return Declaration(interpreter, entry, options).run();
 }
 
-Object conform_result(Interpreter& interpreter, const Closure& entry, const Locals& locals, const Object& result) {
+Object conform_result(Interpreter& interpreter, const Closure& entry, const Names& locals, const Object& result) {
   if (!entry.function->returns) return result;
   Scope& sizes = interpreter.new_scope(entry.scope);
   sizes.names = locals;
   return conform(interpreter, sizes, read_annotation(interpreter, *entry.scope, *entry.function->returns), result);
 }
 
-void bind_annotated_sizes(Interpreter& interpreter, const Closure& closure, Locals& locals) {
+void bind_annotated_sizes(Interpreter& interpreter, const Closure& closure, Names& locals) {
   for (const syntax::Parameter& parameter : closure.function->parameters) {
     // Python ignores a helper's annotations, so those that are not Ingot's tensor types are left unread.
     if (!parameter.annotation || !std::holds_alternative<syntax::Subscript>(parameter.annotation->node)) continue;

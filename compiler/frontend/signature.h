@@ -6,10 +6,8 @@
 
 namespace ingot::frontend {
 
-using Locals = std::map<std::string, Object, std::less<>>;
-
 struct Signature {
-  Locals locals;                                // the parameters and sizes, as the body sees them
+  Names locals;                                 // the parameters and sizes, as the body sees them
   std::vector<std::pair<int, Tensor>> updated;  // the `inout` parameters, by position
   std::vector<std::string> bound_names;         // those of the options' bindings that it has
 };
@@ -18,9 +16,9 @@ struct Signature {
 Signature declare_parameters(Interpreter& interpreter, const Closure& entry, const FrontendOptions& options);
 
 // Checks a result against the return annotation, and gives Python numbers the types that it names.
-Object conform_result(Interpreter& interpreter, const Closure& entry, const Locals& locals, const Object& result);
+Object conform_result(Interpreter& interpreter, const Closure& entry, const Names& locals, const Object& result);
 
 // When an annotated function is called, the sizes in its signature become variables of its body.
-void bind_annotated_sizes(Interpreter& interpreter, const Closure& closure, Locals& locals);
+void bind_annotated_sizes(Interpreter& interpreter, const Closure& closure, Names& locals);
 
 }  // namespace ingot::frontend

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/frontend/tracer.h"
+#include "compiler/frontend/variables.h"
 
 namespace ingot::frontend {
 
@@ -42,13 +43,10 @@ struct Snapshot {
 };
 
 // Traces `body` and takes all that it did back.
-Snapshot rehearse(Tracer& tracer, Scope& scope, const std::function<void()>& body);
+Snapshot rehearse(Tracer& tracer, Variables& variables, const std::function<void()>& body);
 
 // The type in which a name can hold either, if there is one. Shapes are left to the caller.
 std::optional<Type> common_type(Value a, Value b);
 Value conform(Tracer& tracer, Value x, const Type& type);
-// A leaf that is one of these at the call.
-Object one_of(Value chosen, const Objects& candidates);
-Lost lose(Error why);
 
 }  // namespace ingot::frontend

@@ -142,6 +142,8 @@ Interpreter::Flow Interpreter::execute(const syntax::Assert& statement) {
   move_to(at);
   if (known_truth(condition) == false && tracer_.open_regions() > 0 && !at.source->is_library)
     tracer_.function().checks.push_back({condition, message, at});  // it may never be reached
+  else if (at.source->is_library && tracer_.is_immediate(condition))
+    tracer_.check_bounds(condition, message);
   else
     tracer_.check(condition, message);
   return Flow::Next;

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <ranges>
 #include <utility>
-#include "compiler/frontend/window.h"
 
+#include "compiler/frontend/window.h"
 #include "ir/build.h"
 
 namespace ingot::frontend {
@@ -30,17 +30,24 @@ Value put_back(Value step, Value whole, Value part) {
   }
 }
 
-thread_local uint64_t storage_count = 0;
+uint64_t now() {
+  thread_local uint64_t clock = 0;
+  return ++clock;
+}
+
 thread_local WriteJournal* open_journal = nullptr;
+
+bool are_apart(const std::map<uint64_t, size_t>& groups, const std::map<uint64_t, size_t>& others) {
+  return std::ranges::any_of(groups, [&](const auto& group) {
+    const auto other = others.find(group.first);
+    return other != others.end() && other->second != group.second;
+  });
+}
 
 }  // namespace
 
 Tensor::Storage::Storage(Value value)
-    : value(value), writes_seen{{std::make_shared<Family>(), 0}}, number(storage_count++) {}
-
-void Tensor::Storage::catch_up() {
-  for (auto& [family, seen] : writes_seen) seen = family->writes;
-}
+    : value(value), families{{std::make_shared<Family>(), {}}}, made_at(now()), current_at(made_at) {}
 
 Tensor::Tensor(Value value) : storage_(std::make_shared<Storage>(value)) {}
 
@@ -53,19 +60,43 @@ Tensor Tensor::computed(Value value) {
 Tensor Tensor::one_of(Value chosen, std::span<const Tensor> candidates) {
   const bool is_scalar = std::ranges::all_of(candidates, &Tensor::is_scalar);
   Tensor result = is_scalar ? computed(chosen) : Tensor(chosen);
-  for (const Tensor& candidate : candidates)
-    result.storage_->writes_seen.insert(candidate.storage_->writes_seen.begin(), candidate.storage_->writes_seen.end());
-  result.storage_->catch_up();
+  for (const Tensor& candidate : candidates) {
+    for (const auto& [family, groups] : candidate.storage_->families) {
+      Groups& common = result.storage_->families.try_emplace(family, groups).first->second;
+      std::erase_if(common, [&](const auto& group) { return std::ranges::count(groups, group) == 0; });
+    }
+  }
   return result;
 }
 
+void Tensor::set_apart(std::span<const std::pair<Tensor, size_t>> groups) {
+  const uint64_t time = now();
+  std::vector<const std::pair<Tensor, size_t>*> confusable;
+  for (const auto& one : groups)
+    if (std::ranges::any_of(groups, [&](const auto& other) {
+          return other.second != one.second && other.first.may_overlap(one.first);
+        }))
+      confusable.push_back(&one);
+  for (const auto* one : confusable)
+    for (Groups& own : std::views::values(one->first.storage_->families)) own[time] = one->second;
+}
+
+bool Tensor::may_overlap(const Tensor& other) const {
+  const auto& others = other.storage_->families;
+  return !is_scalar() && std::ranges::any_of(storage_->families, [&](const auto& own) {
+    const auto shared = others.find(own.first);
+    return shared != others.end() && !are_apart(own.second, shared->second);
+  });
+}
+
 std::vector<Value> Tensor::walk() const {
-  for (const auto& [family, seen] : storage_->writes_seen)
-    if (seen != family->writes)
-      throw Error(family->last_write,
-                  "the effect of this write depends on whether a reshape made a copy, or on which array a loop or a "
-                  "condition selected")
-          .hint("write to a .copy(), or write before taking the reshape, diagonal, windows or .view()");
+  for (const auto& [family, groups] : storage_->families)
+    for (const auto& [writer, write] : family->writes)
+      if (write.first > storage_->current_at && !are_apart(groups, writer))
+        throw Error(write.second,
+                    "the effect of this write depends on whether a reshape made a copy, or on which array a loop or a "
+                    "condition selected")
+            .hint("write to a .copy(), or write before taking the reshape, diagonal, windows or .view()");
   std::vector<Value> values{storage_->value};
   for (const Value step : path_) {
     Node node = *step;
@@ -79,7 +110,7 @@ std::vector<Value> Tensor::walk() const {
 Value Tensor::read() const { return walk().back(); }
 
 void Tensor::write(Value value) const {
-  for (const auto& family : std::views::keys(storage_->writes_seen))
+  for (const auto& family : std::views::keys(storage_->families))
     if (family->refusal) throw Error(*family->refusal);
   if (is_scalar()) throw Error("a scalar cannot be changed in place");
   WriteJournal::note(*this);
@@ -87,15 +118,15 @@ void Tensor::write(Value value) const {
   const std::vector<Value> wholes = walk();
   for (size_t i = path_.size(); i-- > 0;) value = put_back(path_[i], wholes[i], value);
   storage_->value = value;
-  for (auto& [family, seen] : storage_->writes_seen) {
+  storage_->current_at = now();
+  for (const auto& [family, groups] : storage_->families) {
     WriteJournal::note(family);
-    seen = ++family->writes;
-    family->last_write = value.graph().here();
+    family->writes[groups] = {storage_->current_at, value.graph().here()};
   }
 }
 
 void Tensor::forbid_writes(const Error& refusal) const {
-  for (const auto& family : std::views::keys(storage_->writes_seen))
+  for (const auto& family : std::views::keys(storage_->families))
     if (!family->refusal) family->refusal = refusal;
 }
 
@@ -117,19 +148,19 @@ Tensor Tensor::reshaped(Value shown) const {
 
 Tensor Tensor::view_or_copy(Value shown) const {
   Tensor relative(shown);
-  relative.storage_->writes_seen = storage_->writes_seen;
+  relative.storage_->families = storage_->families;
   return relative;
 }
 
 void WriteJournal::open() {
   outer_ = std::exchange(open_journal, this);
-  first_storage_ = storage_count;
+  opened_at_ = now();
 }
 
 void WriteJournal::undo() {
   open_journal = outer_;
   for (const auto& [tensor, before] : storages_) *tensor.storage_ = before;
-  for (const auto& [family, writes] : families_) family->writes = writes;
+  for (auto& [family, writes] : families_) std::swap(family->writes, writes);
 }
 
 std::vector<Tensor> WriteJournal::written() const {
@@ -138,27 +169,28 @@ std::vector<Tensor> WriteJournal::written() const {
 }
 
 void WriteJournal::spoil() const {
-  for (const auto& family : std::views::keys(families_)) {
+  for (const auto& [family, writes] : families_) {
     note(family);
-    ++family->writes;
+    for (const auto& [writer, write] : writes)
+      if (write.first > opened_at_) family->writes[writer] = {now(), write.second};
   }
 }
 
 void WriteJournal::replace(const Tensor& whole, Value value) {
   note(whole);
   whole.storage_->value = value;
-  whole.storage_->catch_up();
+  whole.storage_->current_at = now();
 }
 
 void WriteJournal::note(const Tensor& tensor) {
-  if (open_journal == nullptr || tensor.storage_->number >= open_journal->first_storage_) return;
+  if (open_journal == nullptr || tensor.storage_->made_at > open_journal->opened_at_) return;
   auto& storages = open_journal->storages_;
   if (std::ranges::any_of(storages, [&](const auto& known) { return known.first.storage_ == tensor.storage_; })) return;
   storages.emplace_back(tensor, *tensor.storage_).first.path_.clear();
 }
 
 void WriteJournal::note(const std::shared_ptr<Tensor::Family>& family) {
-  if (open_journal != nullptr) open_journal->families_.emplace(family, family->writes);
+  if (open_journal != nullptr) open_journal->families_.try_emplace(family, family->writes);
 }
 
 }  // namespace ingot::frontend

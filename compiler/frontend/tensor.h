@@ -17,10 +17,13 @@ class Tensor {
   // One of these arrays, or a new one, as a loop or a condition decides at the call. After a write to it they cannot be
   // read, and the other way round.
   static Tensor one_of(Value chosen, std::span<const Tensor> candidates);
+  // Of these new results of `one_of`, those with different numbers are never the same array.
+  static void set_apart(std::span<const std::pair<Tensor, size_t>> groups);
 
   const Type& type() const { return path_.empty() ? storage_->value.type() : path_.back().type(); }
   bool is_scalar() const { return storage_->is_scalar; }
   bool is_same_array(const Tensor& other) const { return storage_ == other.storage_ && path_ == other.path_; }
+  bool may_overlap(const Tensor& other) const;
 
   Value read() const;
   // `value` is Data, of this tensor's shape and element type.
@@ -37,22 +40,24 @@ class Tensor {
  private:
   friend class WriteJournal;
 
-  // Storages that may or may not be the same memory.
+  // A storage's group, by the time of each `set_apart`.
+  using Groups = std::map<uint64_t, size_t>;
+  // The time and place of the last write, by the groups of its storage.
+  using Writes = std::map<Groups, std::pair<uint64_t, Location>>;
+
+  // Storages that may or may not be the same memory, unless their groups say otherwise.
   struct Family {
     std::optional<Error> refusal;
-    int writes = 0;
-    Location last_write;
+    Writes writes;
   };
 
   struct Storage {
     explicit Storage(Value value);
-    // Counts as up to date with every write so far.
-    void catch_up();
 
     Value value;
-    std::map<std::shared_ptr<Family>, int> writes_seen;
+    std::map<std::shared_ptr<Family>, Groups> families;
     bool is_scalar = false;
-    uint64_t number;  // later storages have greater ones
+    uint64_t made_at, current_at;  // its value has all writes up to the latter
   };
 
   // The storage's value, then what each step of the path makes of it.
@@ -81,9 +86,9 @@ class WriteJournal {
   static void note(const std::shared_ptr<Tensor::Family>& family);
 
   WriteJournal* outer_ = nullptr;
-  uint64_t first_storage_ = 0;
-  std::vector<std::pair<Tensor, Tensor::Storage>> storages_;  // as they were
-  std::map<std::shared_ptr<Tensor::Family>, int> families_;
+  uint64_t opened_at_ = 0;
+  std::vector<std::pair<Tensor, Tensor::Storage>> storages_;            // as they were
+  std::map<std::shared_ptr<Tensor::Family>, Tensor::Writes> families_;  // as they were, until `undo` swaps them
 };
 
 }  // namespace ingot::frontend

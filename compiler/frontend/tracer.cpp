@@ -72,12 +72,23 @@ Object Tracer::shape_tuple(const Shape& shape) const {
 Size Tracer::size(const Object& object) {
   const Value x = object.is_numeric() ? value(object) : Value();
   if (!x || x.rank() != 0 || is_inexact(x.dtype())) throw Error("an integer is needed here, not {}", describe(object));
-  if (const auto known = size_of(x)) return *known;
-  if (literal_of(x) != nullptr) throw Error("{} is too large for a size", spell(*literal_of(x), x.dtype()));
+  const std::optional<Size> known = size_of(x);
+  if (!known && literal_of(x) != nullptr) throw Error("{} is too large for a size", spell(*literal_of(x), x.dtype()));
   if (!is_immediate(x))
-    throw Error("a number that depends on tensor data, or that a loop carries, cannot be a size")
-        .hint("pass it as an `int` parameter");
-  return derive(cast(x, DType::I64, Origin::Weak), Interval());
+    throw Error("a number that depends on tensor data, or that a loop carries on the device, cannot be a size")
+        .hint("pass it as an `int` parameter, or work it out from the counter of a `for`");
+  Size whole = known ? *known : derive(cast(x, DType::I64, Origin::Weak), Interval());
+  if (used_sizes_ != nullptr) used_sizes_->insert(whole);
+  return whole;
+}
+
+std::set<Size> Tracer::sizes_used_by(const std::function<void()>& body) {
+  std::set<Size> used;
+  std::set<Size>* outer = std::exchange(used_sizes_, &used);
+  const Finally restore([&] { used_sizes_ = outer; });
+  body();
+  if (outer != nullptr) outer->insert(used.begin(), used.end());
+  return used;
 }
 
 Size Tracer::bound(const Object& object) {

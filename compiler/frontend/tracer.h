@@ -1,6 +1,8 @@
 // The entry being built: its graph, its checks, and the way from objects to values and sizes.
 #pragma once
 
+#include <set>
+
 #include "compiler/frontend/object.h"
 #include "ir/region.h"
 
@@ -42,6 +44,8 @@ class Tracer {
   // The same, but a Python number too becomes a tensor. An existing tensor is not copied.
   Tensor tensor(const Object& object);
   Size size(const Object& object);
+  // Runs `body`, and gives all that `size` gave in it.
+  std::set<Size> sizes_used_by(const std::function<void()>& body);
   // A bound of a slice, which can be subtracted from another without overflow.
   Size bound(const Object& object);
   // The same value, as a new variable if its expression has grown long. That keeps repeated slicing linear.
@@ -65,7 +69,7 @@ class Tracer {
   void require(Value holds, Assertion::Kind kind, const Message& message);
   // Runs `body`, and gives what it required instead of recording that.
   std::vector<Value> collect_requirements(const std::function<void()>& body);
-  // A check without which memory would be overrun.
+  // A check without which what follows has no meaning, so that it cannot be computed and then left unused.
   void check_bounds(Value condition, const Message& message);
   // The size to use for both. In `message`, the sizes are the user's to read.
   Size agree(const Size& a, const Size& b, const Message& message);
@@ -109,6 +113,7 @@ class Tracer {
   std::map<int, int> closed_traces_;  // from each one's first node to the next after its last
   bool has_variables_ = false;
   std::vector<Value>* collected_ = nullptr;
+  std::set<Size>* used_sizes_ = nullptr;
 };
 
 // The value of a rank-0 constant.

@@ -64,8 +64,10 @@ Window window_around(Tracer& tracer, const Slice& slice, const Size& step, const
                                        ? distance(tracer, tracer.value(bounds[0]), tracer.value(bounds[1]))
                                        : std::nullopt;
   if (!span)
-    throw Error("the length of this slice depends on tensor data")
-        .hint("write x[i : i + k] with a size k, or use np.where(np.arange(n) < i, x, 0)");
+    throw Error("the length of this slice depends on tensor data, or on a number that a loop carries on the device")
+        .hint(
+            "write x[i : i + k] with a size k, use np.where(np.arange(n) < i, x, 0), or work the bound out from the "
+            "counter of a `for`");
   const Size length = tracer.abbreviate(Range{0, *span, step}.length());
   const Size backwards = is_negative(step);
   const Size stride = max(step, -step);

@@ -73,8 +73,11 @@ ExpressionPtr unstarred(ExpressionPtr item) {
   return item;
 }
 
-Error keyword_unpacking(const Location& at) {
-  return outside_language(at, "'**' parameters and arguments (**kwargs)", "name each keyword");
+// The language has no dicts, but the library may pass keywords on.
+bool accept_keyword_unpacking(TokenStream& tokens) {
+  if (tokens.at("**") && !tokens.location().source->is_library)
+    throw outside_language(tokens.location(), "'**' parameters and arguments (**kwargs)", "name each keyword");
+  return tokens.accept("**");
 }
 
 void check_parameters(const std::vector<Parameter>& parameters) {
@@ -161,8 +164,9 @@ void ExpressionParser::parameters(Function& function, std::string_view closer) {
   Parameter::Kind kind = Ordinary;
   while (!tokens_.at(closer)) {
     const Location& at = tokens_.location();
-    if (tokens_.at("**")) throw keyword_unpacking(at);
-    if (tokens_.accept("/")) {
+    if (accept_keyword_unpacking(tokens_)) {
+      list.push_back(parameter(Keywords, annotated));
+    } else if (tokens_.accept("/")) {
       if (list.empty() || list.front().kind != Ordinary || kind != Ordinary)
         throw Error(at, "'/' may appear once, after a parameter and before '*'");
       for (Parameter& earlier : list) earlier.kind = PositionalOnly;
@@ -273,8 +277,9 @@ Call ExpressionParser::call(ExpressionPtr callee) {
   Call parsed{std::move(callee)};
   std::unordered_set<std::string_view> keywords;
   while (!tokens_.at(")")) {
-    if (tokens_.at("**")) throw keyword_unpacking(tokens_.location());
-    if (tokens_.peek(1).is("=")) {
+    if (accept_keyword_unpacking(tokens_)) {
+      parsed.keywords.push_back({tokens_.location(), "", expression()});
+    } else if (tokens_.peek(1).is("=")) {
       const Token& name = tokens_.expect(Kind::Name, "an argument's name");
       if (!keywords.insert(name.text).second)
         throw Error(name.location, "keyword argument '{}' is repeated", name.text);

@@ -54,7 +54,7 @@ enum class Operator : uint8_t {
 std::string_view to_string(Operator op);
 
 struct Parameter {
-  enum class Kind : uint8_t { PositionalOnly, Ordinary, Variadic, KeywordOnly };
+  enum class Kind : uint8_t { PositionalOnly, Ordinary, Variadic, KeywordOnly, Keywords };  // the last is the library's
   Location location;
   std::string name;
   Kind kind = Kind::Ordinary;
@@ -132,7 +132,7 @@ struct Lambda {
 struct Call {
   struct Keyword {
     Location location;
-    std::string name;
+    std::string name;  // empty for the library's `**keywords`
     ExpressionPtr value;
   };
   ExpressionPtr callee;
