@@ -30,7 +30,9 @@ class Generation {
     std::vector<scalar::Global::Address> descriptors;
     descriptors.reserve(entries_.size());
     for (const Program& program : source.programs) descriptors.push_back(describe(program));
-    cuda_ = cuda::print_source(writer_.modules.device, heading("The kernels"), writer_.kernel_finder);
+    const cuda::LineInfo naming = is_artifact ? cuda::LineInfo::NameOnly : cuda::LineInfo::WholePath;
+    cuda_ = cuda::print_source(writer_.modules.device, heading("The kernels"), writer_.kernel_finder,
+                               options.has_line_info ? naming : cuda::LineInfo::None);
     describe_module(writer_, source.name, source.docstring, descriptors, cuda_);
     host::write_accessor(host, names_.accessor, writer_.descriptor, "const ingot_module");
     for (size_t i = 0; i < entries_.size() && is_artifact; ++i)

@@ -13,6 +13,7 @@ struct CodegenOptions {
   std::string processor;                   // of an artifact, as LLVM names it, or "native"; empty for the baseline
   bool fast_math = false;
   bool tf32 = false;
+  bool has_line_info = false;  // that leads from a kernel's instructions to the graph file
 };
 
 }  // namespace ingot

@@ -1,7 +1,7 @@
 add_subdirectory(files)
 add_subdirectory(syntax)
 
-ingot_add_layer(ingot_compiler FOLDERS . frontend USES ingot_files ingot_syntax ingot_passes ingot_codegen)
+ingot_add_layer(ingot_compiler FOLDERS . explain frontend USES ingot_files ingot_syntax ingot_passes ingot_codegen)
 ingot_embed(ingot_compiler compiler/library/embedded.h library_files *.ingot)
 
 add_subdirectory(cli)

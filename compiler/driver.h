@@ -11,8 +11,9 @@ struct CompileOptions {
   FrontendOptions frontend;
   CodegenOptions codegen;
   bool optimize = true;
+  bool checks_nan = false;
 
-  PassOptions passes() const { return {codegen.target, optimize}; }
+  PassOptions passes() const { return {codegen.target, optimize, checks_nan}; }
 };
 
 // Throws for what only a pass can find fault with.

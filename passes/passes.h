@@ -17,6 +17,9 @@ void differentiate(Program& program, const PassOptions& options);
 // Removes the nodes that only guide differentiation.
 void unmark(Program& program, const PassOptions& options);
 
+// With --check-nan, makes the call fail at the first source line that makes a NaN or an infinity.
+void check_nan(Program& program, const PassOptions& options);
+
 // Drops what a loop or a branch carries to no end, and turns a small branch into a selection.
 void trim_regions(Program& program, const PassOptions& options);
 

@@ -15,6 +15,7 @@ constexpr auto passes = std::to_array<Pass>({
     {"stabilise", stabilise, Stage::Typed},          // before simplification can disguise an unstable form
     {"differentiate", differentiate, Stage::Typed},  // an unstable form's derivative would be worse still
     {"unmark", unmark, Stage::Typed},                // not sooner: a derivative may pass through a body that is done
+    {"check-nan", check_nan, Stage::Typed, true},    // before a branch that is not taken can be computed anyway
     {"trim-regions", trim_regions, Stage::Typed},
     {"simplify", simplify, Stage::Typed},
     {"place", place, Stage::Placed},  // before fusion: a kernel lives in one place
@@ -22,8 +23,9 @@ constexpr auto passes = std::to_array<Pass>({
     {"plan-memory", plan_memory, Stage::Planned},  // last: any later edit would change lifetimes
 });
 
-// The body of a region goes through each pass just before the function that holds it.
-void run_from_within(const Pass& pass, Program& program, const PassOptions& options) {
+void run_from_within(const Pass& pass, Program& program, const PassOptions& options);
+
+void run_on_bodies(const Pass& pass, Program& program, const PassOptions& options) {
   if (program.schedule) {
     for (Step& step : program.schedule->steps) {
       if (auto* nested = std::get_if<RegionStep>(&step.work)) {
@@ -41,6 +43,11 @@ void run_from_within(const Pass& pass, Program& program, const PassOptions& opti
       return graph.add(std::move(node));
     });
   }
+}
+
+// The body of a region goes through each pass just before the function that holds it.
+void run_from_within(const Pass& pass, Program& program, const PassOptions& options) {
+  if (!pass.sees_to_regions) run_on_bodies(pass, program, options);
   pass.run(program, options);
   verify(program, pass.establishes, pass.name);
 }

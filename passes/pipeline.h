@@ -9,12 +9,14 @@ namespace ingot {
 struct PassOptions {
   Target target = Target::Cuda;
   bool optimize = true;  // false is -O0: no simplification and no fusion
+  bool checks_nan = false;
 };
 
 struct Pass {
   std::string_view name;
   void (*run)(Program&, const PassOptions&);
   Stage establishes;
+  bool sees_to_regions = false;  // so it is run on the entry alone, not on each body first
 };
 
 // The name under which observers see the program before the first pass.

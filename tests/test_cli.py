@@ -11,7 +11,7 @@ import pytest
 from harness.tool import ROOT, has_gpu
 
 SCALED_DOT = ROOT / "examples" / "scaled_dot.ingot"
-COMMANDS = ["run", "compile", "print", "profile", "check", "info"]
+COMMANDS = ["run", "compile", "print", "explain", "profile", "check", "info"]
 TWO_ENTRIES = "def f(x: f32[n]): return x + 1\ndef g(x: f32[n]): return x * 2\n"
 SHRINKS = 'def f(x: inout[f32[n]]):\n    assert np.all(x > 100), "x must be large"\n    x -= 100\n'
 
@@ -129,7 +129,7 @@ def test_profile_counts_bytes_and_compares_with_a_copy(backend, graph_file):
     assert step["gigabytes_per_second"] == pytest.approx(12000 / step["seconds"] / 1e9)
     ratio = step["gigabytes_per_second"] / report["copy"]["gigabytes_per_second"]
     assert step["percent_of_copy"] == pytest.approx(100 * ratio)
-    assert re.search(r"^total .* us +100\.0% +12000 ", backend(*words).stdout, re.MULTILINE)
+    assert re.search(r"^total .* us +100\.0% +12 kB ", backend(*words).stdout, re.MULTILINE)
 
 
 @pytest.mark.parametrize("command", ["run", "profile"])

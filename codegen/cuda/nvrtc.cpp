@@ -58,7 +58,8 @@ void check_architecture(int architecture) {
 class Program {
  public:
   explicit Program(const std::string& source) {
-    check(NVRTC(CreateProgram)(&program_, source.c_str(), "kernels.cu", 0, nullptr, nullptr));
+    // Line information would hold the working folder of a relative name.
+    check(NVRTC(CreateProgram)(&program_, source.c_str(), "/kernels.cu", 0, nullptr, nullptr));
   }
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
@@ -90,11 +91,13 @@ class Program {
   nvrtcProgram program_ = nullptr;
 };
 
-std::vector<Image> compile_for(const std::string& source, int architecture, bool keeps_ptx, bool fast_math) {
+std::vector<Image> compile_for(const std::string& source, int architecture, bool keeps_ptx,
+                               const CodegenOptions& options) {
   // With its cache, NVRTC would open the driver.
   std::vector<std::string> flags{text("-arch=sm_{}", architecture), "-std=c++17", "-minimal", "-no-cache"};
   // Not --use_fast_math, whose pow gets negative bases wrong.
-  if (fast_math) flags.insert(flags.end(), {"-prec-div=false", "-prec-sqrt=false", "-ftz=true"});
+  if (options.fast_math) flags.insert(flags.end(), {"-prec-div=false", "-prec-sqrt=false", "-ftz=true"});
+  if (options.has_line_info) flags.emplace_back("-lineinfo");
   Program program(source);
   program.compile(flags);
   std::vector<Image> images{{architecture, false, program.fetch(NVRTC(GetCUBINSize), NVRTC(GetCUBIN))}};
@@ -111,7 +114,7 @@ std::vector<Image> compile(const std::string& source, const CodegenOptions& opti
   jobs.reserve(options.architectures.size());
   for (const int architecture : options.architectures)
     jobs.push_back(std::async(std::launch::async, compile_for, std::cref(source), architecture,
-                              options.keep_ptx && architecture == latest, options.fast_math));
+                              options.keep_ptx && architecture == latest, std::cref(options)));
   std::vector<Image> images;
   for (auto& job : jobs) std::ranges::move(job.get(), std::back_inserter(images));
   return images;

@@ -1,12 +1,30 @@
 #include "codegen/cuda/source.h"
 
+#include <algorithm>
+#include <filesystem>
+
 #include "codegen/prelude/embedded.h"
 #include "codegen/scalar/c_printer.h"
 
 namespace ingot::codegen::cuda {
+namespace {
 
-std::string print_source(const scalar::Module& kernels, const std::string& heading, const std::string& finder) {
-  scalar::Writer w;
+scalar::Writer::FileNamer file_namer(LineInfo line_info) {
+  if (line_info == LineInfo::None) return {};
+  return [line_info](const Source& source) {
+    const std::filesystem::path path = source.path;
+    std::string name = line_info == LineInfo::WholePath ? absolute(path) : "/" / path.filename();
+    // The assembler reads no escapes.
+    std::ranges::replace_if(name, [](unsigned char c) { return c < ' ' || c == '"' || c == '\\'; }, '_');
+    return name;
+  };
+}
+
+}  // namespace
+
+std::string print_source(const scalar::Module& kernels, const std::string& heading, const std::string& finder,
+                         LineInfo line_info) {
+  scalar::Writer w(file_namer(line_info));
   w.comment(heading);
   w.line("");
   w.verbatim(prelude("cuda_prelude.cuh"));

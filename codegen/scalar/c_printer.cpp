@@ -57,6 +57,11 @@ class Printer {
       parameters.push_back(text("{}{} {}", spell_type(parameter->type), qualifier, declare(*parameter)));
     }
     if (parameters.empty()) parameters.emplace_back("void");
+    // What comes before the first line of the graph file is put down to that.
+    const auto is_located = [](const Instruction& instruction) { return static_cast<bool>(instruction.location); };
+    if (const auto first = std::ranges::find_if(function_.instructions, is_located);
+        first != function_.instructions.end())
+      w_.attribute_to(first->location);
     if (!function_.comment.empty()) w_.comment(function_.comment);
     w_.list(text("{} {}(", prefix, function_.name), parameters, ") {");
     w_.indented([&] {
@@ -242,6 +247,7 @@ class Printer {
 
   void print(const Instruction& instruction, const Block& block) {
     const auto operand = [&](size_t i) { return use(instruction.operands[i]).spelt; };
+    w_.attribute_to(instruction.location);
     switch (instruction.code) {
       case Code::Variable: {
         const std::string first = operand(0);

@@ -4,7 +4,14 @@
 
 namespace ingot::scalar {
 
+void Writer::attribute_to(const Location& at) {
+  if (!name_file_ || !at || (at.source == origin_.source && at.line == origin_.line)) return;
+  origin_ = at;
+  directive_ = text("#line {} {}\n", at.line, quoted(name_file_(*at.source)));
+}
+
 void Writer::write(const std::string& line) {
+  if (!line.empty() && !line.starts_with("//") && !line.starts_with('#')) text_ += directive_;
   if (!line.empty()) text_.append(2 * depth_, ' ');
   text_ += line + '\n';
 }

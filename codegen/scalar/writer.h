@@ -1,12 +1,23 @@
 // Indented source text.
 #pragma once
 
+#include <functional>
+
 #include "ir/diagnostic.h"
 
 namespace ingot::scalar {
 
 class Writer {
  public:
+  // What a #line directive is to call a graph file.
+  using FileNamer = std::function<std::string(const Source&)>;
+
+  // Without a namer, there are no such directives.
+  explicit Writer(FileNamer name_file = {}) : name_file_(std::move(name_file)) {}
+
+  // The lines of code that follow came from there.
+  void attribute_to(const Location& at);
+
   template <class... Arguments>
   void line(fmt::format_string<Arguments...> pattern, Arguments&&... arguments) {
     write(text(pattern, std::forward<Arguments>(arguments)...));
@@ -37,6 +48,9 @@ class Writer {
  private:
   void write(const std::string& line);
 
+  FileNamer name_file_;
+  Location origin_;
+  std::string directive_;  // for the origin. A compiler counts on from it, so each line of code repeats it
   std::string text_;
   size_t depth_ = 0;
 };

@@ -24,13 +24,19 @@ class Gatherer {
               {{extent.atom()->name, parameter.location, {DType::I64, {}, Origin::Weak}, Place::Immediate}});
   }
 
-  std::vector<Array> gather() {
-    for (const Assignment& assignment : invocation_.assignments) assign(assignment);
-    if (invocation_.input) read_archive(*invocation_.input);
-    for (auto& [parameter, value] : slots_)
-      if (!value && parameter.default_value) value = convert_number(*parameter.default_value, "its default", parameter);
-    check_stated_sizes();
-    infer_sizes();
+  std::map<std::string, int64_t> sizes() {
+    take_what_is_given();
+    std::map<std::string, int64_t> known;
+    for (const auto& [parameter, value] : slots_)
+      if (value && parameter.is_size()) known[parameter.name] = size_in(*value);
+    for (const Parameter& parameter : entry_.parameters)
+      for (const Size& extent : parameter.type.shape)
+        if (extent.is_variable() && find(extent.atom()->name)->value) length_of(extent, parameter);
+    return known;
+  }
+
+  std::vector<Array> arguments() {
+    take_what_is_given();
     for (Slot& slot : parameter_slots())
       if (!slot.value) slot.value = draw(slot.parameter);
     std::vector<Array> arguments;
@@ -44,6 +50,15 @@ class Gatherer {
     Parameter parameter;
     std::optional<Array> value;
   };
+
+  void take_what_is_given() {
+    for (const Assignment& assignment : invocation_.assignments) assign(assignment);
+    if (invocation_.input) read_archive(*invocation_.input);
+    for (auto& [parameter, value] : slots_)
+      if (!value && parameter.default_value) value = convert_number(*parameter.default_value, "its default", parameter);
+    check_stated_sizes();
+    infer_sizes();
+  }
 
   std::span<Slot> parameter_slots() { return std::span(slots_).first(entry_.parameters.size()); }
 
@@ -122,24 +137,23 @@ class Gatherer {
 
   Array draw(const Parameter& parameter) {
     if (!invocation_.random || parameter.is_size()) throw missing(parameter);
-    return random_array(parameter.name, parameter.type.dtype, shape_of(parameter));
+    std::vector<int64_t> shape;
+    for (const Size& extent : parameter.type.shape) shape.push_back(length_of(extent, parameter));
+    return random_array(parameter.name, parameter.type.dtype, shape);
   }
 
-  std::vector<int64_t> shape_of(const Parameter& parameter) {
+  // Throws if it is negative.
+  int64_t length_of(const Size& extent, const Parameter& parameter) {
     const auto value_of = [&](const Atom& atom) -> Size {
       const Slot* size = find(atom.name);
       if (size == nullptr) bug("nothing gives a value to the size {}", atom.name);
       if (!size->value) throw missing(size->parameter);
       return size_in(*size->value);
     };
-    std::vector<int64_t> shape;
-    for (const Size& extent : parameter.type.shape) {
-      shape.push_back(substitute(extent, value_of).constant().value());
-      if (shape.back() < 0)
-        throw Error(parameter.location, "{} can't have a negative size, but {} is {}", parameter.name, extent,
-                    shape.back());
-    }
-    return shape;
+    const int64_t length = substitute(extent, value_of).constant().value();
+    if (length < 0)
+      throw Error(parameter.location, "{} can't have a negative size, but {} is {}", parameter.name, extent, length);
+    return length;
   }
 
   const Function& entry_;
@@ -150,7 +164,11 @@ class Gatherer {
 }  // namespace
 
 std::vector<Array> gather_arguments(const Function& entry, const Invocation& invocation) {
-  return Gatherer(entry, invocation).gather();
+  return Gatherer(entry, invocation).arguments();
+}
+
+std::map<std::string, int64_t> gather_sizes(const Function& entry, const Invocation& invocation) {
+  return Gatherer(entry, invocation).sizes();
 }
 
 }  // namespace ingot::cli

@@ -48,11 +48,17 @@ DLDataType unpack_dtype(int64_t word) {
 Call::Call(const Module& module, const Invocation& invocation)
     : arguments_(gather_arguments(module.entries.at(0), invocation)),
       gpu_(choose_gpu(invocation)),
-      programs_(schedule(module, options_for(gpu_, invocation))),
-      module_(load(module, programs_, options_for(gpu_, invocation))),
+      compiled_(compile(module, options_for(gpu_, invocation))),
       context_(gpu_ ? DLDevice{kDLCUDA, invocation.device} : DLDevice{kDLCPU, 0}, module.entries[0].location.source) {
   for (Array& argument : arguments_) add_operand(std::move(argument));
   add_results();
+}
+
+Call::Compiled Call::compile(const Module& module, const CompileOptions& options) {
+  const Progress progress("compiling " + module.entries[0].name);
+  Compiled compiled{schedule(module, options)};
+  compiled.module = load(module, compiled.programs, options);
+  return compiled;
 }
 
 std::string Call::device_name() const { return gpu_ ? gpu_->name : "CPU"; }

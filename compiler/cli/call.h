@@ -18,7 +18,7 @@ class Call {
   // `module` has just the one entry.
   Call(const Module& module, const Invocation& invocation);
 
-  const Program& program() const { return programs_[0]; }
+  const Program& program() const { return compiled_.programs[0]; }
   const Context& context() const { return context_; }
   std::string device_name() const;
 
@@ -35,14 +35,19 @@ class Call {
     DLTensor tensor;
   };
 
-  const ingot_entry& entry() const { return *module_->entries[0]; }
+  struct Compiled {
+    std::vector<Program> programs;
+    std::shared_ptr<const ingot_module> module;
+  };
+
+  static Compiled compile(const Module& module, const CompileOptions& options);
+  const ingot_entry& entry() const { return *compiled_.module->entries[0]; }
   void add_operand(Array array);
   void add_results();
 
   std::vector<Array> arguments_;  // gathered first, since their faults are the quickest to find
   std::optional<ingot_gpu_info> gpu_;
-  std::vector<Program> programs_;
-  std::shared_ptr<const ingot_module> module_;
+  Compiled compiled_;
   Context context_;
   std::deque<Operand> operands_;  // the parameters, then the results
   std::vector<ingot_value> values_;

@@ -9,6 +9,7 @@ void run_command(const Invocation& invocation);
 void profile_command(const Invocation& invocation);
 void check_command(const Invocation& invocation);
 void print_command(const Invocation& invocation);
+void explain_command(const Invocation& invocation);
 void compile_command(const Invocation& invocation);
 void info_command(const Invocation& invocation);
 

@@ -2,6 +2,9 @@
 #pragma once
 
 #include <string>
+#include <thread>
+
+#include "compiler/palette.h"
 
 namespace ingot::cli {
 
@@ -9,5 +12,17 @@ namespace ingot::cli {
 void write_output(std::string_view text);
 void write_diagnostic(std::string_view rendered);
 void write_note(const std::string& message);
+
+// Plain, unless standard output is a terminal and NO_COLOR is not set.
+Palette output_palette();
+
+// While it lives, and once that has been for a second, a line on a terminal says what is taking the time.
+class Progress {
+ public:
+  explicit Progress(std::string activity);
+
+ private:
+  std::jthread ticker_;
+};
 
 }  // namespace ingot::cli

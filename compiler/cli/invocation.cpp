@@ -15,6 +15,8 @@ namespace {
 constexpr const char* overview = R"(Examples:
   ingot run model.ingot A=a.npy lr=0.1 -o results.npz
   ingot profile model.ingot --fn softmax rows=16384 columns=4096 --random
+  ingot run model.ingot --in arguments.npz --check-nan
+  ingot explain model.ingot --fn softmax rows=16384 columns=4096
   ingot print model.ingot --format tree
   ingot compile model.ingot -o out
 
@@ -24,6 +26,12 @@ Exit status: 0 done; 1 the program or its data is at fault; 2 wrong usage; 3 the
 constexpr const char* about_arguments =
     R"(NAME=VALUE gives a tensor (A=a.npy), a size (n=1000) or a scalar as Python spells it
 (lr=0.1, on=True, z=1-2j, top=inf). The members of a tuple p are p.0, p.1.0 and so on.
+
+)";
+
+constexpr const char* about_sizes =
+    R"(NAME=VALUE gives a size (n=1000) or a tensor to take sizes from (A=a.npy), and with those come the
+bytes that each step moves and the workspace. The sizes stay symbolic unless they are given to --bind.
 
 )";
 
@@ -103,6 +111,11 @@ class CommandLine {
                {{"list", Format::List}, {"tree", Format::Tree}, {"dot", Format::Dot}, {"json", Format::Json}},
                "Until fusion, the default list is itself a graph file");
 
+    CLI::App& explain = add_compilation("explain", explain_command,
+                                        "Say why each transfer, cast, library call and kernel is there", "n=1024");
+    explain.footer(about_sizes + explain.get_footer());
+    explain.get_option("FILE")->description("The graph file, and any NAME=VALUE");
+
     CLI::App& profile =
         add_call("profile", profile_command, "Show the time, bytes and bandwidth of each step", "n=2**24 --random");
     profile.add_option("--repeats", invocation_.repeats, "How many calls to take the median of")
@@ -175,6 +188,8 @@ class CommandLine {
                "The default float; otherwise f64 just where a tensor parameter is f64 or c128");
     command.add_flag("--fast-math", invocation_.fast_math, "Allow faster, less accurate arithmetic");
     command.add_flag("--tf32", invocation_.tf32, "Allow TF32 in matrix products");
+    command.add_flag("--line-info", invocation_.has_line_info, "Let Nsight show the graph file's lines for kernels");
+    command.add_flag("--check-nan", invocation_.checks_nan, "Fail at the first line that makes a NaN or an infinity");
     command.add_option("-O", level_, "-O0 neither simplifies nor fuses, for debugging; other levels are the default")
         ->type_name("N")
         ->check(CLI::Range(0, 3).description(""));
@@ -192,7 +207,7 @@ class CommandLine {
   }
 
   void sort_words() {
-    const bool takes_arguments = invocation_.frontend.single_entry;
+    const bool takes_arguments = invocation_.frontend.single_entry || invocation_.command == explain_command;
     std::vector<std::string> files;
     for (const std::string& word : words_) {
       if (const auto assignment = split_assignment(word); assignment && takes_arguments)
@@ -205,6 +220,7 @@ class CommandLine {
       throw usage_error("expected one graph file, but got '{}' and '{}'", files[0], files[1])
           .hint(takes_arguments ? "an argument is written NAME=VALUE" : "--bind NAME=VALUE fixes a size or a scalar");
     invocation_.file = files[0];
+    invocation_.frontend.single_entry |= !invocation_.assignments.empty();
   }
 
   void bind(const std::string& word) {
@@ -229,9 +245,10 @@ CompileOptions Invocation::compile_options() const {
   CodegenOptions codegen{.target = target.value_or(Target::Cuda),
                          .processor = processor.value_or(""),
                          .fast_math = fast_math,
-                         .tf32 = tf32};
+                         .tf32 = tf32,
+                         .has_line_info = has_line_info};
   if (!architectures.empty()) codegen.architectures = architectures;
-  return {frontend, codegen, optimize};
+  return {frontend, codegen, optimize, checks_nan};
 }
 
 std::optional<Invocation> parse_command_line(int argc, char** argv) { return CommandLine().parse(argc, argv); }

@@ -24,7 +24,9 @@ struct Invocation {
   std::optional<std::string> processor;
   bool fast_math = false;
   bool tf32 = false;
+  bool has_line_info = false;
   bool optimize = true;
+  bool checks_nan = false;
 
   std::optional<std::string> input;
   std::optional<std::string> output;

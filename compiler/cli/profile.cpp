@@ -6,6 +6,8 @@
 #include "compiler/cli/call.h"
 #include "compiler/cli/commands.h"
 #include "compiler/cli/console.h"
+#include "ir/print/words.h"
+#include "ir/region.h"
 
 namespace ingot::cli {
 namespace {
@@ -17,13 +19,14 @@ constexpr int64_t least_cpu_copy = int64_t{1} << 20;
 struct Measurement {
   double seconds = 0;
   int64_t bytes = 0;  // read plus written
+  bool is_counted = true;
 
   double gigabytes_per_second() const { return seconds > 0 ? static_cast<double>(bytes) / seconds / 1e9 : 0; }
 };
 
 struct Row {
   std::string kind, name;
-  std::vector<int> lines;
+  std::set<int> lines;
   Measurement measured;
 };
 
@@ -39,6 +42,16 @@ struct Profile {
   }
 };
 
+// With those of a region's steps.
+std::set<int> lines_of(const Step& step, const Function& entry) {
+  const std::vector<int> own = step.lines(entry);
+  std::set<int> lines(own.begin(), own.end());
+  if (const auto* nested = std::get_if<RegionStep>(&step.work))
+    for (const Step& inner : nested->region->body.schedule.value().steps)
+      if (!inner.nodes.empty()) lines.merge(lines_of(inner, entry));
+  return lines;
+}
+
 Profile compare_with_copy(const Call& call, std::span<const ingot_step_profile> steps, int repeats) {
   const auto& [function, schedule] = call.program();
   const Context& context = call.context();
@@ -46,23 +59,16 @@ Profile compare_with_copy(const Call& call, std::span<const ingot_step_profile> 
   profile.copy.bytes = context.is_gpu() ? least_gpu_copy : least_cpu_copy;
   for (const auto [seconds, bytes] : steps) {
     const Step& step = schedule.value().steps.at(profile.steps.size());
-    profile.steps.push_back({std::string(kind_of(step)), step.name, step.lines(function), {seconds, bytes}});
-    profile.total = {profile.total.seconds + seconds, profile.total.bytes + bytes};
-    profile.copy.bytes = std::max(profile.copy.bytes, bytes);
+    // The runtime times a region as a whole, and does not count what its trips move.
+    const bool is_counted = !std::holds_alternative<RegionStep>(step.work);
+    const Measurement measured{seconds, is_counted ? bytes : 0, is_counted};
+    profile.steps.push_back({std::string(kind_of(step)), step.name, lines_of(step, function), measured});
+    profile.total = {profile.total.seconds + seconds, profile.total.bytes + measured.bytes,
+                     profile.total.is_counted && is_counted};
+    profile.copy.bytes = std::max(profile.copy.bytes, measured.bytes);
   }
   context.check(ingot_profile_copy(context.get(), profile.copy.bytes / 2, repeats, &profile.copy.seconds));
   return profile;
-}
-
-// Runs are shortened: 3-7,9.
-std::string line_ranges(const std::vector<int>& lines) {
-  std::string ranges;
-  for (size_t i = 0; i < lines.size(); ++i) {
-    const bool continues = i > 0 && lines[i - 1] + 1 == lines[i];
-    if (continues && i + 1 < lines.size() && lines[i] + 1 == lines[i + 1]) continue;
-    ranges += text("{}{}", continues ? "-" : i > 0 ? "," : "", lines[i]);
-  }
-  return ranges;
 }
 
 using Cells = std::array<std::string, 8>;
@@ -82,25 +88,34 @@ std::string align(const std::vector<Cells>& rows) {
   return table;
 }
 
+std::string spell_time(double seconds) {
+  if (seconds >= 1) return text("{:.2f} s", seconds);
+  return seconds >= 1e-3 ? text("{:.2f} ms", seconds * 1e3) : text("{:.1f} us", seconds * 1e6);
+}
+
 std::string as_table(const Profile& profile) {
+  using printing::spell_bytes;
   std::vector<Cells> rows{{"kind", "name", "lines", "time", "share", "bytes", "GB/s", "of copy"}};
   const auto add = [&](const Row& row) {
     const Measurement& measured = row.measured;
-    rows.push_back({row.kind, row.name, line_ranges(row.lines), text("{:.1f} us", measured.seconds * 1e6),
-                    text("{:.1f}%", profile.share(measured)), text("{}", measured.bytes),
-                    text("{:.1f}", measured.gigabytes_per_second()),
-                    text("{:.1f}%", profile.percent_of_copy(measured))});
+    const auto if_counted = [&](const std::string& cell) { return measured.is_counted ? cell : "-"; };
+    rows.push_back({row.kind, row.name, printing::ranges(row.lines), spell_time(measured.seconds),
+                    text("{:.1f}%", profile.share(measured)),
+                    if_counted(spell_bytes(static_cast<double>(measured.bytes))),
+                    if_counted(text("{:.1f}", measured.gigabytes_per_second())),
+                    if_counted(text("{:.1f}%", profile.percent_of_copy(measured)))});
   };
   std::ranges::for_each(profile.steps, add);
   add({.kind = "total", .measured = profile.total});
-  return text("{} on {}, median of {} calls\n\n{}\nA copy that reads and writes {} bytes in all runs at {:.1f} GB/s.\n",
-              profile.entry, profile.device, profile.repeats, align(rows), profile.copy.bytes,
-              profile.copy.gigabytes_per_second());
+  return text("{} on {}, median of {} calls\n\n{}\nA copy that reads and writes {} in all runs at {:.1f} GB/s.\n",
+              profile.entry, profile.device, profile.repeats, align(rows),
+              spell_bytes(static_cast<double>(profile.copy.bytes)), profile.copy.gigabytes_per_second());
 }
 
 std::string as_json(const Profile& profile) {
   using Json = nlohmann::ordered_json;
   const auto numbers = [&](const Measurement& measured) {
+    if (!measured.is_counted) return Json{{"seconds", measured.seconds}};
     return Json{{"seconds", measured.seconds},
                 {"bytes", measured.bytes},
                 {"gigabytes_per_second", measured.gigabytes_per_second()},

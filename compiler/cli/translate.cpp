@@ -1,9 +1,11 @@
-// The commands that run nothing: check, print and compile.
+// The commands that run nothing: check, print, explain and compile.
 #include <algorithm>
 #include <filesystem>
 
+#include "compiler/cli/arguments.h"
 #include "compiler/cli/commands.h"
 #include "compiler/cli/console.h"
+#include "compiler/explain/explain.h"
 #include "compiler/files/output_file.h"
 #include "compiler/files/source_file.h"
 
@@ -23,6 +25,7 @@ std::string spell_for_make(const std::string& path) {
 }  // namespace
 
 Module read_module(const Invocation& invocation) {
+  const Progress progress("reading " + invocation.file);
   Module module = elaborate(read_source(invocation.file), invocation.frontend);
   for (const std::string& warning : module.warnings) write_diagnostic(warning);
   return module;
@@ -56,11 +59,23 @@ void print_command(const Invocation& invocation) {
   show();
 }
 
+void explain_command(const Invocation& invocation) {
+  const Module module = read_module(invocation);
+  for (const Function& entry : module.entries) {
+    const Progress progress("explaining " + entry.name);
+    const auto [page, warnings] =
+        explain(entry, invocation.compile_options(), gather_sizes(entry, invocation), output_palette());
+    write_output(&entry == module.entries.data() ? page : "\n\n" + page);
+    std::ranges::for_each(warnings, write_diagnostic);
+  }
+}
+
 void compile_command(const Invocation& invocation) {
   Module module = read_module(invocation);
   module.name = invocation.module_name.value_or(module.name);
   if (module.name.empty() || module.name.find('/') != std::string::npos)
     throw Error("'{}' cannot be part of a file's name", module.name).blame(Fault::Usage);
+  const Progress progress("compiling " + module.name);
   auto [files, warnings] = build_artifact(module, invocation.compile_options());
   std::ranges::for_each(warnings, write_diagnostic);
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "ir/build.h"
+#include "ir/index_map.h"
 #include "ir/print/formats.h"
 #include "ir/print/words.h"
 #include "ir/region.h"
@@ -328,7 +329,10 @@ class FunctionPrinter {
   std::string reduction(Value node, const std::string& operand) {
     const Op combiner = node.attributes().combiner;
     const std::vector<int>& axes = node.attributes().axes;
-    if (node.op() == Op::ArgReduce && axes.size() != 1)
+    // NumPy's functions refuse to take the extreme of nothing, which the graph may do and then discard.
+    const bool is_extreme = node.dtype() != DType::Bool && (combiner == Op::Maximum || combiner == Op::Minimum);
+    const bool may_refuse = is_extreme && node.op() != Op::Scan && product(reduced_shape(node)).bounds().low <= 0;
+    if (may_refuse || (node.op() == Op::ArgReduce && axes.size() != 1))
       return primitive(node.op(), text("\"{}\", {}, {}", combiner, operand, tuple(axes)));
     const bool would_widen = !is_inexact(node.dtype()) && (combiner == Op::Add || combiner == Op::Multiply);
     return text("np.{}({}, axis={}{})", reduction_name(node.op(), combiner, node.dtype()), operand,

@@ -20,32 +20,35 @@ Json steps_of(const Schedule& schedule, const Function& function) {
   return steps;
 }
 
+Json graph_of(const Function& function);
+
 Json node_of(Value node, const Function& function) {
   std::vector<int> operands;
   for (const Value operand : node->operands) operands.push_back(operand.id());
-  return {{"id", node.id()},
-          {"op", to_string(node.op())},
-          {"text", describe(node, function)},
-          {"name", node->name},
-          {"operands", operands},
-          {"type", to_string(node.type())},
-          {"place", to_string(node.place())},
-          {"line", node->location.line}};
+  Json fields{{"id", node.id()},
+              {"op", to_string(node.op())},
+              {"text", describe(node, function)},
+              {"name", node->name},
+              {"operands", operands},
+              {"type", to_string(node.type())},
+              {"place", to_string(node.place())},
+              {"line", node->location.line}};
+  if (node.op() == Op::Region) fields["body"] = graph_of(region_of(node).body.function);
+  return fields;
+}
+
+Json graph_of(const Function& function) {
+  Json graph{{"name", function.name}, {"nodes", Json::array()}, {"outputs", Json::array()}};
+  for (const Value node : live_nodes(function)) graph["nodes"].push_back(node_of(node, function));
+  for (const Output& output : function.outputs) graph["outputs"].push_back(output.value.id());
+  return graph;
 }
 
 Json functions_of(std::span<const Program> programs) {
   Json functions = Json::array();
-  for (const auto& [function, schedule] : programs) {
-    Json& entry = functions.emplace_back(Json{{"name", function.name}});
-    if (schedule) {
-      entry["steps"] = steps_of(*schedule, function);
-      continue;
-    }
-    entry["nodes"] = Json::array();
-    entry["outputs"] = Json::array();
-    for (const Value node : live_nodes(function)) entry["nodes"].push_back(node_of(node, function));
-    for (const Output& output : function.outputs) entry["outputs"].push_back(output.value.id());
-  }
+  for (const auto& [function, schedule] : programs)
+    functions.push_back(schedule ? Json{{"name", function.name}, {"steps", steps_of(*schedule, function)}}
+                                 : graph_of(function));
   return functions;
 }
 

@@ -1,10 +1,25 @@
 #include "ir/print/words.h"
 
+#include <algorithm>
+#include <array>
 #include <cctype>
 
 #include "ir/region.h"
 
 namespace ingot::printing {
+namespace {
+
+// The first and the last of each run of consecutive numbers.
+std::vector<std::pair<int, int>> runs_of(const std::set<int>& numbers) {
+  std::vector<std::pair<int, int>> runs;
+  for (const int number : numbers) {
+    if (runs.empty() || runs.back().second + 1 != number) runs.emplace_back(number, number);
+    runs.back().second = number;
+  }
+  return runs;
+}
+
+}  // namespace
 
 std::string Names::fresh(std::string wanted) {
   for (char& byte : wanted)
@@ -16,13 +31,48 @@ std::string Names::fresh(std::string wanted) {
   }
 }
 
-std::vector<std::string> variables_in(const Size& size) {
+std::vector<std::string> variables_in(const Size& size) { return variables_in(Shape{size}); }
+
+std::vector<std::string> variables_in(const Shape& sizes) {
   std::vector<std::string> names;
-  substitute(size, [&](const Atom& atom) {
-    names.push_back(atom.name);
-    return std::nullopt;
-  });
+  for (const Size& size : sizes) {
+    substitute(size, [&](const Atom& atom) {
+      if (std::ranges::count(names, atom.name) == 0) names.push_back(atom.name);
+      return std::nullopt;
+    });
+  }
   return names;
+}
+
+std::string listed(std::span<const std::string> items) {
+  return items.size() < 2 ? join(items) : text("{} and {}", join(items.first(items.size() - 1)), items.back());
+}
+
+std::string counted(int64_t count, std::string_view noun) {
+  return text("{} {}{}", count, noun, count == 1 ? "" : noun.ends_with("ch") ? "es" : "s");
+}
+
+std::string ranges(const std::set<int>& numbers) {
+  const auto spell_run = [](const std::pair<int, int>& run) {
+    return run.first == run.second ? text("{}", run.first) : text("{}-{}", run.first, run.second);
+  };
+  return join(runs_of(numbers), spell_run, ",");
+}
+
+std::string numbered(std::string_view noun, const std::set<int>& numbers) {
+  std::vector<std::string> items;
+  for (const auto& [first, last] : runs_of(numbers)) {
+    items.push_back(last > first + 1 ? text("{} to {}", first, last) : text("{}", first));
+    if (last == first + 1) items.push_back(text("{}", last));
+  }
+  return text("{}{} {}", noun, numbers.size() == 1 ? "" : "s", listed(items));
+}
+
+std::string spell_bytes(double bytes) {
+  constexpr std::array units{"B", "kB", "MB", "GB", "TB", "PB", "EB"};
+  size_t unit = 0;
+  for (; bytes >= 999.5 && unit + 1 < units.size(); ++unit) bytes /= 1000;
+  return text("{:.3g} {}", bytes, units[unit]);
 }
 
 std::string reduction_name(Op op, Op combiner, DType dtype) {

@@ -19,8 +19,20 @@ class Names {
   std::map<std::string, int> next_number_;
 };
 
-// The variables that a size is made of.
+// The variables that a size is made of, each once.
 std::vector<std::string> variables_in(const Size& size);
+std::vector<std::string> variables_in(const Shape& sizes);
+
+// "a, b and c"
+std::string listed(std::span<const std::string> items);
+// "1 kernel", "2 kernels"
+std::string counted(int64_t count, std::string_view noun);
+// Of ascending numbers: "3-7,9".
+std::string ranges(const std::set<int>& numbers);
+// "line 3", "lines 3 to 7 and 9"
+std::string numbered(std::string_view noun, const std::set<int>& numbers);
+// "512 B", "4.19 MB"
+std::string spell_bytes(double bytes);
 
 // As NumPy has it: "sum", "argmax", "cumprod". `op` is Reduce, ArgReduce or Scan.
 std::string reduction_name(Op op, Op combiner, DType dtype);

@@ -24,18 +24,6 @@ Shape batch_of(Value matrices, const Shape& each) {
   return shape;
 }
 
-// `operands[0]` holds the matrices that the routine works on.
-Value lapack(Routine routine, std::vector<Value> operands, RoutineOptions options, std::vector<Type> parts = {},
-             std::vector<Size> sizes = {}) {
-  const Value a = operands[0];
-  if (sizes.empty()) sizes = {product(batch_shape(a)), columns(a), rows(a)};
-  return a.graph().add(
-      {Op::Call,
-       std::move(operands),
-       a.type(),
-       {.options = options, .routine = routine, .sizes = std::move(sizes), .parts = std::move(parts)}});
-}
-
 Type info_type(Value matrices) { return {DType::I32, batch_shape(matrices)}; }
 Value zeros_like(Value like, Shape shape) { return zeros(like.graph(), {like.dtype(), std::move(shape)}); }
 
@@ -72,16 +60,6 @@ Value repeated(Value x, int own_axes) {
 
 // The sizes for right-hand sides that all have one matrix: column-major, they are the columns of one wide matrix.
 std::vector<Size> side_by_side(Value sides) { return {1, rows(sides), product(batch_shape(sides)) * columns(sides)}; }
-
-// Its second result is the sort's scratch memory.
-Value argsort(Value node, Value keys) {
-  const Size rows = product(std::span(keys.shape()).first(keys.rank() - 1));
-  return keys.graph().add(
-      {Op::Call,
-       {keys},
-       node.type(),
-       {.routine = Routine::Argsort, .sizes = {rows, keys.shape().back()}, .parts = {node.type()}}});
-}
 
 // z[-k] along these axes.
 Value mirrored(Value z, std::span<const int> axes) {
@@ -125,7 +103,12 @@ bool suits_plan(const Shape& shape, const std::vector<int>& axes) {
 
 }  // namespace
 
-std::vector<Value> CallBuilder::lower(Value node, const std::vector<Value>& operands) {
+Obstacle obstacle_of(Value call) {
+  return {static_cast<Obstacle::Kind>(call.attributes().parameter), call.attributes().size};
+}
+
+std::vector<Value> CallBuilder::lower(Value node, const std::vector<Value>& operands, const Obstacle& obstacle) {
+  obstacle_ = obstacle;
   const Attributes& attributes = node.attributes();
   switch (node.op()) {
     case Op::Lu: return lu(operands[0]);
@@ -141,6 +124,28 @@ std::vector<Value> CallBuilder::lower(Value node, const std::vector<Value>& oper
 }
 
 Value CallBuilder::copy(Value x) { return x.graph().add({Op::Copy, {x}, x.type(), {.parameter = ++copies_}}); }
+
+Value CallBuilder::add_call(std::vector<Value> operands, Type type, Attributes attributes) const {
+  attributes.parameter = static_cast<int>(obstacle_.kind);
+  attributes.size = obstacle_.size;
+  Graph& graph = operands[0].graph();
+  return graph.add({Op::Call, std::move(operands), std::move(type), std::move(attributes)});
+}
+
+Value CallBuilder::lapack(Routine routine, std::vector<Value> operands, RoutineOptions options, std::vector<Type> parts,
+                          std::vector<Size> sizes) const {
+  const Value a = operands[0];
+  if (sizes.empty()) sizes = {product(batch_shape(a)), columns(a), rows(a)};
+  return add_call(std::move(operands), a.type(),
+                  {.options = options, .routine = routine, .sizes = std::move(sizes), .parts = std::move(parts)});
+}
+
+// Its second result is the sort's scratch memory.
+Value CallBuilder::argsort(Value node, Value keys) const {
+  const Size count = product(std::span(keys.shape()).first(keys.rank() - 1));
+  return add_call({keys}, node.type(),
+                  {.routine = Routine::Argsort, .sizes = {count, keys.shape().back()}, .parts = {node.type()}});
+}
 
 Value CallBuilder::transform(Op op, Value x, std::vector<int> axes, const Size& length) {
   const bool is_real = op == Op::Rfft || op == Op::Irfft;
@@ -167,10 +172,8 @@ Value CallBuilder::transform(Op op, Value x, std::vector<int> axes, const Size& 
   for (const int axis : axes) sizes.push_back(signal[axis]);
   sizes.push_back(product(signal.subspan(axes.back() + 1)));
   const auto routine = static_cast<Routine>(static_cast<int>(op) - static_cast<int>(Op::Fft));
-  return x.graph().add({Op::Call,
-                        {op == Op::Irfft ? copy(hermitian(x, axes, length)) : x},
-                        result,
-                        {.routine = routine, .sizes = std::move(sizes)}});
+  return add_call({op == Op::Irfft ? copy(hermitian(x, axes, length)) : x}, result,
+                  {.routine = routine, .sizes = std::move(sizes)});
 }
 
 std::vector<Value> CallBuilder::lu(Value a) {

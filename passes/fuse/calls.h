@@ -5,15 +5,30 @@
 
 namespace ingot {
 
+// What keeps a routine out of generated code.
+struct Obstacle {
+  enum class Kind : uint8_t { Host, Unoptimised, NoGenerator, Symbolic, LargeFactor, NotSquare, Misfit };
+  Kind kind = Kind::Host;
+  Size size;  // that is at fault; of several symbolic ones, their product
+};
+
+// A Call keeps it in its attributes `parameter` and `size`.
+Obstacle obstacle_of(Value call);
+
 class CallBuilder {
  public:
   // The results of a routine like `node` on these operands. They have no places yet.
-  std::vector<Value> lower(Value node, const std::vector<Value>& operands);
+  std::vector<Value> lower(Value node, const std::vector<Value>& operands, const Obstacle& obstacle);
 
   // A tensor that a step may overwrite.
   Value copy(Value x);
 
  private:
+  Value add_call(std::vector<Value> operands, Type type, Attributes attributes) const;
+  // `operands[0]` holds the matrices that the routine works on.
+  Value lapack(Routine routine, std::vector<Value> operands, RoutineOptions options, std::vector<Type> parts = {},
+               std::vector<Size> sizes = {}) const;
+  Value argsort(Value node, Value keys) const;
   Value transform(Op op, Value x, std::vector<int> axes, const Size& length);
   std::vector<Value> lu(Value a);
   Value lu_solve(Value factors, Value pivots, Value sides, RoutineOptions options);
@@ -24,6 +39,7 @@ class CallBuilder {
   std::vector<Value> svd(Value node, Value a);
 
   int copies_ = 0;
+  Obstacle obstacle_;  // of the routine that is being lowered
 };
 
 // The library's function, or the family from which the runtime picks by size.

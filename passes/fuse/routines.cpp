@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "ir/build.h"
+#include "ir/print/words.h"
 #include "ir/region.h"
 #include "passes/fuse/calls.h"
 #include "passes/fuse/capacity.h"
@@ -12,6 +13,8 @@
 
 namespace ingot {
 namespace {
+
+using Why = Obstacle::Kind;
 
 bool has_small_factors(int64_t n) {
   for (const int64_t prime : {2, 3, 5, 7})
@@ -28,24 +31,45 @@ DType working_dtype(Value transform, int axis) {
   return is_halved ? signal.dtype() : complex_dtype(signal.dtype());
 }
 
-bool can_generate_transform(Value node) {
-  const std::vector<int>& axes = node.attributes().axes;
-  return std::ranges::all_of(axes, [&](int axis) {
-    const Size& length = signal_of(node).shape()[axis];
-    if (length.constant().value_or(0) <= 0 || !has_small_factors(*length.constant())) return false;
+// The product of those that are not constant.
+Size symbolic_part(Shape sizes) {
+  std::erase_if(sizes, [](const Size& size) { return size.constant().has_value(); });
+  return product(sizes);
+}
+
+std::optional<Obstacle> obstacle_to_transform(Value node) {
+  Shape lengths;
+  for (const int axis : node.attributes().axes) {
+    const Size& length = lengths.emplace_back(signal_of(node).shape()[axis]);
+    if (!length.constant()) continue;
+    if (*length.constant() > 0 && !has_small_factors(*length.constant())) return Obstacle{Why::LargeFactor, length};
     const DType held = working_dtype(node, axis);
     const Size after = product(std::span(node.shape()).subspan(axis + 1));
     const int64_t side_by_side = std::min(after.bounds().high, capacity::sector_bytes / byte_size(held));
-    return capacity::fits(Shape{length, side_by_side}, held, capacity::largest_tile);
-  });
+    if (!capacity::fits(Shape{length, side_by_side}, held, capacity::largest_tile))
+      return Obstacle{Why::Misfit, length};
+  }
+  if (const Size unknown = symbolic_part(lengths); unknown != 1) return Obstacle{Why::Symbolic, unknown};
+  return std::nullopt;
 }
 
-bool can_generate(Value node) {
-  if (is_transform(node.op())) return can_generate_transform(node);
-  if (node.op() == Op::Qr || node.op() == Op::Eigh || node.op() == Op::Svd || node.op() == Op::Argsort) return false;
-  const std::span matrix = std::span(node[0].shape()).last(2);
-  return matrix[0] == matrix[1] && capacity::fits(matrix, node.dtype(), capacity::largest_matrix) &&
-         *matrix[0].constant() <= capacity::largest_order;
+std::optional<Obstacle> obstacle_to_factorisation(Value node) {
+  const Shape matrix(node[0].shape().end() - 2, node[0].shape().end());
+  if (const Size unknown = symbolic_part(matrix); unknown != 1) return Obstacle{Why::Symbolic, unknown};
+  if (matrix[0] != matrix[1]) return Obstacle{Why::NotSquare};
+  if (!capacity::fits(matrix, node.dtype(), capacity::largest_matrix) ||
+      *matrix[0].constant() > capacity::largest_order)
+    return Obstacle{Why::Misfit, matrix[0]};
+  return std::nullopt;
+}
+
+// Nothing, if a kernel can do the routine on chip.
+std::optional<Obstacle> find_obstacle(Value node, const PassOptions& options) {
+  if (node.op() == Op::Qr || node.op() == Op::Eigh || node.op() == Op::Svd || node.op() == Op::Argsort)
+    return Obstacle{Why::NoGenerator};
+  if (node.place() != Place::Device) return Obstacle{Why::Host};
+  if (!options.optimize) return Obstacle{Why::Unoptimised};
+  return is_transform(node.op()) ? obstacle_to_transform(node) : obstacle_to_factorisation(node);
 }
 
 // An inverse takes the axes in the opposite order, so that it starts along the axis where a forward transform ends.
@@ -133,15 +157,18 @@ class Preparation {
     if (kind(old.op()) == OpKind::Routine) {
       if (old.op() == Op::LuSolve && !are_own_pivots(old[1]))
         operands[1] = settle(within_matrix(operands[1]), old.place());
+      const std::optional<Obstacle> obstacle = find_obstacle(old, options_);
       std::vector<Value>& results = results_[old] =
-          is_generated(old) ? generate(graph, old, operands) : calls_.lower(old, operands);
+          obstacle ? calls_.lower(old, operands, *obstacle) : generate(graph, old, operands);
       for (Value& result : results) result = settle(result, old.place());
       inputs_[old] = operands[0];
       return results[0];
     }
     if (old.op() == Op::Multiply && is_worth_scaling_first(old[0], old[1])) {
       const Value input = inputs_.at(old[0]);
-      return settle(calls_.lower(old[0], {input * cast(operands[1], input.dtype())})[0], old.place());
+      const Value scaled = input * cast(operands[1], input.dtype());
+      graph.move_to(old[0]->location);
+      return settle(calls_.lower(old[0], {scaled}, find_obstacle(old[0], options_).value())[0], old.place());
     }
     if (old.op() == Op::Scatter) operands[0] = settle(calls_.copy(operands[0]), old.place());
     const Value node = rebuild(graph, old, std::move(operands));
@@ -149,13 +176,10 @@ class Preparation {
   }
 
  private:
-  bool is_generated(Value node) const {
-    return options_.optimize && node.place() == Place::Device && can_generate(node);
-  }
-
   // A kernel runs before this library transform anyway, and none may be needed after it.
   bool is_worth_scaling_first(Value node, Value factor) const {
-    if (!options_.optimize || !is_transform(node.op()) || is_generated(node) || uses_[node] > 1) return false;
+    if (!options_.optimize || !is_transform(node.op()) || !find_obstacle(node, options_) || uses_[node] > 1)
+      return false;
     if (factor.place() != Place::Immediate || (node.op() == Op::Rfft && !is_real_number(factor))) return false;
     return node.op() == Op::Irfft || kind(node[0].op()) == OpKind::Elementwise || node[0].op() == Op::Update;
   }
@@ -183,6 +207,32 @@ Function prepare_routines(const Function& function, const PassOptions& options) 
   return rewrite(function, [&](Graph& graph, Value old, std::vector<Value> operands) {
     return preparation.visit(graph, old, std::move(operands));
   });
+}
+
+std::string why_not_generated(Value call) {
+  const auto [why, size] = obstacle_of(call);
+  const Routine routine = call.attributes().routine;
+  const bool is_fourier = routine <= Routine::Irfft;
+  switch (why) {
+    case Why::Host: return "on the CPU, every transform and factorisation goes to a library";
+    case Why::Unoptimised: return "-O0 leaves every transform and factorisation to a library";
+    case Why::NoGenerator:
+      if (routine == Routine::Argsort) return "a sort is the runtime's own code, which fuses with nothing";
+      return "QR, eigenvalues and the SVD always go to a library";
+    case Why::Symbolic: {
+      const std::vector<std::string> names = printing::variables_in(size);
+      return text("{} {} symbolic, and generated code needs {} at compile time", printing::listed(names),
+                  names.size() == 1 ? "is" : "are", is_fourier ? "a transform's length" : "a matrix's size");
+    }
+    case Why::LargeFactor:
+      return text("{} has a prime factor above 7, and generated transforms have the radices 2, 3, 5 and 7", size);
+    case Why::NotSquare: return "generated code factors only square matrices";
+    case Why::Misfit:
+      if (is_fourier) return text("a transform of {} points along this axis does not fit on chip", size);
+      return text("generated code takes matrices from 1 x 1 to {0} x {0}, but these are {1} x {1}",
+                  capacity::largest_order, size);
+  }
+  bug("an obstacle is of no known kind");
 }
 
 Type working_type(Value node) {
