@@ -59,20 +59,28 @@ std::vector<Value> inline_body(Function& into, const Function& body, std::span<c
   return outputs;
 }
 
+namespace {
+
+bool any_depends_on(const std::vector<Size>& sizes, const Size& variable) {
+  return std::ranges::any_of(sizes, [&](const Size& size) { return depends_on(size, variable); });
+}
+
+}  // namespace
+
+bool depends_on(Value node, const Size& variable) {
+  const auto any = [&](const std::vector<Size>& sizes) { return any_depends_on(sizes, variable); };
+  if (node.op() == Op::Region &&
+      (any({region_of(node).trips.value_or(0)}) || depends_on(region_of(node).body.function, variable)))
+    return true;
+  const Attributes& attributes = node.attributes();
+  return any(node.shape()) || any({attributes.size}) || any(attributes.starts) || any(attributes.steps) ||
+         any(attributes.sizes);
+}
+
 bool depends_on(const Function& function, const Size& variable) {
-  const auto any = [&](const std::vector<Size>& sizes) {
-    return std::ranges::any_of(sizes, [&](const Size& size) { return depends_on(size, variable); });
-  };
-  const auto in_node = [&](Value node) {
-    const Attributes& attributes = node.attributes();
-    if (node.op() == Op::Region &&
-        (any({region_of(node).trips.value_or(0)}) || depends_on(region_of(node).body.function, variable)))
-      return true;
-    return any(node.shape()) || any({attributes.size}) || any(attributes.starts) || any(attributes.steps) ||
-           any(attributes.sizes);
-  };
-  return std::ranges::any_of(live_nodes(function), in_node) ||
-         std::ranges::any_of(function.checks, [&](const Check& check) { return any(check.message.sizes); });
+  const auto in_message = [&](const Check& check) { return any_depends_on(check.message.sizes, variable); };
+  return std::ranges::any_of(live_nodes(function), [&](Value node) { return depends_on(node, variable); }) ||
+         std::ranges::any_of(function.checks, in_message);
 }
 
 }  // namespace ingot

@@ -31,6 +31,8 @@ Function empty_like(const Function& body);
 // Builds a body's nodes, checks and effects in another function, on these arguments. Gives its outputs.
 std::vector<Value> inline_body(Function& into, const Function& body, std::span<const Value> arguments);
 
+// Whether its own sizes do, or anything in its region. Its operands do not count.
+bool depends_on(Value node, const Size& variable);
 // Whether anything in the function or its regions does.
 bool depends_on(const Function& function, const Size& variable);
 

@@ -1,5 +1,6 @@
 #include "ir/schedule.h"
 
+#include <algorithm>
 #include <set>
 
 #include "ir/index_map.h"
@@ -29,14 +30,19 @@ std::optional<Layout> layout_of(const BufferView& view, const std::vector<Size>&
   return layout;
 }
 
+std::vector<const TileProgram*> KernelStep::programs() const {
+  return shortcut ? std::vector{&program, &*shortcut} : std::vector{&program};
+}
+
 std::vector<int> Step::reads() const {
   std::set<int> buffers;
   if (const auto* product = std::get_if<ProductStep>(&work)) buffers = {product->left.buffer, product->right.buffer};
   if (const auto* transfer = std::get_if<TransferStep>(&work)) buffers = {transfer->from};
   if (const auto* call = std::get_if<CallStep>(&work)) buffers = {call->operands.begin(), call->operands.end()};
   if (const auto* kernel = std::get_if<KernelStep>(&work)) {
-    for (const TileOp& op : kernel->program.ops)
-      if (op.kind == TileOp::Kind::Load) buffers.insert(op.buffer);
+    for (const TileProgram* program : kernel->programs())
+      for (const TileOp& op : program->ops)
+        if (op.kind == TileOp::Kind::Load) buffers.insert(op.buffer);
     for (const TileStore& store : kernel->program.stores)
       if (store.combiner) buffers.insert(store.buffer);
   }
@@ -56,8 +62,21 @@ std::vector<int> Step::writes() const {
       buffers.push_back(*region->buffers[*output.parameter]);
     return buffers;
   }
-  for (const TileStore& store : std::get<KernelStep>(work).program.stores) buffers.push_back(store.buffer);
+  for (const TileProgram* program : std::get<KernelStep>(work).programs())
+    for (const TileStore& store : program->stores)
+      if (std::ranges::count(buffers, store.buffer) == 0) buffers.push_back(store.buffer);
   return buffers;
+}
+
+bool Step::reads(int buffer) const { return std::ranges::count(reads(), buffer) > 0; }
+bool Step::writes(int buffer) const { return std::ranges::count(writes(), buffer) > 0; }
+
+bool Schedule::is_final_copy(const Step& step) const {
+  if (!step.nodes.empty()) return false;
+  const std::vector<int> from = step.reads();
+  const std::vector<int> to = step.writes();
+  return from.size() == 1 && to.size() == 1 && buffers[from[0]].storage == Buffer::Storage::Temporary &&
+         buffers[to[0]].storage == Buffer::Storage::Parameter;
 }
 
 std::vector<int> Step::lines(const Function& function) const {

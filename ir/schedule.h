@@ -23,6 +23,9 @@ struct Buffer {
   Size offset;                         // of a Temporary in its place's workspace, in bytes
   // A donated parameter, of which this Temporary starts as a copy. At a call where that is dense, they are one.
   std::optional<int> donor;
+  // A carry of a loop, whose next value this Temporary is. The two change places after each trip, and so only the last
+  // may have to copy it.
+  std::optional<int> twin;
 
   // A parameter's are variables, known at the call; everything else is dense.
   std::vector<Size> strides() const;
@@ -48,6 +51,12 @@ std::optional<Layout> layout_of(const BufferView& view, const std::vector<Size>&
 
 struct KernelStep {
   TileProgram program;
+  // What runs instead at a call that suits it. A kernel over rows can make the totals that a later one would read the
+  // rows again for, which then only has to finish them.
+  std::optional<TileProgram> shortcut;
+  Size takes_shortcut;  // a variable, 0 or 1, that the first of such kernels sets for all
+
+  std::vector<const TileProgram*> programs() const;
 };
 
 // The operands are laid out as a BLAS takes them, provided that parameters are dense.
@@ -82,6 +91,8 @@ struct Step {
 
   std::vector<int> reads() const;
   std::vector<int> writes() const;
+  bool reads(int buffer) const;
+  bool writes(int buffer) const;
   // Of the entry's own file, ascending.
   std::vector<int> lines(const Function& function) const;
 };
@@ -90,6 +101,9 @@ struct Schedule {
   std::vector<Buffer> buffers;
   std::vector<Step> steps;
   Size device_workspace, host_workspace;  // bytes
+
+  // Fusion ends a schedule with a copy into each `inout` parameter.
+  bool is_final_copy(const Step& step) const;
 };
 
 // An entry on its way through the passes. It has a schedule from fusion on.

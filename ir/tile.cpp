@@ -13,7 +13,8 @@ int TileProgram::add(TileOp op) {
       op.operands.push_back(earlier);
   }
   const auto along_row = [&](const Size& expression) { return varies_along_row(expression); };
-  op.varies = op.kind == TileOp::Kind::Scan || along_row(op.guard) || std::ranges::any_of(op.index, along_row);
+  op.varies = op.kind == TileOp::Kind::Scan || op.kind == TileOp::Kind::Total || along_row(op.guard) ||
+              std::ranges::any_of(op.index, along_row);
   for (const int operand : op.operands) {
     op.varies |= ops[operand].varies;
     op.phase = std::max(op.phase, ops[operand].phase);
@@ -32,6 +33,17 @@ void TileProgram::store(int buffer, Index index, int value, Index domain) {
 }
 
 bool TileProgram::has(TileOp::Kind kind) const { return std::ranges::count(ops, kind, &TileOp::kind) > 0; }
+
+bool TileProgram::loads(int buffer) const {
+  return std::ranges::any_of(ops,
+                             [&](const TileOp& op) { return op.kind == TileOp::Kind::Load && op.buffer == buffer; });
+}
+
+std::optional<int> TileProgram::carry_of(const TileStore& store) const {
+  for (int op = 0; op < std::ssize(ops); ++op)
+    if (ops[op].kind == TileOp::Kind::Carry && ops[op].buffer == store.buffer) return op;
+  return std::nullopt;
+}
 
 bool TileProgram::varies_along(int op, const Size& axis) const {
   const auto mentions = [&](const Size& size) { return depends_on(size, axis); };

@@ -11,6 +11,7 @@ struct TileAxis {
   enum class Role : uint8_t { Grid, Row };
   Size index;
   Role role = Role::Grid;
+  int strip = 1;  // so many neighbouring points of the grid are computed together, and share what they have in common
 
   const Size& extent() const { return index.atom()->operands[0]; }
 };
@@ -28,6 +29,8 @@ struct TileOp {
     Reduce,     // the row's operands[0], combined by `op`
     ArgReduce,  // the least operands[1] at which the row's operands[0] is extreme under `op`
     Scan,       // operands[0], combined by `op` with all before it in the row
+    Total,      // operands[0], combined by `op` over the points of the grid in one share. It can only be stored
+    Carry,      // operands[0] in the first trip, and then what the trip before stored to `buffer`
     Keep,       // a tile that holds operands[0]
     Routine,    // the tile that `node` makes of its operands
     Part,       // the second tile that the routine operands[0] makes
@@ -72,6 +75,10 @@ struct TileProgram {
   std::vector<TileStore> stores;
   // No index arithmetic exceeds these, the axes' extents and the buffers' sizes.
   std::vector<Size> index_limits;
+  // Indices, or 0. Totals deal the grid's points out to shares, in a way that is the lowering's to choose.
+  Size share;
+  // Each point of the grid runs the ops once for each trip.
+  Size trip;
 
   // Append, working out what varies and the phase. `add` returns the op's number.
   int add(TileOp op);
@@ -79,6 +86,9 @@ struct TileProgram {
 
   bool has_tiles() const;
   bool has(TileOp::Kind kind) const;
+  bool loads(int buffer) const;
+  // The Carry that this store gives its next value, if any.
+  std::optional<int> carry_of(const TileStore& store) const;
   // Whether the op differs along the axis, even if only through the data that it loads.
   bool varies_along(int op, const Size& axis) const;
 

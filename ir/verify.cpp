@@ -166,7 +166,8 @@ class Verifier {
                 "writes where it may not");
         written[write] = true;
       }
-      if (const auto* kernel = std::get_if<KernelStep>(&step.work)) check_tile(kernel->program, schedule);
+      if (const auto* kernel = std::get_if<KernelStep>(&step.work))
+        for (const TileProgram* program : kernel->programs()) check_tile(*program, schedule);
     }
     subject_ = "the schedule";
     for (size_t i = 0; i < written.size(); ++i)

@@ -26,13 +26,28 @@ void trim_regions(Program& program, const PassOptions& options);
 // Folds constants and applies the algebra that the language allows.
 void simplify(Program& program, const PassOptions& options);
 
+// Moves dear work that is the same in every trip to before its loop.
+void hoist_invariants(Program& program, const PassOptions& options);
+
 // Gives every value a place. The user's host() and device() give way to just the transfers that are needed.
 void place(Program& program, const PassOptions& options);
 
 // Makes the schedule: library calls, transfers, and a Tile program for each group of nodes that shares a kernel.
 void fuse(Program& program, const PassOptions& options);
 
-// Updates `inout` parameters in place where that is safe, and lays out the temporaries by their lifetimes.
+// Updates `inout` parameters, and what loops carry, in place where that is safe.
+void update_in_place(Program& program, const PassOptions& options);
+
+// Moves a loop into its body, where that is one kernel whose points need nothing of each other.
+void fuse_trips(Program& program, const PassOptions& options);
+
+// Lets a kernel over rows also sum across them, where a later kernel would read the rows again to do that.
+void fuse_totals(Program& program, const PassOptions& options);
+
+// Gives two buffers to a carry that cannot be updated in place, for the trips to take turns at.
+void alternate_carries(Program& program, const PassOptions& options);
+
+// Lays out the temporaries by their lifetimes.
 void plan_memory(Program& program, const PassOptions& options);
 
 }  // namespace ingot

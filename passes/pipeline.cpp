@@ -18,8 +18,13 @@ constexpr auto passes = std::to_array<Pass>({
     {"check-nan", check_nan, Stage::Typed, true},    // before a branch that is not taken can be computed anyway
     {"trim-regions", trim_regions, Stage::Typed},
     {"simplify", simplify, Stage::Typed},
+    {"hoist-invariants", hoist_invariants, Stage::Typed},
     {"place", place, Stage::Placed},  // before fusion: a kernel lives in one place
     {"fuse", fuse, Stage::Scheduled},
+    {"update-in-place", update_in_place, Stage::Scheduled},
+    {"fuse-trips", fuse_trips, Stage::Scheduled},  // a body that needs a copy at its end is not one kernel
+    {"fuse-totals", fuse_totals, Stage::Scheduled},
+    {"alternate-carries", alternate_carries, Stage::Scheduled},
     {"plan-memory", plan_memory, Stage::Planned},  // last: any later edit would change lifetimes
 });
 

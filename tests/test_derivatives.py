@@ -201,7 +201,7 @@ WITHOUT_EXAMPLE = {
     "it gives no floats": "Equal NotEqual Less LessEqual Signbit BitAnd BitOr BitXor Invert ShiftLeft ShiftRight"
     " ArgReduce Argsort",
     "it asks for a derivative, or stops one": "Variable Frozen Jvp Vjp",
-    "it is made after differentiation": "SmallMatmul Call Copy",
+    "it is made after differentiation": "SmallMatmul Call Copy Rsqrt",
 }
 
 

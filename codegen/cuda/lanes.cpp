@@ -22,10 +22,10 @@ State shuffle_xor(State state, Expr distance) {
 
 }  // namespace
 
-Accumulators::Accumulators(Builder& builder, const std::vector<State>& first) {
+Accumulators::Accumulators(Builder& builder, const std::vector<State>& first, const std::string& name) {
   for (const State& state : first) {
     variables_.emplace_back();
-    for (const Expr part : state) variables_.back().push_back(builder.variable("total", part));
+    for (const Expr part : state) variables_.back().push_back(builder.variable(name, part));
   }
 }
 

@@ -9,7 +9,7 @@ namespace ingot::codegen::cuda {
 // States in variables, so that loops and branches can change them.
 class Accumulators {
  public:
-  Accumulators(Builder& builder, const std::vector<State>& first);
+  Accumulators(Builder& builder, const std::vector<State>& first, const std::string& name = "total");
   std::vector<State> get() const;
   void set(const std::vector<State>& states) const;
   // Combines each with `more(its number)`.

@@ -18,6 +18,7 @@ constexpr int usual_threads = 256;
 constexpr int most_threads = 1024;
 // Enough to fill the largest GPUs. It is no property of the device, so that a sum has the same order on all of them.
 constexpr int enough_blocks = 1024;
+constexpr int most_partials = 32;  // for each lane of a block that gathers the totals of splits
 static_assert(enough_blocks <= INGOT_COUNTER_COUNT);
 // What a thread has in flight to hide the latency of memory.
 constexpr int map_bytes = 32;
@@ -47,6 +48,19 @@ std::vector<Access> point_accesses(const TileProgram& program) {
   return accesses;
 }
 
+bool is_all_pairs(const TileProgram& program) {
+  const auto along = [&](const Size& offset, Role role) {
+    return std::ranges::any_of(program.axes_with(role),
+                               [&](const TileAxis& axis) { return depends_on(offset, axis.index); });
+  };
+  const auto is_own_to_a_pair = [&](const TileOp& op) {
+    return op.kind == TileOp::Kind::Load && op.varies && (along(op.index[0], Role::Grid) || !op.operands.empty());
+  };
+  const auto is_plain = [](const TileStore& store) { return !store.varies && store.guard == 0; };
+  return program.passes_over_row() == 1 && !program.axes_with(Role::Grid).empty() &&
+         std::ranges::none_of(program.ops, is_own_to_a_pair) && std::ranges::all_of(program.stores, is_plain);
+}
+
 class Chooser {
  public:
   Chooser(const TileProgram& program, std::span<const Buffer> buffers, Tier tier, Variant& variant)
@@ -54,7 +68,7 @@ class Chooser {
 
   KernelLayout run() {
     layout_.row_is_fastest = !program_.axes.empty() && program_.axes.back().role == Role::Row;
-    layout_.row_is_blocked = std::ranges::count(program_.ops, TileOp::Kind::Scan, &TileOp::kind) > 0;
+    layout_.row_is_blocked = program_.has(TileOp::Kind::Scan);
     width_ = is_vector(tier_) ? choose_width() : 1;
     if (program_.axes_with(Role::Row).empty())
       lay_out_map();
@@ -63,8 +77,9 @@ class Chooser {
     else
       lay_out_columns();
     layout_.grid_chunks = ceil_divide(grid_, layout_.grid.chunk());
-    if (program_.passes_over_row() == 1 && !layout_.row_is_blocked) split_rows();
-    variant_.blocks = layout_.grid_chunks * layout_.splits;
+    if (program_.passes_over_row() > 0 && !is_on_chip(tier_)) sweeps_ == 1 ? split_rows() : split_rows_in_rounds();
+    variant_.blocks = has_totals_ ? TileAxis{program_.share}.extent() : layout_.grid_chunks * layout_.splits;
+    if (has_totals_) variant_.requirements.at_most(1, variant_.blocks);
     return layout_;
   }
 
@@ -77,6 +92,7 @@ class Chooser {
     for (const Access& access : accesses)
       if (stride_along(access.offset, last.index) == Size(1))
         widest = std::max(widest, byte_size(buffers_[access.buffer].dtype));
+    if (is_all_pairs(program_)) widest = std::max(widest, 4);
     // Each column has accumulators of its own, which meet in shared memory.
     const int most = program_.passes_over_row() > 0 && !layout_.row_is_fastest ? 4 : most_points;
     const int width = std::min({access_bytes / std::max(widest, 1), most, affordable_points()});
@@ -123,6 +139,11 @@ class Chooser {
       if (op.kind == TileOp::Kind::Load && std::ranges::all_of(program_.axes, is_spanned))
         loaded += byte_size(op.dtype);
     }
+    // Totals take registers too, of which their kernel has twice as many.
+    if (has_totals_) {
+      for (const TileOp& op : program_.ops) loaded += op.kind == TileOp::Kind::Total ? byte_size(op.dtype) : 0;
+      bytes *= 2;
+    }
     const int most = tier_ == Tier::General ? 4 : most_points;
     const int points = std::min({floor_power(bytes / std::max(loaded, 4)), most, affordable_points()});
     return std::max(points / width_, 1);
@@ -142,7 +163,7 @@ class Chooser {
   }
 
   void lay_out_map() {
-    layout_.grid = {.packets = packets_for(map_bytes), .width = width_};
+    layout_.grid = {.packets = program_.trip.varies() ? 1 : packets_for(map_bytes), .width = width_};
     set_lanes(layout_.grid, "grid_lanes",
               grid_.constant() ? min(max(ceil_divide(grid_, width_), warp), usual_threads) : usual_threads);
     trim(layout_.grid, grid_);
@@ -153,8 +174,8 @@ class Chooser {
   void lay_out_rows() {
     Spread& row = layout_.row;
     row = {.packets = packets_for(is_on_chip(tier_) ? on_chip_bytes : row_bytes), .width = width_};
-    // A row that cannot be split has one block, which is then as large as can be.
-    const int most_lanes = program_.passes_over_row() > 1 || layout_.row_is_blocked ? most_threads : usual_threads;
+    // A row that is seldom split has a block as large as can be.
+    const int most_lanes = has_totals_ ? most_threads / 2 : sweeps_ > 1 ? most_threads : usual_threads;
     if (is_on_chip(tier_)) {
       variant_.requirements.at_most(row_, most_lanes * row.packets * row.width);
       variant_.requirements.at_most(1, row_);
@@ -183,13 +204,27 @@ class Chooser {
     layout_.most_threads = usual_threads;
   }
 
-  // Each block gets a few trips at least, and each lane of the block that finishes has only so many partial results.
+  // Each block gets a few trips, unless that leaves too few blocks.
   void split_rows() {
     constexpr int fewest_trips = 2;
-    constexpr int most_partials = 32;
     const Size by_grid = floor_divide(enough_blocks, max(layout_.grid_chunks, 1));
-    const Size by_row = floor_divide(row_, layout_.row.chunk() * fewest_trips);
+    constexpr int too_few_blocks = 256;
+    const Size chunks = floor_divide(row_, layout_.row.chunk());
+    const Size by_row =
+        max(floor_divide(chunks, fewest_trips), min(chunks, floor_divide(too_few_blocks, max(layout_.grid_chunks, 1))));
     layout_.splits = max(min(min(by_grid, by_row), layout_.row.lanes * most_partials), 1);
+  }
+
+  // A launch for each sweep pays only where a block to a row would leave most of the GPU idle for long.
+  void split_rows_in_rounds() {
+    constexpr int fewest_chunks = 8;
+    const int enough = layout_.most_threads > usual_threads ? enough_blocks / 4 : enough_blocks;
+    const Size chunks = floor_divide(row_, layout_.row.chunk());
+    const Size by_grid = floor_divide(enough, max(layout_.grid_chunks, 1));
+    const Size by_row = min(chunks, floor_divide(chunks, fewest_chunks) * enough);
+    layout_.splits = max(min(min(by_grid, by_row), layout_.row.lanes * most_partials), 1);
+    variant_.rounds = 1 + min(layout_.splits - 1, 1) * (sweeps_ - 1);
+    if (variant_.rounds != 1) layout_.round = Variant::round_variable();
   }
 
   const TileProgram& program_;
@@ -198,11 +233,19 @@ class Chooser {
   Variant& variant_;
   Size grid_ = program_.extent(Role::Grid);
   Size row_ = program_.extent(Role::Row);
+  bool has_totals_ = program_.share.varies();
+  // A scan of a row that is split first adds up each part.
+  int sweeps_ = program_.passes_over_row() + (program_.has(TileOp::Kind::Scan) ? 1 : 0);
   int width_ = 1;
   KernelLayout layout_;
 };
 
 }  // namespace
+
+void order_axes(TileProgram& addressed) {
+  if (is_all_pairs(addressed))
+    std::ranges::stable_partition(addressed.axes, [](const TileAxis& axis) { return axis.role == Role::Row; });
+}
 
 KernelLayout choose_layout(const TileProgram& program, std::span<const Buffer> buffers, Tier tier, Variant& variant) {
   return Chooser(program, buffers, tier, variant).run();

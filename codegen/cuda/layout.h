@@ -40,9 +40,14 @@ struct KernelLayout {
   // For a scan, a lane's packets of the row follow each other, so packet and lane change places in the position.
   bool row_is_blocked = false;
   Size grid_chunks;
-  Size splits = 1;  // blocks that share a chunk of the grid, taking turns at the chunks of its rows
+  Size splits = 1;  // blocks that share a chunk of the grid, each with a part of its rows
+  Size round = 0;   // split rows take a launch for each sweep over them
   int most_threads = 0;
 };
+
+// Where every point of the grid reads the same row, as in a sum over all pairs, lanes had better follow the grid: a
+// load then serves a whole warp, and several points of each thread.
+void order_axes(TileProgram& addressed);
 
 // For an addressed program. Fills in the variant's geometry, and adds what the layout needs to its requirements.
 KernelLayout choose_layout(const TileProgram& program, std::span<const Buffer> buffers, Tier tier, Variant& variant);

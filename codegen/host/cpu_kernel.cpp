@@ -4,6 +4,7 @@
 
 #include "codegen/lower/addressing.h"
 #include "codegen/lower/reducer.h"
+#include "ir/tile_copy.h"
 
 namespace ingot::codegen::host {
 namespace {
@@ -246,7 +247,8 @@ std::vector<Variant> lower_kernel(scalar::Module& module, const std::string& nam
     if (strides == Strides::Dense ? rarely_run : !variants.empty() && variants[0].requirements.follows_from({}))
       continue;
     Variant& variant = variants.emplace_back();
-    const TileProgram flat = addressed(program, buffers, strides, variant.requirements);
+    const TileProgram flat = addressed(strides == Strides::Dense ? with_strips_unrolled(program) : program, buffers,
+                                       strides, variant.requirements);
     scalar::Function& function = module.add_function(name + (strides == Strides::Dense ? "_dense" : "_general"),
                                                      scalar::Function::Kind::CpuKernel);
     function.is_fallback = strides == Strides::Any;

@@ -27,8 +27,10 @@ class Lowering {
     for (const Assertion& assertion : entry_.function().assertions) entry_.assertions.push_back(&assertion);
     for (const Step& step : entry_.program->schedule->steps) {
       LoweredStep& lowered = entry_.steps.emplace_back(&step);
-      if (const auto* kernel = std::get_if<KernelStep>(&step.work))
-        lowered.variants = lower(step.name, kernel->program, step.place, false);
+      if (const auto* kernel = std::get_if<KernelStep>(&step.work)) {
+        if (kernel->shortcut) lower_shortcut(lowered, *kernel);
+        std::ranges::move(lower(step.name, kernel->program, step.place, false), std::back_inserter(lowered.variants));
+      }
       if (const auto* product = std::get_if<ProductStep>(&step.work)) {
         stage(lowered, product->left);
         stage(lowered, product->right);
@@ -53,6 +55,15 @@ class Lowering {
     const std::string symbol = text("{}_{}", prefix_, name);
     return place == Place::Device ? cuda::lower_kernel(modules_.device, symbol, program, entry_.buffers, rarely_run)
                                   : lower_kernel(modules_.host, symbol, program, entry_.buffers, rarely_run);
+  }
+
+  // Totals are few, so one variant does to finish them.
+  void lower_shortcut(LoweredStep& lowered, const KernelStep& kernel) {
+    const bool finishes = !kernel.shortcut->share.varies();
+    lowered.variants =
+        lower(lowered.step->name + (finishes ? "_finish" : "_totals"), *kernel.shortcut, lowered.step->place, finishes);
+    lowered.shortcuts = lowered.variants.size();
+    if (finishes) lowered.variants[0].requirements.equal(kernel.takes_shortcut, 1);
   }
 
   void stage(LoweredStep& lowered, const BufferView& view) {

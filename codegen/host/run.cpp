@@ -8,6 +8,7 @@
 #include "codegen/host/checks.h"
 #include "ir/index_map.h"
 #include "ir/region.h"
+#include "ir/traffic.h"
 
 namespace ingot::codegen::host {
 namespace {
@@ -24,6 +25,11 @@ int64_t flags_of(const RoutineOptions& options) {
   return (options.upper ? INGOT_UPPER : 0) | (options.transposed ? turned : 0) |
          (options.unit_diagonal ? INGOT_UNIT_DIAGONAL : 0) | (options.on_the_right ? INGOT_ON_THE_RIGHT : 0) |
          (options.vectors ? INGOT_VECTORS : 0) | (options.full_matrices ? INGOT_FULL_MATRICES : 0);
+}
+
+bool makes_all_trips(const Step& step) {
+  const auto* kernel = std::get_if<KernelStep>(&step.work);
+  return kernel != nullptr && kernel->program.trip.varies();
 }
 
 class RunWriter {
@@ -46,18 +52,33 @@ class RunWriter {
   void write_steps(bool is_entry) {
     for (const Buffer& buffer : entry_.buffers)
       addresses_.push_back(locate(buffer).named(scalar::user_name(buffer.name)));
+    take_turns();
     for (int64_t number = 0; number < std::ssize(entry_.steps); ++number) {
       const LoweredStep& lowered = entry_.steps[number];
       const Step& step = *lowered.step;
       builder_.comment(text("{}: line {}", step.name, join(step.lines(entry_.function()))));
-      if (is_entry) ask(INGOT_RUNTIME_MEMBER(begin_step), {builder_.integer(number), bytes_moved(step)});
+      const std::vector<Expr> choices = conditions_of(lowered);
+      if (is_entry)
+        ask(INGOT_RUNTIME_MEMBER(begin_step),
+            {builder_.integer(number), frame_.size(bytes_moved(step, entry_.buffers))});
       for (const std::optional<Staging>& staging : lowered.stagings)
         if (staging) builder_.when(is_staged(*staging), [&] { launch(staging->kernel); });
-      if (!lowered.variants.empty()) builder_.when(is_needed(step), [&] { choose_and_launch(lowered.variants); });
+      if (!choices.empty()) builder_.when(is_needed(step), [&] { launch_first(lowered.variants, choices); });
       if (const auto* call = std::get_if<CallStep>(&step.work)) call_library(lowered, *call);
       if (const auto* product = std::get_if<ProductStep>(&step.work)) multiply(lowered, *product);
       if (const auto* transfer = std::get_if<TransferStep>(&step.work)) move(lowered, *transfer);
       if (const auto* nested = std::get_if<RegionStep>(&step.work)) repeat(lowered, *nested);
+    }
+  }
+
+  // In every other trip, a carry and its twin have each other's memory.
+  void take_turns() {
+    for (size_t number = 0; number < entry_.buffers.size(); ++number) {
+      if (const std::optional<int> carry = entry_.buffers[number].twin) {
+        const Expr own = addresses_[number];
+        addresses_[number] = select(is_odd_trip_, addresses_[*carry], own);
+        addresses_[*carry] = select(is_odd_trip_, own, addresses_[*carry]);
+      }
     }
   }
 
@@ -95,8 +116,13 @@ class RunWriter {
               (region.is_branch ? +INGOT_REGION_ONCE : 0);
     }
     const Expr trips = frame_.size(region.trips.value_or(std::numeric_limits<int64_t>::max()));
-    builder_.loop("trip", builder_.integer(0), trips, builder_.integer(1),
+    // A kernel that makes all trips is launched in the last. The others may still have checks to make.
+    const bool skips_trips =
+        !inner.has_unmade_checks_ && std::ranges::any_of(region.body.schedule->steps, makes_all_trips);
+    builder_.loop("trip", skips_trips ? maximum(trips - 1, 0) : builder_.integer(0), trips, builder_.integer(1),
                   [&](Expr trip) {
+                    inner.is_odd_trip_ = equal(trip & 1, 1);
+                    inner.is_last_trip_ = equal(trip, trips - 1);
                     if (region.flag) {
                       ask(INGOT_RUNTIME_MEMBER(next_trip), {inner.parameters_[*region.flag], flags, state});
                       builder_.when(equal(builder_.load(state, builder_.integer(0)), 0),
@@ -128,8 +154,11 @@ class RunWriter {
   Expr workspace(Place place) const { return place == Place::Device ? device_workspace_ : host_workspace_; }
   Expr is_staged(const Staging& staging) { return not_equal(frame_.size(staging.is_needed), 0); }
 
-  // A copy of a donated parameter is not, where the library can work on the parameter itself.
   Expr is_needed(const Step& step) {
+    if (makes_all_trips(step)) return is_last_trip_;
+    if (entry_.program->schedule->is_final_copy(step) && entry_.buffers[step.reads()[0]].twin == step.writes()[0])
+      return is_last_trip_ & ~is_odd_trip_;
+    // A copy of a donated parameter is not, where the library can work on the parameter itself.
     const std::vector<int> written = step.writes();
     return not_equal(frame_.size(written.size() == 1 ? entry_.buffers[written[0]].has_own_memory() : 1), 0);
   }
@@ -171,30 +200,6 @@ class RunWriter {
                            {builder_.integer(number), bytes, builder_.integer(std::ssize(contents))});
   }
 
-  // A kernel may read only a part of a buffer, but no more of it than its loads come to.
-  Expr bytes_moved(const Step& step) {
-    const auto* kernel = std::get_if<KernelStep>(&step.work);
-    Expr bytes = builder_.integer(0);
-    for (const int number : step.reads()) {
-      const Buffer& buffer = entry_.buffers[number];
-      Expr read = frame_.size(buffer.bytes());
-      if (kernel != nullptr && !kernel->program.has_tiles()) {
-        const TileProgram& program = kernel->program;
-        const int64_t loads = std::ranges::count_if(
-            program.ops, [&](const TileOp& op) { return op.kind == TileOp::Kind::Load && op.buffer == number; });
-        const Size points = program.extent(TileAxis::Role::Grid) * program.extent(TileAxis::Role::Row);
-        const Size most = points * loads * byte_size(buffer.dtype);
-        if (!provably_nonnegative(most - buffer.bytes())) read = minimum(read, frame_.size(most));
-      }
-      bytes = bytes + read;
-    }
-    if (std::holds_alternative<TransferStep>(step.work)) return bytes;
-    for (const int number : step.writes())
-      if (entry_.buffers[number].storage != Buffer::Storage::Assertion)
-        bytes = bytes + frame_.size(entry_.buffers[number].bytes());
-    return bytes;
-  }
-
   Expr suits_call(const Variant& variant) {
     for (const PowerOfTwo& power : variant.powers) frame_.define(power);
     Expr addresses = builder_.integer(0);
@@ -202,10 +207,21 @@ class RunWriter {
     return is_met(frame_, variant.requirements) & equal(addresses & 15, 0);
   }
 
-  void choose_and_launch(std::span<const Variant> variants) {
-    // Worked out beforehand, the conditions make one chain of `else if`.
+  // Worked out beforehand, the variants' conditions make one chain of `else if`.
+  std::vector<Expr> conditions_of(const LoweredStep& lowered) {
     std::vector<Expr> conditions;
-    for (const Variant& variant : variants) conditions.push_back(suits_call(variant));
+    conditions.reserve(lowered.variants.size());
+    for (const Variant& variant : lowered.variants) conditions.push_back(suits_call(variant));
+    const auto* kernel = std::get_if<KernelStep>(&lowered.step->work);
+    if (kernel != nullptr && kernel->shortcut && kernel->shortcut->share.varies()) {
+      Expr any = builder_.truth(false);
+      for (const Expr condition : std::span(conditions).first(lowered.shortcuts)) any = any | condition;
+      frame_.define(kernel->takes_shortcut, convert(any, DType::I64).named("takes_shortcut"));
+    }
+    return conditions;
+  }
+
+  void launch_first(std::span<const Variant> variants, const std::vector<Expr>& conditions) {
     const std::function<void(size_t)> try_from = [&](size_t i) {
       if (i < variants.size()) builder_.when(conditions[i], [&] { launch(variants[i]); }, [&] { try_from(i + 1); });
     };
@@ -234,6 +250,14 @@ class RunWriter {
 
   void launch(const Variant& variant) {
     for (const PowerOfTwo& power : variant.powers) frame_.define(power);
+    if (variant.rounds == 1) return launch_once(variant);
+    builder_.loop("round", builder_.integer(0), frame_.size(variant.rounds), builder_.integer(1), [&](Expr round) {
+      frame_.define(Variant::round_variable(), round);
+      launch_once(variant);
+    });
+  }
+
+  void launch_once(const Variant& variant) {
     const scalar::Function& function = *variant.function;
     if (function.kind == scalar::Function::Kind::CudaKernel) {
       const auto& kernels = writer_.modules.device.functions;
@@ -245,12 +269,9 @@ class RunWriter {
                   builder_.integer(variant.shared_bytes), frame_.words("arguments", arguments),
                   builder_.integer(std::ssize(arguments))});
     }
-    builder_.loop("round", builder_.integer(0), frame_.size(variant.rounds), builder_.integer(1), [&](Expr round) {
-      frame_.define(Variant::round_variable(), round);
-      const Expr task = builder_.symbol(function.name, scalar::Type::opaque("void"));
-      ask(INGOT_RUNTIME_MEMBER(run_tasks),
-          {task, frame_.size(variant.blocks), frame_.words("arguments", arguments_of(variant, Place::Host))});
-    });
+    const Expr task = builder_.symbol(function.name, scalar::Type::opaque("void"));
+    ask(INGOT_RUNTIME_MEMBER(run_tasks),
+        {task, frame_.size(variant.blocks), frame_.words("arguments", arguments_of(variant, Place::Host))});
   }
 
   // A tensor as ingot/module.h lays it out in words.
@@ -333,9 +354,10 @@ class RunWriter {
   Frame& frame_;
   Builder& builder_ = frame_.builder();
   Expr device_workspace_, host_workspace_, device_failures_, host_failures_;
-  std::vector<Expr> parameters_;    // their addresses
-  std::vector<Expr> addresses_;     // by buffer
-  bool has_unmade_checks_ = false;  // that the plan could not know to be reached
+  Expr is_odd_trip_, is_last_trip_;  // of the region whose body this is
+  std::vector<Expr> parameters_;     // their addresses
+  std::vector<Expr> addresses_;      // by buffer
+  bool has_unmade_checks_ = false;   // that the plan could not know to be reached
 };
 
 }  // namespace

@@ -14,7 +14,10 @@ std::vector<Size*> expressions_of(TileProgram& program) {
     for (Size& index : op.index) expressions.push_back(&index);
     if (op.guard.varies()) expressions.push_back(&op.guard);
   }
-  for (TileStore& store : program.stores) expressions.push_back(store.index.data());
+  for (TileStore& store : program.stores) {
+    expressions.push_back(store.index.data());
+    if (store.guard.varies()) expressions.push_back(&store.guard);
+  }
   return expressions;
 }
 

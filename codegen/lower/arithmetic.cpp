@@ -159,6 +159,7 @@ Number lower_elementwise(Op op, DType dtype, std::span<const Number> operands, P
   const Expr b = operands.back().real();
   if (op == Op::Complex) return {dtype, {a, b}};
   if (op == Op::Nextafter && is_half(dtype)) return {dtype, {next_half(a, b, dtype, processor)}};
+  if (op == Op::Rsqrt) return {dtype, {processor == Processor::Gpu ? math("rsqrt", {a}) : 1 / math("sqrt", {a})}};
   const Expr special = is_float(working)     ? on_floats(op, a, b)
                        : is_integer(working) ? on_integers(op, a, b, processor)
                                              : on_bools(op, a, b);

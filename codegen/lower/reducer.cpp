@@ -99,7 +99,7 @@ State Reducer::combine(const State& earlier, const State& later) const {
   State state = earlier;
   for (size_t i = 0; i < state.size(); ++i)
     state[i] = binary(op_->op == Op::Add ? scalar::Code::Add : scalar::Code::Multiply, earlier[i], later[i],
-                      {.any_order = op_->reduces()});
+                      {.any_order = op_->kind != TileOp::Kind::Scan});
   return state;
 }
 

@@ -129,8 +129,11 @@ void Registers::store(std::span<const TileStore> stores, Expr condition) {
   }
   evaluate(stored);
   for (int first_point = 0; first_point < size() && !stores.empty(); first_point += width_) {
-    setting_.parameters.builder().when(condition & exists(first_point), [&] {
-      for (const TileStore& one : stores) store(one, first_point);
+    Builder& builder = setting_.parameters.builder();
+    builder.when(condition & exists(first_point), [&] {
+      for (const TileStore& one : stores)
+        builder.when(sizes_at(first_point).is_nonnegative(one.combiner ? 0 : one.guard),
+                     [&] { store(one, first_point); });
     });
   }
 }
@@ -190,7 +193,7 @@ std::vector<RowPass> row_passes(const TileProgram& program) {
     }
   }
   for (const TileStore& store : program.stores)
-    if (store.varies) passes.back().stores.push_back(store);
+    if (store.varies && program.ops[store.value].kind != Kind::Total) passes.back().stores.push_back(store);
   return passes;
 }
 

@@ -30,6 +30,7 @@ class Registers {
   int size() const { return static_cast<int>(packets_.size()) * width_; }
   Expr exists(int point) const { return packets_[point / width_].exists; }
   const Number& at(int op, int point) const;
+  const std::vector<Number>& all(int op) const { return values_[op]; }
 
   // Gives a reduction or a scan its values.
   void set(int op, std::vector<Number> values) { values_[op] = std::move(values); }
@@ -59,7 +60,7 @@ struct RowPass {
   std::vector<int> per_row;       // ops that do not vary along the row, and that are known before the pass
   std::vector<int> accumulated;   // reductions, or the scan
   std::vector<int> inputs;        // their operands
-  std::vector<TileStore> stores;  // all those that vary along the row come in the last pass
+  std::vector<TileStore> stores;  // all those that vary along the row come in the last pass, but for those of totals
 };
 std::vector<RowPass> row_passes(const TileProgram& program);
 // The stores that do not vary along the row.

@@ -47,10 +47,15 @@ Expr SizeLowering::atom(const Atom& atom) const {
   }
   const bool is_quotient = atom.kind == Atom::Kind::Quotient;
   const Size& divisor = atom.operands[1];
-  if (provably_nonnegative(atom.operands[0]) && provably_nonnegative(divisor))
-    return divide_nonnegative(is_quotient ? scalar::Code::Divide : scalar::Code::Remainder, result,
-                              (*this)(max(divisor, 1)));
-  return is_quotient ? floor_quotient(result, (*this)(divisor)) : floor_remainder(result, (*this)(divisor));
+  if (!provably_nonnegative(atom.operands[0]) || !provably_nonnegative(divisor))
+    return is_quotient ? floor_quotient(result, (*this)(divisor)) : floor_remainder(result, (*this)(divisor));
+  // An index that wraps around once, as in a roll, needs no division.
+  if (atom.varies && !divisor.constant() && provably_nonnegative(2 * divisor - 1 - atom.operands[0])) {
+    const Expr wraps = result >= (*this)(divisor);
+    return is_quotient ? convert(wraps, dtype) : select(wraps, result - (*this)(divisor), result);
+  }
+  return divide_nonnegative(is_quotient ? scalar::Code::Divide : scalar::Code::Remainder, result,
+                            (*this)(max(divisor, 1)));
 }
 
 Expr SizeLowering::is_nonnegative(const Size& size) const {

@@ -36,7 +36,8 @@ void Requirements::dense(const Buffer& buffer) {
 
 // Memory that is not the caller's always is.
 void Requirements::aligned(int number, const Buffer& buffer) {
-  if (buffer.storage == Buffer::Storage::Parameter || buffer.storage == Buffer::Storage::Result || buffer.donor)
+  if (buffer.storage == Buffer::Storage::Parameter || buffer.storage == Buffer::Storage::Result || buffer.donor ||
+      buffer.twin)
     aligned_buffers.insert(number);
 }
 

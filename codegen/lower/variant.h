@@ -55,7 +55,7 @@ struct Variant {
   Size scratch_bytes;
   Size rounds = 1;  // it is run this often, with `round_variable()` counting from 0
 
-  static Size round_variable() { return Size::variable("launch.round"); }
+  static Size round_variable() { return Size::variable("launch.round", {0, 1 << 20}); }
   static Size first_ticket() { return Size::variable("launch.first_ticket", {0, 1 << 20}); }
   PowerOfTwo power_of_two(const std::string& name, const Size& at_least);
   // Takes the finished function, less the parameters that it turned out not to need.

@@ -8,12 +8,14 @@
 namespace ingot::printing {
 namespace {
 
-std::string declaration(const Buffer& buffer) {
+std::string declaration(const Buffer& buffer, const Schedule& schedule) {
   constexpr std::array storages{"parameter", "result", "constant", "temporary", "assertion"};
   const std::string offset = buffer.offset == 0 ? "" : text(" at byte {}", buffer.offset);
-  const char* donated = buffer.donor ? ", or in place of the donated parameter" : "";
+  const std::string sharing = buffer.donor  ? ", or in place of the donated parameter"
+                              : buffer.twin ? ", by turns with " + schedule.buffers[*buffer.twin].name
+                                            : "";
   return text("{} {}: {}{}{}", storages.at(static_cast<size_t>(buffer.storage)), buffer.name, type_and_place(buffer),
-              offset, donated);
+              offset, sharing);
 }
 
 }  // namespace
@@ -22,7 +24,7 @@ std::string print_step_list(const Program& program) {
   const Schedule& schedule = program.schedule.value();
   const StepText words(program);
   std::string list = text("def {}:\n", signature(program.function));
-  for (const Buffer& buffer : schedule.buffers) list += text("    {}\n", declaration(buffer));
+  for (const Buffer& buffer : schedule.buffers) list += text("    {}\n", declaration(buffer, schedule));
   if (schedule.device_workspace != 0) list += text("    device workspace: {} bytes\n", schedule.device_workspace);
   if (schedule.host_workspace != 0) list += text("    host workspace: {} bytes\n", schedule.host_workspace);
   list += '\n';
@@ -31,7 +33,11 @@ std::string print_step_list(const Program& program) {
     if (!step.reason.empty()) list += text("    # {}\n", step.reason);
     const std::string written = join(step.writes(), [&](int buffer) { return schedule.buffers[buffer].name; });
     list += text("    {} = {}  # {}, {}\n", written, words.call(step), kind_of(step), words.lines(step));
-    if (const auto* kernel = std::get_if<KernelStep>(&step.work)) list += words.listing(kernel->program, "        ");
+    if (const auto* kernel = std::get_if<KernelStep>(&step.work)) {
+      list += words.listing(kernel->program, "        ");
+      if (kernel->shortcut)
+        list += "        # or, at a call whose rows fit on chip:\n" + words.listing(*kernel->shortcut, "        ");
+    }
     if (const auto* nested = std::get_if<RegionStep>(&step.work))
       list += indented(print_step_list(nested->region->body), "        ");
   }

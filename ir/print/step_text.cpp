@@ -94,6 +94,8 @@ StepText::Formula StepText::tile_formula(const TileOp& op, const std::vector<For
     case TileOp::Kind::ArgReduce: return along_row(Op::ArgReduce);
     case TileOp::Kind::Scan: return along_row(Op::Scan);
     case TileOp::Kind::Bind: return {text("({} := {} + 1, or 0 out of range)", op.index[0], operands[0].text)};
+    case TileOp::Kind::Total: return call(reduction_name(Op::Reduce, op.op, op.dtype) + "_over_share");
+    case TileOp::Kind::Carry: return call("carried");
     case TileOp::Kind::Keep: return operands[0];
     case TileOp::Kind::Routine: return call(to_string(op.op));
     case TileOp::Kind::Part: return call("pivots");
@@ -147,9 +149,13 @@ std::string StepText::lines(const Step& step) const {
 
 std::string StepText::axes(const TileProgram& tile) {
   const auto spell_axis = [](const TileAxis& axis) {
-    return text("{} {} < {}", axis.role == TileAxis::Role::Grid ? "grid" : "row", axis.index, axis.extent());
+    return text("{} {}{}", axis.role == TileAxis::Role::Grid ? "grid" : "row", domain({axis.index}),
+                axis.strip > 1 ? text(" in strips of {}", axis.strip) : "");
   };
-  return tile.axes.empty() ? "one point" : join(tile.axes, spell_axis, "; ");
+  std::string spelt = tile.axes.empty() ? "one point" : join(tile.axes, spell_axis, "; ");
+  for (const Size& index : {tile.share, tile.trip})
+    if (index.varies()) spelt += "; " + domain({index});
+  return spelt;
 }
 
 StepText::Body StepText::body(const TileProgram& tile) const {

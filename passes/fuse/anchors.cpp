@@ -1,11 +1,12 @@
 #include "passes/fuse/anchors.h"
 
 #include <algorithm>
-#include <cmath>
 #include <ranges>
+#include <set>
 
 #include "ir/index_map.h"
 #include "passes/fuse/products.h"
+#include "passes/fuse/strips.h"
 
 namespace ingot {
 namespace {
@@ -14,13 +15,6 @@ constexpr int64_t longest_unrolled_reduction = 8;
 // Bounds the work of tracing an anchor, which would otherwise double with each value that is used twice.
 constexpr double largest_expression = 200;
 constexpr double cheaper_than_load = 12;  // instructions
-
-// Seconds. Only their ratios matter.
-struct Machine {
-  double per_instruction, per_byte, per_launch;
-};
-constexpr Machine gpu{1 / 25e12, 1 / 3e12, 3e-6};
-constexpr Machine cpu{1 / 1e11, 1 / 2e10, 1e-7};
 
 // What one element of a node takes, as far down as the anchors.
 struct Expression {
@@ -34,12 +28,8 @@ struct Demand {
 
 class Chooser {
  public:
-  Chooser(const Function& function, const PassOptions& options) : function_(function), options_(options) {
-    // Every size is taken to be such that the largest parameter has 2^24 elements.
-    int most = 1;
-    for (const Parameter& parameter : function.parameters) most = std::max(most, degree(parameter.type.count()));
-    typical_size_ = std::exp2(24.0 / most);
-  }
+  Chooser(const Function& function, const CostModel& cost, const PassOptions& options)
+      : function_(function), cost_(cost), options_(options) {}
 
   NodeMap<bool> run() {
     const std::vector<Value> nodes = live_nodes(function_);
@@ -48,21 +38,25 @@ class Chooser {
         const Value value = output.parameter ? write.value : beneath_reshapes(write.value);
         is_anchor_[value] = is_anchor_[value] || (value.place() != Place::Immediate && !is_free(value));
         demand_[write.value].consumers += 1;
-        demand_[write.value].elements += elements(write.value);
+        demand_[write.value].elements += cost_.elements(write.value);
       }
     }
     for (const Assertion& assertion : function_.assertions) {
       demand_[assertion.holds].consumers += 1;
-      demand_[assertion.holds].elements += elements(assertion.holds);
+      demand_[assertion.holds].elements += cost_.elements(assertion.holds);
     }
     for (const Value node : nodes | std::views::reverse) pass_on_demand(node);
+    std::vector<Value> chosen;
     for (const Value node : nodes) {
       if (node.place() == Place::Immediate) continue;
       const Expression expression = expression_of(node);
-      is_anchor_[node] = is_anchor_[node] || must_be_anchor(node) || expression.nodes > largest_expression ||
+      const bool is_forced = is_anchor_[node] || must_be_anchor(node);
+      is_anchor_[node] = is_forced || expression.nodes > largest_expression ||
                          (!is_free(node) && (!options_.optimize || is_cheaper_stored(node, expression)));
+      if (is_anchor_[node] && !is_forced) chosen.push_back(node);
       expression_[node] = is_anchor_[node] ? Expression{1, 1, 1.0 * byte_size(node.dtype())} : expression;
     }
+    if (options_.optimize) recompute_in_strips(function_, cost_, chosen, is_anchor_);
     return std::move(is_anchor_);
   }
 
@@ -79,30 +73,6 @@ class Chooser {
     return x.op() == Op::Transpose || x.op() == Op::Conjugate ? beneath_swaps(x[0]) : x;
   }
 
-  double estimate(const Size& size) const {
-    double sum = 0;
-    for (const Term& term : size.terms()) {
-      auto product = static_cast<double>(term.coefficient);
-      for (const AtomPtr& factor : term.factors) product *= estimate(*factor);
-      sum += product;
-    }
-    return sum;
-  }
-
-  double estimate(const Atom& atom) const {
-    if (atom.kind == Atom::Kind::Variable) return typical_size_;
-    const auto values = atom.operands | std::views::transform([&](const Size& operand) { return estimate(operand); });
-    if (atom.kind == Atom::Kind::Min) return std::ranges::min(values);
-    if (atom.kind == Atom::Kind::Max) return std::ranges::max(values);
-    return atom.kind == Atom::Kind::Quotient ? values[0] / std::max(values[1], 1.0) : values[1] / 2;
-  }
-
-  double elements(Value node) const {
-    double count = 1;
-    for (const Size& size : node.shape()) count *= std::max(estimate(size), 1.0);
-    return count;
-  }
-
   void pass_on_demand(Value node) {
     if (node.op() == Op::Update && demand_[node].consumers == 0) return;
     if (node.op() == Op::Transfer) is_anchor_[node[0]] = true;
@@ -113,8 +83,8 @@ class Chooser {
       if (node.op() == Op::Call) is_anchor_[dense_source(operand)] = true;
       // A product uses each element many times, in different threads.
       if (node.op() == Op::SmallMatmul && !is_free(beneath_swaps(operand))) is_anchor_[beneath_swaps(operand)] = true;
-      Demand asked{
-          1, kind(node.op()) == OpKind::Elementwise || node.op() == Op::Gather ? elements(node) : elements(operand)};
+      Demand asked{1, kind(node.op()) == OpKind::Elementwise || node.op() == Op::Gather ? cost_.elements(node)
+                                                                                        : cost_.elements(operand)};
       if (kind(node.op()) == OpKind::View && !is_anchor_[node]) asked = demand_[node];
       demand_[operand].consumers += asked.consumers;
       demand_[operand].elements += asked.elements;
@@ -124,8 +94,7 @@ class Chooser {
   }
 
   Expression expression_of(Value node) const {
-    const double width = std::max(1.0, byte_size(node.dtype()) / 4.0);
-    Expression sum{1, info(node.op()).cost * width, 0};
+    Expression sum{1, instructions_of(node.op(), node.dtype()), 0};
     for (const Value operand : node->operands) {
       sum.nodes += expression_[operand].nodes;
       sum.instructions += expression_[operand].instructions;
@@ -133,7 +102,7 @@ class Chooser {
       if (node.op() != Op::Broadcast && operand.rank() > 0) sum.bytes += expression_[operand].bytes;
     }
     const bool is_unrolled = kind(node.op()) == OpKind::Reduction && !needs_row(node);
-    const double times = is_unrolled ? estimate(product(reduced_shape(node))) : 1;
+    const double times = is_unrolled ? cost_.estimate(product(reduced_shape(node))) : 1;
     return {sum.nodes * times, sum.instructions * times, sum.bytes * times};
   }
 
@@ -143,9 +112,9 @@ class Chooser {
     if (costs_nothing || demand_[node].consumers == 0 ||
         (expression.bytes == 0 && expression.instructions <= cheaper_than_load))
       return false;
-    const Machine& machine = node.place() == Place::Device ? gpu : cpu;
+    const Machine& machine = machine_of(node.place());
     const auto [consumers, asked] = demand_[node];
-    const double count = elements(node);
+    const double count = cost_.elements(node);
     const double recomputing =
         (asked - count) * expression.instructions * machine.per_instruction +
         (consumers - 1) * std::min(count, asked / consumers) * expression.bytes * machine.per_byte;
@@ -154,17 +123,37 @@ class Chooser {
   }
 
   const Function& function_;
+  const CostModel& cost_;
   const PassOptions& options_;
-  double typical_size_;
   NodeMap<bool> is_anchor_{*function_.graph};
   NodeMap<Demand> demand_{*function_.graph};
   NodeMap<Expression> expression_{*function_.graph};
 };
 
+// Whether an update replaces all but a rim of a tensor, by a function of other windows of the same tensor.
+bool is_stencil(Value update, int parameter) {
+  constexpr int64_t widest_rim = 16;
+  for (int axis = 0; axis < update.rank(); ++axis)
+    if (!provably_nonnegative(update[1].shape()[axis] + widest_rim - update.shape()[axis])) return false;
+  std::set<Value> seen;
+  for (std::vector<Value> open{update[1]}; !open.empty();) {
+    const Value node = open.back();
+    open.pop_back();
+    if (node.op() == Op::Slice && node.attributes().starts != update.attributes().starts) {
+      Value source = node[0];
+      while (source.op() == Op::Update) source = source[0];
+      if (source.op() == Op::Parameter && source.attributes().parameter == parameter) return true;
+    }
+    for (const Value operand : node->operands)
+      if (kind(node.op()) == OpKind::Elementwise && seen.insert(operand).second) open.push_back(operand);
+  }
+  return false;
+}
+
 }  // namespace
 
-NodeMap<bool> choose_anchors(const Function& function, const PassOptions& options) {
-  return Chooser(function, options).run();
+NodeMap<bool> choose_anchors(const Function& function, const CostModel& cost, const PassOptions& options) {
+  return Chooser(function, cost, options).run();
 }
 
 bool needs_row(Value node) {
@@ -178,6 +167,8 @@ std::vector<Write> writes_of(const Output& output) {
   std::vector<Write> writes;
   Value rest = output.value;
   for (; rest.op() == Op::Update && writes.size() < most_windows; rest = rest[0]) {
+    // A stencil needs a second buffer anyway, and a loop can take turns at two whole ones.
+    if (output.parameter && is_stencil(rest, *output.parameter)) break;
     Index index = make_index(rest[1].shape(), "i");
     for (size_t axis = 0; axis < index.size(); ++axis)
       index[axis] = rest.attributes().starts[axis] + rest.attributes().steps[axis] * index[axis];

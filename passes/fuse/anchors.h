@@ -2,11 +2,12 @@
 // reads it. Every other node is computed again wherever it is needed.
 #pragma once
 
+#include "passes/fuse/cost.h"
 #include "passes/pipeline.h"
 
 namespace ingot {
 
-NodeMap<bool> choose_anchors(const Function& function, const PassOptions& options);
+NodeMap<bool> choose_anchors(const Function& function, const CostModel& cost, const PassOptions& options);
 
 // Whether the node works along a row of its kernel. A reduction of a few elements is written out instead.
 bool needs_row(Value node);

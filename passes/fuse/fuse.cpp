@@ -9,8 +9,11 @@
 #include "passes/fuse/anchors.h"
 #include "passes/fuse/calls.h"
 #include "passes/fuse/groups.h"
+#include "passes/fuse/naming.h"
 #include "passes/fuse/products.h"
+#include "passes/fuse/roots.h"
 #include "passes/fuse/routines.h"
+#include "passes/fuse/strips.h"
 #include "passes/fuse/tile_builder.h"
 #include "passes/passes.h"
 
@@ -22,7 +25,7 @@ using Storage = Buffer::Storage;
 class Scheduler {
  public:
   Scheduler(const Function& function, const PassOptions& options)
-      : function_(function), options_(options), is_anchor_(choose_anchors(function, options)) {}
+      : function_(function), options_(options), cost_(function), is_anchor_(choose_anchors(function, cost_, options)) {}
 
   Schedule run() {
     declare_parameters();
@@ -196,17 +199,22 @@ class Scheduler {
       const int value = task.copy_to ? builder.read(task.node, index) : builder.define(task.node, index, reduced);
       if (is_stored(task)) builder.program().store(buffer(), index, value);
     }
-    add_kernel_step(std::move(builder.program()), builder.nodes(), group.reason);
+    TileProgram& program = builder.program();
+    if (options_.optimize && !group.has_tiles)
+      choose_strips(program, cost_, schedule_.buffers[program.stores[0].buffer].place);
+    add_kernel_step(std::move(program), builder.nodes(), group.reason);
   }
 
   void add_kernel_step(TileProgram program, std::vector<Value> nodes, std::string reason) {
     const Place place = schedule_.buffers[program.stores[0].buffer].place;
-    schedule_.steps.push_back({text("{}_{}", function_.name, schedule_.steps.size()), place,
-                               KernelStep{std::move(program)}, std::move(nodes), std::move(reason)});
+    std::string name = text("{}_{}_{}", function_.name, schedule_.steps.size(), summary_of(program));
+    schedule_.steps.push_back(
+        {std::move(name), place, KernelStep{std::move(program)}, std::move(nodes), std::move(reason)});
   }
 
   const Function& function_;
   const PassOptions& options_;
+  CostModel cost_;
   NodeMap<bool> is_anchor_;
   NodeMap<int> uses_ = count_uses(function_);
   Schedule schedule_;
@@ -219,6 +227,7 @@ class Scheduler {
 }  // namespace
 
 void fuse(Program& program, const PassOptions& options) {
+  if (options.optimize) program.function = use_reciprocal_roots(program.function);
   program.function = prepare_products(prepare_routines(program.function, options), options);
   program.schedule = Scheduler(program.function, options).run();
 }

@@ -72,6 +72,27 @@ Trace trace_routine(const Task& task, const NodeMap<bool>& is_anchor) {
   return trace;
 }
 
+TileProgram trace_plain(Trace& trace, const NodeMap<bool>& is_anchor) {
+  const Task& task = trace.task;
+  trace.index = make_index(task.node.shape(), "i");
+  const bool reduces = !task.copy_to && kind(task.node.op()) == OpKind::Reduction && needs_row(task.node);
+  if (reduces) trace.reduced = make_index(reduced_shape(task.node), "j");
+  trace.axes = tile_over(reduces ? operand_index(task.node, trace.index, trace.reduced) : trace.index).axes;
+  const Index row = task.is_scan() ? Index{trace.index[task.node.attributes().axes[0]]} : trace.reduced;
+  for (TileAxis& axis : trace.axes)
+    if (std::ranges::count(row, axis.index) > 0) axis.role = TileAxis::Role::Row;
+
+  TileBuilder builder(trace.axes, is_anchor, [](Value anchor) { return anchor.id(); });
+  const int value =
+      task.copy_to ? builder.read(task.node, trace.index) : builder.define(task.node, trace.index, trace.reduced);
+  TileProgram& program = builder.program();
+  program.store(task.node.id(), trace.index, value);
+  note_work(trace, program);
+  if (reduces) follow_memory(trace.axes, trace.reads);
+  program.axes = trace.axes;
+  return std::move(program);
+}
+
 }  // namespace
 
 bool Task::is_call() const {
@@ -85,19 +106,14 @@ Trace trace_alone(const Task& task, const NodeMap<bool>& is_anchor) {
   if (task.is_call()) return trace_call(task);
   if (task.is_scatter()) return trace_scatter(task, is_anchor);
   if (task.needs_tiles()) return trace_routine(task, is_anchor);
-  Trace trace{task, make_index(task.node.shape(), "i")};
-  const bool reduces = !task.copy_to && kind(task.node.op()) == OpKind::Reduction && needs_row(task.node);
-  if (reduces) trace.reduced = make_index(reduced_shape(task.node), "j");
-  trace.axes = tile_over(reduces ? operand_index(task.node, trace.index, trace.reduced) : trace.index).axes;
-  const Index row = task.is_scan() ? Index{trace.index[task.node.attributes().axes[0]]} : trace.reduced;
-  for (TileAxis& axis : trace.axes)
-    if (std::ranges::count(row, axis.index) > 0) axis.role = TileAxis::Role::Row;
-
-  TileBuilder builder(trace.axes, is_anchor, [](Value) { return 0; });
-  task.copy_to ? builder.read(task.node, trace.index) : builder.define(task.node, trace.index, trace.reduced);
-  note_work(trace, builder.program());
-  if (reduces) follow_memory(trace.axes, trace.reads);
+  Trace trace{task};
+  trace_plain(trace, is_anchor);
   return trace;
+}
+
+TileProgram program_alone(const Task& task, const NodeMap<bool>& is_anchor) {
+  Trace trace{task};
+  return trace_plain(trace, is_anchor);
 }
 
 }  // namespace ingot

@@ -38,5 +38,7 @@ struct Trace {
 };
 
 Trace trace_alone(const Task& task, const NodeMap<bool>& is_anchor);
+// Of a task for a kernel without tiles. A buffer has the id of its node for a number.
+TileProgram program_alone(const Task& task, const NodeMap<bool>& is_anchor);
 
 }  // namespace ingot

@@ -74,6 +74,16 @@ TEST_CASE("an update is in place unless another element or a later step needs th
   CHECK(steps("x: host[inout[f32[n]]], y: f32[n]", "x += y") == "upload kernel download");
 }
 
+TEST_CASE("column sums join the kernel that has their rows on chip", "[fuse-totals]") {
+  const auto has_totals = [](const std::string& body) {
+    const Program program = scheduled("def f(x: f32[n, m], y: f32[n, m]): " + body);
+    return std::get<KernelStep>(program.schedule->steps[0].work).shortcut.has_value();
+  };
+  CHECK(has_totals("return x.sum(1), x.sum(0)"));
+  CHECK(has_totals("return np.tanh(x @ y[0]) @ x"));
+  CHECK_FALSE(has_totals("return x.sum(1), y.sum(0)"));
+}
+
 TEST_CASE("temporaries share the workspace by lifetime", "[plan-memory]") {
   const Program chain = scheduled("def f(A: f32[128, 128]): return A @ A @ A @ A @ A @ A");
   const Size one_matrix = 128 * 128 * 4;

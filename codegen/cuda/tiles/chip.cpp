@@ -1,6 +1,7 @@
 #include "codegen/cuda/tiles/chip.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "ir/index_map.h"
 
@@ -70,6 +71,22 @@ void Chip::loop(int64_t trips, const std::function<void(const Size&)>& body) {
   builder().loop("trip", size(0), size(trips), size(1), [&](Expr trip) { body(bind(trip, trips)); },
                  {.is_uniform = true});
   std::tie(sizes_, conditions_) = outside;
+}
+
+void Chip::repeat(const Size& trip, const std::function<void()>& body) {
+  const int start = clock_;
+  const Expr trips = parameters_.size(TileAxis{trip}.extent(), "trips");
+  const auto outside = std::pair(sizes_, conditions_);
+  builder().loop("trip", parameters_.size(0), trips, parameters_.size(1),
+                 [&](Expr number) {
+                   bound_[trip.atom()->name] = number;
+                   body();
+                 },
+                 {.is_uniform = true});
+  std::tie(sizes_, conditions_) = outside;
+  // What one trip reads of an earlier tile, the next reads again.
+  for (SharedUse& use : plan_.uses | std::views::values)
+    if (is_rehearsal_ && use.first <= start && use.last > start) use.last = clock_;
 }
 
 Cell Chip::cell_of(const Tile& tile, const Spot& spot) const {

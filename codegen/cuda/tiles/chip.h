@@ -39,6 +39,9 @@ class Chip {
   // The body may read tiles, but keeps none.
   void loop(int64_t trips, const std::function<void(const Size&)>& body);
 
+  // Runs the body for each value of this index. The tiles that it keeps end with each trip.
+  void repeat(const Size& trip, const std::function<void()>& body);
+
   std::string new_name(const std::string& stem) { return stem + std::to_string(names_++); }
   // `period` is a distance between the elements that neighbouring threads write, if the shape does not show it.
   const Tile& keep(Tile tile, int64_t period = 0);

@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "codegen/cuda/carried.h"
 #include "codegen/cuda/tiles/folds.h"
 #include "codegen/cuda/tiles/fourier.h"
 #include "codegen/cuda/tiles/global_memory.h"
@@ -21,20 +22,45 @@ class TileWriter {
       : setting_(setting), chip_(chip), memory_(memory) {}
 
   void write() {
-    // A store goes as early as it can, to free its registers, unless it could spoil what is yet to be loaded.
+    if (program_.trip.varies()) return write_trips();
+    if (const std::vector<const TileStore*> in_place = write_ops(); !in_place.empty()) write_stores(in_place, true);
+  }
+
+ private:
+  // A store goes as early as it can, to free its registers. Gives those that could spoil what is yet to be loaded.
+  std::vector<const TileStore*> write_ops() {
     std::vector<const TileStore*> in_place;
     for (int number = 0; number < std::ssize(program_.ops); ++number) {
       if (program_.ops[number].makes_tile()) make_tile(number);
       for (const TileStore& store : program_.stores) {
         if (store.value != number) continue;
-        const auto loads_it = [&](const TileOp& op) { return op.kind == Kind::Load && op.buffer == store.buffer; };
-        std::ranges::any_of(program_.ops, loads_it) ? in_place.push_back(&store) : write_stores({&store}, false);
+        program_.loads(store.buffer) ? in_place.push_back(&store) : write_stores({&store}, false);
       }
     }
-    if (!in_place.empty()) write_stores(in_place, true);
+    return in_place;
   }
 
- private:
+  void write_trips() {
+    const auto layout = [&](int carry) { return plain_layout(program_.ops[carry].shape, chip_.geometry()); };
+    for (const TileStore& store : program_.stores) {
+      if (const std::optional<int> carry = program_.carry_of(store))
+        carries_.try_emplace(*carry, chip_.builder(),
+                             evaluate(program_.ops[*carry].operands, store.domain, layout(*carry))[0]);
+    }
+    chip_.repeat(program_.trip, [&] {
+      std::map<int, Numbers> next;
+      for (const TileStore* store : write_ops()) {
+        const int carry = *program_.carry_of(*store);
+        next[carry] = evaluate({store->value}, store->domain, layout(carry))[0];
+      }
+      for (const auto& [carry, values] : next) carries_.at(carry).set(values);
+    });
+    chip_.builder().barrier();
+    for (const TileStore& store : program_.stores)
+      if (const std::optional<int> carry = program_.carry_of(store))
+        memory_.store(store, layout(*carry), carries_.at(*carry).get());
+  }
+
   void move_to(const TileOp& op) { chip_.builder().move_to(op.node ? op.node->location : Location()); }
 
   void write_stores(const std::vector<const TileStore*>& stores, bool waits_for_loads) {
@@ -56,6 +82,8 @@ class TileWriter {
     Tile tile;
     if (op.kind == Kind::Part) {
       tile = second_results_.at(op.operands[0]);
+    } else if (op.kind == Kind::Carry) {
+      tile = {.spots = plain_layout(op.shape, chip_.geometry()), .values = carries_.at(number).get()};
     } else if (op.kind == Kind::Keep) {
       tile.spots = layout_at_hand(op.operands[0], op.domains[0]);
       if (tile.spots.empty()) tile.spots = plain_layout(op.shape, chip_.geometry());
@@ -197,6 +225,7 @@ class TileWriter {
   GlobalMemory& memory_;
   std::map<int, const Tile*> tiles_;  // by op
   std::map<int, Tile> second_results_;
+  std::map<int, Carried> carries_;
 };
 
 }  // namespace

@@ -1,0 +1,119 @@
+#include "ir/tile_copy.h"
+
+#include <algorithm>
+
+namespace ingot {
+namespace {
+
+using Kind = TileOp::Kind;
+
+Index substituted(Index index, const Index& variables, const Index& values) {
+  for (Size& position : index) position = substitute(position, variables, values);
+  return index;
+}
+
+// A load's guard only keeps it within its buffer: whoever reads it knows where it is meant. So the guard can be made to
+// depend on the element alone, which lets neighbouring points share the load.
+void guard_by_bounds(TileOp& load, const Size& ragged_axis) {
+  Size guard = 0;
+  for (size_t axis = 0; axis < load.index.size(); ++axis) {
+    const Size& position = load.index[axis];
+    if (load.guard != 0 || (ragged_axis.varies() && depends_on(position, ragged_axis)))
+      guard = min(guard, min(position, load.node.shape()[axis] - 1 - position));
+  }
+  load.guard = guard;
+}
+
+TileProgram unrolled_along(const TileProgram& program, size_t position) {
+  const TileAxis& axis = program.axes[position];
+  const Size strips = ceil_divide(axis.extent(), axis.strip);
+  const Size strip = strips == 1 ? 0 : Size::index(axis.index.atom()->name, strips);
+  const bool is_ragged = strips * axis.strip != axis.extent();
+
+  TileProgram unrolled = outline_of(program);
+  unrolled.axes[position] = {strip};
+  if (strips == 1) unrolled.axes.erase(unrolled.axes.begin() + static_cast<ptrdiff_t>(position));
+  TileCopier copier(unrolled);
+  const auto share_loads = [&](TileOp& op) {
+    if (op.kind == Kind::Load) guard_by_bounds(op, is_ragged ? strip : 0);
+    return std::nullopt;
+  };
+  for (int step = 0; step < axis.strip; ++step) {
+    const Size point = strip * axis.strip + step;
+    copier.copy_stores(program, {axis.index}, {point}, share_loads, is_ragged ? axis.extent() - 1 - point : 0);
+  }
+  return unrolled;
+}
+
+}  // namespace
+
+TileCopier::TileCopier(TileProgram& into) : into_(into) {
+  for (int op = 0; op < std::ssize(into.ops); ++op) known_.emplace(key_of(into.ops[op]), op);
+}
+
+TileCopier::Key TileCopier::key_of(const TileOp& op) {
+  const bool is_known_by_node = op.kind == Kind::Immediate || (op.makes_tile() && op.kind != Kind::Carry);
+  return {op.kind, op.dtype, op.operands, op.op, is_known_by_node ? op.node.id() : op.buffer, op.index, op.guard};
+}
+
+int TileCopier::add(TileOp op) {
+  const auto [entry, is_new] = known_.try_emplace(key_of(op));
+  if (is_new) entry->second = into_.add(std::move(op));
+  return entry->second;
+}
+
+std::vector<int> TileCopier::copy(const TileProgram& source, const std::vector<int>& ops, const Index& variables,
+                                  const Index& values, const Replace& replace) {
+  const std::vector<bool> is_needed = needed_for(source, ops);
+  std::vector<int> images(source.ops.size());
+  for (size_t number = 0; number < source.ops.size(); ++number) {
+    if (!is_needed[number]) continue;
+    TileOp op = source.ops[number];
+    for (int& operand : op.operands) operand = images[operand];
+    op.index = substituted(std::move(op.index), variables, values);
+    op.guard = substitute(op.guard, variables, values);
+    op.phase = 0;
+    const std::optional<int> replacement = replace ? replace(op) : std::nullopt;
+    images[number] = replacement ? *replacement : add(std::move(op));
+  }
+  std::vector<int> copies = ops;
+  for (int& op : copies) op = images[op];
+  return copies;
+}
+
+void TileCopier::copy_stores(const TileProgram& source, const Index& variables, const Index& values,
+                             const Replace& replace, const Size& guard) {
+  std::vector<int> stored;
+  stored.reserve(source.stores.size());
+  for (const TileStore& store : source.stores) stored.push_back(store.value);
+  stored = copy(source, stored, variables, values, replace);
+  for (size_t i = 0; i < stored.size(); ++i) {
+    TileStore& store = into_.stores.emplace_back(source.stores[i]);
+    store.index = substituted(std::move(store.index), variables, values);
+    store.value = stored[i];
+    store.guard = min(substitute(store.guard, variables, values), guard);
+  }
+}
+
+std::vector<bool> needed_for(const TileProgram& program, const std::vector<int>& ops) {
+  std::vector<bool> is_needed(program.ops.size());
+  for (const int op : ops) is_needed[op] = true;
+  for (size_t op = program.ops.size(); op-- > 0;)
+    if (is_needed[op])
+      for (const int operand : program.ops[op].operands) is_needed[operand] = true;
+  return is_needed;
+}
+
+TileProgram outline_of(TileProgram program) {
+  program.ops.clear();
+  program.stores.clear();
+  return program;
+}
+
+TileProgram with_strips_unrolled(const TileProgram& program) {
+  const auto axis = std::ranges::find_if(program.axes, [](const TileAxis& one) { return one.strip > 1; });
+  return axis == program.axes.end() ? program
+                                    : with_strips_unrolled(unrolled_along(program, axis - program.axes.begin()));
+}
+
+}  // namespace ingot

@@ -1,0 +1,171 @@
+#include "passes/fuse/strips.h"
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+#include <set>
+
+#include "ir/tile_copy.h"
+#include "passes/fuse/trace.h"
+
+namespace ingot {
+namespace {
+
+using Kind = TileOp::Kind;
+
+constexpr int64_t longest_whole_strip = 8;
+// These bound the time that it takes to trace a kernel and to compile it.
+constexpr size_t most_traced_ops = 400;
+constexpr size_t most_unrolled_ops = 800;
+constexpr size_t most_readers = 4;
+
+bool is_short(const Size& extent) {
+  return extent.constant() && *extent.constant() > 1 && *extent.constant() <= longest_whole_strip;
+}
+
+// Whether some load is of the element that another loads at the next point along this axis.
+bool has_shifted_loads(const TileProgram& program, const Size& axis) {
+  std::set<std::pair<int, Index>> loads;
+  for (const TileOp& op : program.ops)
+    if (op.kind == Kind::Load) loads.emplace(op.buffer, op.index);
+  return std::ranges::any_of(loads, [&](const std::pair<int, Index>& load) {
+    const auto is_loaded_at = [&](int distance) {
+      Index next = load.second;
+      for (Size& position : next) position = substitute(position, Index{axis}, Index{axis + distance});
+      return next != load.second && loads.contains({load.first, next});
+    };
+    return is_loaded_at(1) || is_loaded_at(2);
+  });
+}
+
+// Along the unit-stride axis, a long strip would scatter a warp's accesses.
+std::vector<int> strips_for(const TileProgram& program, const TileAxis& axis) {
+  if (axis.role != TileAxis::Role::Grid) return {};
+  if (is_short(axis.extent())) return {static_cast<int>(*axis.extent().constant())};
+  if (&axis == &program.axes.back() || !has_shifted_loads(program, axis.index)) return {};
+  return {4, 8};
+}
+
+bool can_have_strips(const TileProgram& program) {
+  return !program.has_tiles() && !program.has(Kind::Bind) && !program.has(Kind::Scan) && program.passes_over_row() <= 1;
+}
+
+class Recomputing {
+ public:
+  Recomputing(const Function& function, const CostModel& cost, NodeMap<bool>& is_anchor)
+      : cost_(cost), is_anchor_(is_anchor), users_(*function.graph), is_copied_(*function.graph) {
+    for (const Value node : live_nodes(function))
+      for (const Value operand : node->operands) users_[operand].push_back(node);
+    for (const Output& output : function.outputs) is_copied_[output.value] = true;
+    for (const Assertion& assertion : function.assertions) is_copied_[assertion.holds] = true;
+  }
+
+  void try_to_drop(Value anchor) {
+    const std::set<Value> readers = readers_if_worth_trying(anchor);
+    if (readers.empty()) return;
+    const Estimate own = estimate(anchor);
+    double stored = own.seconds;
+    for (const Value reader : readers) {
+      const Estimate& known = estimate(reader);
+      if (known.ops + known.reads.count(anchor) * own.ops > 4 * most_traced_ops) return;
+      stored += known.seconds;
+    }
+
+    is_anchor_[anchor] = false;
+    std::map<Value, Estimate> fused;
+    double recomputed = 0;
+    for (const Value reader : readers) {
+      const Estimate& made = fused[reader] = make_estimate(reader);
+      recomputed += made.ops > most_traced_ops ? stored : made.seconds;
+    }
+    is_anchor_[anchor] = recomputed >= stored;
+    if (!is_anchor_[anchor])
+      for (auto& [reader, made] : fused) estimates_[reader] = std::move(made);
+  }
+
+ private:
+  // Of an anchor as a kernel of its own.
+  struct Estimate {
+    double seconds = 0;
+    size_t ops = 0;
+    std::multiset<Value> reads;
+  };
+
+  static bool spreads(Value node) {
+    return node.op() == Op::Slice || node.op() == Op::Update ||
+           (node.op() == Op::Broadcast && std::ranges::any_of(node.shape(), is_short));
+  }
+
+  // None, unless all are plain kernels and one of them reads it at several points.
+  std::set<Value> readers_if_worth_trying(Value anchor) const {
+    std::set<Value> readers;
+    std::set<Value> between;
+    for (std::vector<Value> open{anchor}; !open.empty();) {
+      const Value node = open.back();
+      open.pop_back();
+      if (is_copied_[node]) return {};
+      for (const Value user : users_[node]) {
+        if (kind(user.op()) > OpKind::Reduction) return {};
+        if (is_anchor_[user]) readers.insert(user);
+        if (!is_anchor_[user] && between.insert(user).second) open.push_back(user);
+      }
+    }
+    const bool is_spread = std::ranges::any_of(between, spreads);
+    return is_spread && readers.size() <= most_readers ? readers : std::set<Value>();
+  }
+
+  Estimate make_estimate(Value anchor) const {
+    TileProgram program = program_alone({anchor}, is_anchor_);
+    Estimate made{.ops = program.ops.size()};
+    for (const TileOp& op : program.ops)
+      if (op.kind == Kind::Load) made.reads.insert(op.node);
+    made.seconds = choose_strips(program, cost_, anchor.place());
+    return made;
+  }
+
+  const Estimate& estimate(Value anchor) {
+    if (!estimates_.contains(anchor)) estimates_[anchor] = make_estimate(anchor);
+    return estimates_.at(anchor);
+  }
+
+  const CostModel& cost_;
+  NodeMap<bool>& is_anchor_;
+  NodeMap<std::vector<Value>> users_;
+  NodeMap<bool> is_copied_;
+  std::map<Value, Estimate> estimates_;
+};
+
+}  // namespace
+
+double choose_strips(TileProgram& program, const CostModel& cost, Place place) {
+  // A strip costs registers, threads and compile time. One along a short axis also gives up wide accesses.
+  constexpr double worthwhile = 0.97;
+  constexpr double worthwhile_if_short = 0.8;
+  const double plain = cost.seconds(program, place);
+  if (!can_have_strips(program) || program.ops.size() > most_traced_ops) return plain;
+  double best = plain;
+  std::vector<TileAxis> chosen = program.axes;
+  for (TileAxis& axis : program.axes) {
+    for (const int strip : strips_for(program, axis)) {
+      axis.strip = strip;
+      const TileProgram unrolled = with_strips_unrolled(program);
+      const double seconds = cost.seconds(unrolled, place);
+      if (unrolled.ops.size() > most_unrolled_ops ||
+          seconds > best * (is_short(axis.extent()) ? worthwhile_if_short : worthwhile))
+        break;
+      best = seconds;
+      chosen = program.axes;
+    }
+    axis.strip = 1;
+  }
+  program.axes = std::move(chosen);
+  return best;
+}
+
+void recompute_in_strips(const Function& function, const CostModel& cost, const std::vector<Value>& chosen,
+                         NodeMap<bool>& is_anchor) {
+  Recomputing recomputing(function, cost, is_anchor);
+  for (const Value anchor : chosen | std::views::reverse) recomputing.try_to_drop(anchor);
+}
+
+}  // namespace ingot

@@ -1,0 +1,131 @@
+#include <algorithm>
+#include <ranges>
+
+#include "ir/build.h"
+#include "ir/region.h"
+#include "passes/passes.h"
+
+namespace ingot {
+namespace {
+
+// Less work than this, for each element, is quicker done again than loaded.
+constexpr int dear_instructions = 20;
+
+// A loop may have no trip, and then nothing has shown that a view stays within its operand.
+bool is_safe_unchecked(Value node) {
+  if (node.op() == Op::Reshape) return node.type().count() == node[0].type().count();
+  if (node.op() != Op::Slice && node.op() != Op::Update) return true;
+  const Shape& window = node.op() == Op::Slice ? node.shape() : node[1].shape();
+  return std::ranges::all_of(std::views::iota(0, node.rank()), [&](int axis) {
+    const Size position =
+        node.attributes().starts[axis] + node.attributes().steps[axis] * Size::index("i", window[axis]);
+    return provably_nonnegative(position) && provably_nonnegative(node[0].shape()[axis] - 1 - position);
+  });
+}
+
+// Finds what a loop had better compute once, before its first trip.
+class Finder {
+ public:
+  explicit Finder(const Region& loop) : body_(loop.body.function) {
+    if (loop.counter != 0) changing_.push_back(loop.counter);
+    for (const DerivedSize& derived : body_.derived_sizes) changing_.push_back(derived.variable);
+    for (const Output& output : body_.outputs)
+      carried_degree_ = std::max(carried_degree_, degree(output.value.type().count()));
+  }
+
+  std::vector<Value> run() {
+    const std::vector<Value> nodes = live_nodes(body_);
+    for (const Value node : nodes) works_[node] = work_of(node);
+    if (std::ranges::any_of(body_.checks, [&](const Check& check) { return works_[check.condition].has_value(); }))
+      return {};
+
+    NodeMap<bool> is_needed(*body_.graph);
+    for (const Output& output : body_.outputs) is_needed[output.value] = true;
+    for (const Assertion& assertion : body_.assertions) is_needed[assertion.holds] = true;
+    for (const Value effect : body_.effects) is_needed[effect] = true;
+    std::vector<Value> found;
+    for (const Value node : nodes | std::views::reverse) {
+      if (is_needed[node] && is_worth_storing(node))
+        found.push_back(node);
+      else if (is_needed[node])
+        for (const Value operand : node->operands) is_needed[operand] = true;
+    }
+    return found;
+  }
+
+ private:
+  struct Work {
+    int instructions = 0;
+    bool has_data = false;  // so the host program does not do it
+  };
+
+  bool is_invariant(Value node) const {
+    if (node.op() == Op::Parameter && body_.parameters[node.attributes().parameter].access == Access::InOut)
+      return false;
+    return node.op() != Op::Region && node.op() != Op::Transfer && is_safe_unchecked(node) &&
+           std::ranges::none_of(changing_, [&](const Size& variable) { return depends_on(node, variable); });
+  }
+
+  // Nothing, if it differs from trip to trip.
+  std::optional<Work> work_of(Value node) const {
+    if (!is_invariant(node)) return std::nullopt;
+    const bool is_per_element = kind(node.op()) <= OpKind::Update || node.op() == Op::Gather;
+    Work work{is_per_element ? info(node.op()).cost : dear_instructions,
+              node.rank() > 0 || (node.op() == Op::Parameter && node.place() != Place::Immediate)};
+    for (const Value operand : node->operands) {
+      if (!works_[operand]) return std::nullopt;
+      if (!works_[operand]->has_data) continue;
+      work = {std::min(work.instructions + works_[operand]->instructions, dear_instructions), true};
+    }
+    return work;
+  }
+
+  // A broadcast may make far more elements than the loop otherwise keeps in memory.
+  bool is_worth_storing(Value node) const {
+    if (!works_[node] || !works_[node]->has_data || works_[node]->instructions < dear_instructions) return false;
+    if (kind(node.op()) == OpKind::View) return false;
+    return kind(node.op()) > OpKind::Update || degree(node.type().count()) <= carried_degree_;
+  }
+
+  const Function& body_;
+  std::vector<Size> changing_;
+  int carried_degree_ = 0;
+  NodeMap<std::optional<Work>> works_{*body_.graph};
+};
+
+Value hoist(Graph& graph, Region loop, const std::vector<Value>& invariants, std::vector<Value> operands) {
+  const Function whole = loop.body.function;
+  Function before = empty_like(whole);
+  before.graph = whole.graph;
+  for (const Value invariant : invariants) before.outputs.push_back({invariant});
+  Function outer{.graph = {std::shared_ptr<Graph>(), &graph}};
+  const int64_t first = std::ssize(operands);
+  std::ranges::copy(inline_body(outer, before, operands), std::back_inserter(operands));
+
+  loop.body.function = rewrite(whole, [&](Graph& inner, Value old, std::vector<Value> images) {
+    const auto found = std::ranges::find(invariants, old);
+    if (found == invariants.end()) return rebuild(inner, old, std::move(images));
+    const int position = static_cast<int>(first + (found - invariants.begin()));
+    return inner.add({Op::Parameter, {}, old.type(), {.parameter = position}, Place::Device});
+  });
+  for (const Value invariant : invariants) add_parameter(loop.body.function, invariant->name, invariant.type());
+  return add_region(graph, std::move(loop), std::move(operands));
+}
+
+}  // namespace
+
+void hoist_invariants(Program& program, const PassOptions& options) {
+  if (!options.optimize || std::ranges::count(live_nodes(program.function), Op::Region, &Value::op) == 0) return;
+  bool has_hoisted = false;
+  program.function = rewrite(program.function, [&](Graph& graph, Value old, std::vector<Value> operands) {
+    const bool is_loop = old.op() == Op::Region && !region_of(old).is_branch;
+    const std::vector<Value> invariants = is_loop ? Finder(region_of(old)).run() : std::vector<Value>();
+    if (invariants.empty()) return rebuild(graph, old, std::move(operands));
+    has_hoisted = true;
+    return hoist(graph, region_of(old), invariants, std::move(operands));
+  });
+  // The loops still take the operands of what they no longer compute.
+  if (has_hoisted) trim_regions(program, options);
+}
+
+}  // namespace ingot

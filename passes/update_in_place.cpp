@@ -1,0 +1,90 @@
+#include <algorithm>
+#include <utility>
+
+#include "ir/index_map.h"
+#include "passes/passes.h"
+
+namespace ingot {
+namespace {
+
+void renumber_buffers(Step& step, const std::function<int(int)>& number) {
+  const auto change = [&](auto&... buffers) { ((buffers = number(buffers)), ...); };
+  if (auto* product = std::get_if<ProductStep>(&step.work))
+    change(product->left.buffer, product->right.buffer, product->result);
+  if (auto* transfer = std::get_if<TransferStep>(&step.work)) change(transfer->from, transfer->to);
+  if (auto* call = std::get_if<CallStep>(&step.work))
+    for (std::vector<int>* buffers : {&call->operands, &call->results}) std::ranges::for_each(*buffers, change);
+  if (auto* region = std::get_if<RegionStep>(&step.work))
+    for (std::optional<int>& buffer : region->buffers)
+      if (buffer) change(*buffer);
+  if (auto* kernel = std::get_if<KernelStep>(&step.work)) {
+    for (TileStore& store : kernel->program.stores) change(store.buffer);
+    for (TileOp& op : kernel->program.ops)
+      if (op.kind == TileOp::Kind::Load) change(op.buffer);
+  }
+}
+
+// Whether the step could write to the parameter what it writes to `updated`, and spoil nothing that it has yet to read.
+bool can_overwrite(const Step& step, int updated, int parameter) {
+  if (std::holds_alternative<TransferStep>(step.work)) return step.place == Place::Host;
+  const auto* kernel = std::get_if<KernelStep>(&step.work);
+  if (kernel == nullptr) return false;
+  const TileProgram& program = kernel->program;
+  const TileStore& store = *std::ranges::find(program.stores, updated, &TileStore::buffer);
+  // A whole row may read an element that is stored once for the row.
+  const bool has_one_reader = store.varies || program.axes_with(TileAxis::Role::Row).empty();
+  // With tiles, a point of the grid loads all that it needs before it stores.
+  const auto is_own = [&](const Size& loaded, const Size& stored) {
+    return loaded == stored || std::ranges::count(store.domain, stored) > 0;
+  };
+  return std::ranges::all_of(program.ops, [&](const TileOp& op) {
+    return op.kind != TileOp::Kind::Load || op.buffer != parameter ||
+           (has_one_reader && std::ranges::equal(op.index, store.index, is_own));
+  });
+}
+
+// Says whether the final copy at `position` could go.
+bool try_update_in_place(Schedule& schedule, size_t position) {
+  std::vector<Step>& steps = schedule.steps;
+  if (!schedule.is_final_copy(steps[position])) return false;
+  const int parameter = steps[position].writes()[0];
+  const int updated = steps[position].reads()[0];
+  const auto producer = std::ranges::find_if(steps, [&](const Step& step) { return step.writes(updated); });
+  const auto copy = steps.begin() + static_cast<ptrdiff_t>(position);
+  const Index window = std::get<KernelStep>(copy->work).program.stores[0].index;
+  const Index whole = make_index(schedule.buffers[updated].shape, "i");
+  const bool is_whole = window == whole && schedule.buffers[updated].shape == schedule.buffers[parameter].shape;
+  // Only kernels take a parameter's strides without a copy.
+  const auto forbids = [&](const Step& later) {
+    if (&later == &*copy) return false;
+    return later.reads(parameter) || later.writes(updated) || (later.writes(parameter) && &later < &*copy) ||
+           (later.reads(updated) && (!is_whole || !std::holds_alternative<KernelStep>(later.work)));
+  };
+  Step in_place = *producer;
+  if (auto* kernel = std::get_if<KernelStep>(&in_place.work)) {
+    Index& index = std::ranges::find(kernel->program.stores, updated, &TileStore::buffer)->index;
+    const Index own = std::exchange(index, window);
+    for (Size& place : index) place = substitute(place, whole, own);
+  } else if (!is_whole) {
+    return false;
+  }
+  if (in_place.writes(parameter) || !can_overwrite(in_place, updated, parameter) ||
+      std::any_of(producer + 1, steps.end(), forbids))
+    return false;
+  *producer = std::move(in_place);
+  steps.erase(steps.begin() + static_cast<ptrdiff_t>(position));
+  for (Step& step : steps) renumber_buffers(step, [&](int buffer) { return buffer == updated ? parameter : buffer; });
+  schedule.buffers.erase(schedule.buffers.begin() + updated);
+  for (Step& step : steps) renumber_buffers(step, [&](int buffer) { return buffer > updated ? buffer - 1 : buffer; });
+  return true;
+}
+
+}  // namespace
+
+void update_in_place(Program& program, const PassOptions& /*options*/) {
+  Schedule& schedule = *program.schedule;
+  for (size_t position = 0; position < schedule.steps.size();)
+    if (!try_update_in_place(schedule, position)) ++position;
+}
+
+}  // namespace ingot

@@ -1,0 +1,58 @@
+#include <algorithm>
+#include <catch2/catch_test_macros.hpp>
+
+#include "ir/region.h"
+#include "tests/support/graphs.h"
+
+namespace ingot::test {
+namespace {
+
+std::string loop(const std::string& parameters, const std::string& trip) {
+  return text("def f({}, trips: int):\n  for t in range(trips):\n    {}\n  return x\n", parameters, trip);
+}
+
+Schedule body_of(const std::string& source, const PassOptions& options = {}) {
+  const Program program = scheduled(source, options);
+  for (const Step& step : program.schedule->steps)
+    if (const auto* nested = std::get_if<RegionStep>(&step.work)) return nested->region->body.schedule.value();
+  return {};
+}
+
+bool loops_in_its_kernel(const Schedule& body) {
+  return body.steps.size() == 1 && std::get<KernelStep>(body.steps[0].work).program.trip.varies();
+}
+
+bool is_hoisted(Op op, const std::string& source) {
+  return std::ranges::count(live_nodes(program_after("hoist-invariants", source).function), op, &Value::op) > 0;
+}
+
+TEST_CASE("dear work that no trip changes comes before the loop", "[hoist-invariants]") {
+  CHECK(is_hoisted(Op::Tanh, loop("x: f32[n], w: f32[n]", "x = x * np.tanh(w)")));
+  CHECK(is_hoisted(Op::Reduce, loop("x: f32[n], w: f32[n, m]", "x = x / np.sum(w, axis=1)")));
+}
+
+TEST_CASE("work stays in the loop if it changes, is cheap, or would be large to store", "[hoist-invariants]") {
+  CHECK_FALSE(is_hoisted(Op::Tanh, loop("x: f32[n], w: f32[n]", "x = x * np.tanh(w * t)")));
+  CHECK_FALSE(is_hoisted(Op::Multiply, loop("x: f32[n], w: f32[n]", "x = x + w * w")));
+  CHECK_FALSE(is_hoisted(Op::Tanh, loop("x: f32[n], w: f32[n]", "x = np.sum(np.tanh(w[:, None] - w) * x, axis=1)")));
+}
+
+TEST_CASE("a loop moves into its kernel only if no point needs another", "[fuse-trips]") {
+  CHECK(loops_in_its_kernel(body_of(loop("x: f32[n]", "x = np.sin(x) + t"))));
+  CHECK(loops_in_its_kernel(body_of(loop("x: c64[n, 256]", "x = np.fft.fft(x) * np.abs(x)"))));
+  CHECK_FALSE(loops_in_its_kernel(body_of(loop("x: f32[n]", "x = x + np.roll(x, 1)"))));
+  CHECK_FALSE(loops_in_its_kernel(body_of(loop("x: f32[n]", "x = x / np.sum(x)"))));
+  CHECK_FALSE(loops_in_its_kernel(body_of(loop("x: f32[n]", "x = np.sin(x)"), {.target = Target::Cpu})));
+}
+
+TEST_CASE("only a carry that cannot be updated in place gets a second buffer", "[alternate-carries]") {
+  const auto twins = [](const std::string& trip) {
+    return std::ranges::count_if(body_of(loop("x: f32[n]", trip)).buffers,
+                                 [](const Buffer& buffer) { return buffer.twin.has_value(); });
+  };
+  CHECK(twins("x = x + np.roll(x, 1)") == 1);
+  CHECK(twins("x = x / np.sum(x)") == 0);
+}
+
+}  // namespace
+}  // namespace ingot::test
