@@ -76,6 +76,7 @@ struct RegionStep {
   Value node;
   std::shared_ptr<Region> region;           // the node's, and further on its way through the passes
   std::vector<std::optional<int>> buffers;  // for each of the node's operands that is not immediate
+  Size offset;                              // of the body's workspace in that of the step's place
 };
 
 struct TransferStep {
@@ -97,9 +98,15 @@ struct Step {
   std::vector<int> lines(const Function& function) const;
 };
 
+// A variable that stands for a height in the workspace. Its value may use the levels before it.
+struct Level {
+  Size variable, value;
+};
+
 struct Schedule {
   std::vector<Buffer> buffers;
   std::vector<Step> steps;
+  std::vector<Level> levels;
   Size device_workspace, host_workspace;  // bytes
 
   // Fusion ends a schedule with a copy into each `inout` parameter.

@@ -53,8 +53,10 @@ class Lowering {
  private:
   std::vector<Variant> lower(const std::string& name, const TileProgram& program, Place place, bool rarely_run) {
     const std::string symbol = text("{}_{}", prefix_, name);
-    return place == Place::Device ? cuda::lower_kernel(modules_.device, symbol, program, entry_.buffers, rarely_run)
-                                  : lower_kernel(modules_.host, symbol, program, entry_.buffers, rarely_run);
+    if (place != Place::Device) return lower_kernel(modules_.host, symbol, program, entry_.buffers, rarely_run);
+    std::vector<Variant> variants = cuda::lower_kernel(modules_.device, symbol, program, entry_.buffers, rarely_run);
+    modules_.cuda.take_from(modules_.device);
+    return variants;
   }
 
   // Totals are few, so one variant does to finish them.
@@ -150,13 +152,15 @@ Layout usable_layout(const BufferView& view, const Buffer& buffer) {
 
 namespace {
 
-void define_copies(Frame& frame, const LoweredEntry& entry) {
+void define_workspace(Frame& frame, const LoweredEntry& entry) {
   for (const Buffer& buffer : entry.buffers) {
     if (!buffer.donor) continue;
     Requirements requirements;
     requirements.dense(entry.buffers[*buffer.donor]);
     frame.define(buffer.has_own_memory(), convert(~is_met(frame, requirements), DType::I64).named("is_copy"));
   }
+  for (const auto& [variable, value] : entry.program->schedule->levels)
+    frame.define(variable, frame.size(value).named("level"));
   for (const LoweredStep& step : entry.steps) {
     for (const std::optional<Staging>& staging : step.stagings) {
       if (!staging) continue;
@@ -178,12 +182,12 @@ void define_copies(Frame& frame, const LoweredEntry& entry) {
 void define_layouts(Frame& frame, const LoweredEntry& entry) {
   for (const Buffer& buffer : entry.buffers)
     if (buffer.storage == Buffer::Storage::Parameter) frame.define_strides(buffer);
-  define_copies(frame, entry);
+  define_workspace(frame, entry);
 }
 
 void within_trip(Frame& frame, const LoweredEntry& entry, const LoweredStep& step, Expr trip,
                  const std::function<void()>& work) {
-  const auto& [node, region, buffers] = std::get<RegionStep>(step.step->work);
+  const auto& [node, region, buffers, offset] = std::get<RegionStep>(step.step->work);
   std::vector<std::pair<Size, Expr>> strides;
   for (const Buffer& parameter : step.body->buffers) {
     if (parameter.storage != Buffer::Storage::Parameter) continue;
@@ -195,7 +199,7 @@ void within_trip(Frame& frame, const LoweredEntry& entry, const LoweredStep& ste
     frame.define(region->counter, region->counts_down ? frame.size(*region->trips - 1) - trip : trip);
   frame.within(node, step.body->function(), [&] {
     for (const auto& [variable, value] : strides) frame.define(variable, value);
-    define_copies(frame, *step.body);
+    define_workspace(frame, *step.body);
     work();
   });
 }

@@ -2,6 +2,7 @@
 // written from.
 #pragma once
 
+#include "codegen/cuda/source.h"
 #include "codegen/host/frame.h"
 #include "codegen/options.h"
 
@@ -45,12 +46,13 @@ struct LoweredEntry {
 };
 
 struct Modules {
+  cuda::SourceText cuda;
   scalar::Module host, device;
 };
 
 LoweredEntry lower_entry(const Program& program, const std::string& prefix, Modules& modules);
 
-// Gives the parameters' strides and the stagings' variables their values.
+// Gives the parameters' strides, the workspace's levels and the stagings' variables their values.
 void define_layouts(Frame& frame, const LoweredEntry& entry);
 // Runs `work` in a trip of one of the entry's regions, with the layouts of its body defined.
 void within_trip(Frame& frame, const LoweredEntry& entry, const LoweredStep& step, Expr trip,

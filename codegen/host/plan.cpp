@@ -146,10 +146,12 @@ class PlanWriter {
 
   Expr workspace_bytes(Place place, bool is_reached) {
     Expr scratch = builder_.integer(0);
+    Expr regions = builder_.integer(0);
     for (const LoweredStep& step : entry_.steps) {
       const bool is_download = std::holds_alternative<TransferStep>(step.step->work);
       if ((is_download ? Place::Device : step.step->place) != place) continue;
-      if (step.body) scratch = maximum(scratch, region_bytes(step, is_reached));
+      if (const auto* nested = std::get_if<RegionStep>(&step.step->work))
+        regions = maximum(regions, frame_.size(nested->offset) + region_bytes(step, is_reached));
       if (step.staging_bytes != 0) scratch = maximum(scratch, frame_.size(step.staging_bytes));
       for (const Variant& variant : step.variants) {
         if (variant.scratch_bytes == 0) continue;
@@ -157,7 +159,7 @@ class PlanWriter {
         scratch = maximum(scratch, frame_.size(variant.scratch_bytes));
       }
     }
-    return frame_.size(entry_.scratch_offset(place)) + scratch;
+    return maximum(frame_.size(entry_.scratch_offset(place)) + scratch, regions);
   }
 
   ModuleWriter& writer_;

@@ -100,8 +100,8 @@ class RunWriter {
   void repeat(const LoweredStep& lowered, const RegionStep& step) {
     const Region& region = *step.region;
     RunWriter inner(writer_, *lowered.body, frame_);
-    inner.device_workspace_ = device_workspace_ + frame_.size(entry_.scratch_offset(Place::Device));
-    inner.host_workspace_ = host_workspace_ + frame_.size(entry_.scratch_offset(Place::Host));
+    const Expr own = workspace(lowered.step->place) + frame_.size(step.offset);
+    inner.device_workspace_ = inner.host_workspace_ = own;
     std::tie(inner.device_failures_, inner.host_failures_) = std::tie(device_failures_, host_failures_);
     inner.has_unmade_checks_ = has_unmade_checks_ || region.flag;
     for (const std::optional<int> buffer : step.buffers)
@@ -260,12 +260,10 @@ class RunWriter {
   void launch_once(const Variant& variant) {
     const scalar::Function& function = *variant.function;
     if (function.kind == scalar::Function::Kind::CudaKernel) {
-      const auto& kernels = writer_.modules.device.functions;
-      const int64_t number = std::ranges::find(kernels, function.name, &scalar::Function::name) - kernels.begin();
       const std::vector<Expr> arguments = arguments_of(variant, Place::Device);
       builder_.comment(function.name);
       return ask(INGOT_RUNTIME_MEMBER(launch),
-                 {builder_.integer(number), frame_.size(variant.blocks), frame_.size(variant.threads),
+                 {builder_.integer(variant.number), frame_.size(variant.blocks), frame_.size(variant.threads),
                   builder_.integer(variant.shared_bytes), frame_.words("arguments", arguments),
                   builder_.integer(std::ssize(arguments))});
     }

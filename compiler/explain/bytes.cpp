@@ -24,8 +24,8 @@ class Counter {
       account_.moves_more |= !item.bytes || !times;
       account_.bytes += static_cast<double>(item.bytes.value_or(0)) * times.value_or(0);
     }
-    account_.device_workspace = evaluate(workspace(account_.program, &Schedule::device_workspace));
-    account_.host_workspace = evaluate(workspace(account_.program, &Schedule::host_workspace));
+    account_.device_workspace = evaluate(workspace(account_.program, Place::Device));
+    account_.host_workspace = evaluate(workspace(account_.program, Place::Host));
   }
 
  private:
@@ -57,14 +57,21 @@ class Counter {
     return trips && outer ? std::optional(*outer * static_cast<double>(*trips)) : std::nullopt;
   }
 
-  // A region's follows that of the function which holds it.
-  static Size workspace(const Program& program, Size Schedule::* place) {
+  Size workspace(const Program& program, Place place) {
     const Schedule& schedule = program.schedule.value();
-    Size regions;
+    KnownSizes levels;
+    const auto in_bytes = [&](const Size& size) {
+      return substitute(size, [&](const Atom& atom) -> std::optional<Size> {
+        return levels.contains(atom.name) ? std::optional(levels.at(atom.name)) : std::nullopt;
+      });
+    };
+    for (const auto& [variable, value] : schedule.levels)
+      if (const std::optional<int64_t> bytes = evaluate(in_bytes(value))) levels[to_string(variable)] = *bytes;
+    Size most = in_bytes(place == Place::Device ? schedule.device_workspace : schedule.host_workspace);
     for (const Step& step : schedule.steps)
-      if (const auto* nested = std::get_if<RegionStep>(&step.work))
-        regions = max(regions, workspace(nested->region->body, place));
-    return schedule.*place + regions;
+      if (const auto* nested = std::get_if<RegionStep>(&step.work); nested != nullptr && step.place == place)
+        most = max(most, in_bytes(nested->offset) + workspace(nested->region->body, place));
+    return most;
   }
 
   Account& account_;

@@ -25,6 +25,7 @@ std::string print_step_list(const Program& program) {
   const StepText words(program);
   std::string list = text("def {}:\n", signature(program.function));
   for (const Buffer& buffer : schedule.buffers) list += text("    {}\n", declaration(buffer, schedule));
+  for (const auto& [variable, value] : schedule.levels) list += text("    {} = {}\n", variable, value);
   if (schedule.device_workspace != 0) list += text("    device workspace: {} bytes\n", schedule.device_workspace);
   if (schedule.host_workspace != 0) list += text("    host workspace: {} bytes\n", schedule.host_workspace);
   list += '\n';

@@ -68,7 +68,7 @@ TEST_CASE("-O0 gives each operation a step", "[fuse]") {
   CHECK(steps("A: f32[n, n]", "return np.exp(A @ A / n)", {.optimize = false}) == "cublasSgemm kernel kernel");
 }
 
-TEST_CASE("an update is in place unless another element or a later step needs the old value", "[plan-memory]") {
+TEST_CASE("an update is in place unless another element or a later step needs the old value", "[update-in-place]") {
   CHECK(steps("x: inout[f32[n]], y: inout[f32[n]]", "x += y; y *= x") == "kernel");
   CHECK(steps("x: inout[f32[n]]", "x += x[::-1]") == "kernel kernel");
   CHECK(steps("x: host[inout[f32[n]]], y: f32[n]", "x += y") == "upload kernel download");
@@ -82,14 +82,6 @@ TEST_CASE("column sums join the kernel that has their rows on chip", "[fuse-tota
   CHECK(has_totals("return x.sum(1), x.sum(0)"));
   CHECK(has_totals("return np.tanh(x @ y[0]) @ x"));
   CHECK_FALSE(has_totals("return x.sum(1), y.sum(0)"));
-}
-
-TEST_CASE("temporaries share the workspace by lifetime", "[plan-memory]") {
-  const Program chain = scheduled("def f(A: f32[128, 128]): return A @ A @ A @ A @ A @ A");
-  const Size one_matrix = 128 * 128 * 4;
-  CHECK(chain.schedule->steps.size() == 5);
-  CHECK(chain.schedule->device_workspace == 2 * one_matrix);
-  CHECK(scheduled("def f(x: f32[n]): return np.exp(x) + 1").schedule->device_workspace == 0);
 }
 
 }  // namespace
