@@ -15,10 +15,19 @@ std::string prefix_for(const std::string& name) {
   return scalar::identifier((name + "_").starts_with("ingot_") ? "x" + name : name);
 }
 
+cuda::LineInfo line_info_for(const CodegenOptions& options, bool is_artifact) {
+  if (!options.has_line_info) return cuda::LineInfo::None;
+  return is_artifact ? cuda::LineInfo::NameOnly : cuda::LineInfo::WholePath;
+}
+
 class Generation {
  public:
   Generation(const ModuleSource& source, const CodegenOptions& options, bool is_artifact)
-      : source_(source), writer_{.prefix = prefix_for(source.name), .options = options, .hides_folders = is_artifact} {
+      : source_(source),
+        writer_{.modules = {cuda::SourceText(line_info_for(options, is_artifact))},
+                .prefix = prefix_for(source.name),
+                .options = options,
+                .hides_folders = is_artifact} {
     scalar::Module& host = writer_.modules.host;
     for (const Program& program : source.programs) entries_.push_back(&program.function);
     names_ = host::take_public_names(host, writer_.prefix, entries_);
@@ -30,17 +39,14 @@ class Generation {
     std::vector<scalar::Global::Address> descriptors;
     descriptors.reserve(entries_.size());
     for (const Program& program : source.programs) descriptors.push_back(describe(program));
-    const cuda::LineInfo naming = is_artifact ? cuda::LineInfo::NameOnly : cuda::LineInfo::WholePath;
-    cuda_ = cuda::print_source(writer_.modules.device, heading("The kernels"), writer_.kernel_finder,
-                               options.has_line_info ? naming : cuda::LineInfo::None);
-    describe_module(writer_, source.name, source.docstring, descriptors, cuda_);
+    describe_module(writer_, source.name, source.docstring, descriptors);
     host::write_accessor(host, names_.accessor, writer_.descriptor, "const ingot_module");
     for (size_t i = 0; i < entries_.size() && is_artifact; ++i)
       host::write_typed_functions(host, *entries_[i], names_.entries[i], descriptors[i].symbol);
   }
 
   const std::string& accessor() const { return names_.accessor; }
-  const std::string& cuda_source() const { return cuda_; }
+  std::string cuda_source() const { return writer_.modules.cuda.whole(heading("The kernels"), writer_.kernel_finder); }
   std::string host_source() const {
     return host::print_source(writer_.modules.host, heading("The host program"), writer_.kernel_finder);
   }
@@ -52,7 +58,8 @@ class Generation {
 
   // The host program then holds the compiled kernels, in place of looking for what nvcc made of their source.
   const scalar::Module& embed_kernels() {
-    if (!writer_.modules.device.functions.empty()) attach_images(writer_, cuda::compile(cuda_, writer_.options));
+    const cuda::SourceText& kernels = writer_.modules.cuda;
+    if (!kernels.units().empty()) attach_images(writer_, cuda::compile(kernels, writer_.options));
     return writer_.modules.host;
   }
 
@@ -73,7 +80,6 @@ class Generation {
   host::ModuleWriter writer_;
   std::vector<const Function*> entries_;
   host::PublicNames names_;
-  std::string cuda_;
 };
 
 }  // namespace

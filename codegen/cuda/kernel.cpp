@@ -89,6 +89,7 @@ std::vector<Variant> lower_kernel(scalar::Module& module, const std::string& nam
     remove_dead_code(function);
     place_barriers(function);
     variant.adopt(function);
+    variant.number = std::ssize(module.functions) - 1;
     if (!is_general) require_narrow_arguments(variant);
     // Only writing it shows whether its constants fit.
     if (variant.requirements.is_impossible())

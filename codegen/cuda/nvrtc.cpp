@@ -4,8 +4,10 @@
 #include <nvrtc.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <future>
+#include <thread>
 
 namespace ingot::codegen::cuda {
 namespace {
@@ -91,32 +93,41 @@ class Program {
   nvrtcProgram program_ = nullptr;
 };
 
-std::vector<Image> compile_for(const std::string& source, int architecture, bool keeps_ptx,
+std::vector<Image> compile_for(const SourceText& source, const SourceText::Unit& unit, int architecture,
                                const CodegenOptions& options) {
   // With its cache, NVRTC would open the driver.
   std::vector<std::string> flags{text("-arch=sm_{}", architecture), "-std=c++17", "-minimal", "-no-cache"};
   // Not --use_fast_math, whose pow gets negative bases wrong.
   if (options.fast_math) flags.insert(flags.end(), {"-prec-div=false", "-prec-sqrt=false", "-ftz=true"});
   if (options.has_line_info) flags.emplace_back("-lineinfo");
-  Program program(source);
+  Program program(source.of(unit));
   program.compile(flags);
-  std::vector<Image> images{{architecture, false, program.fetch(NVRTC(GetCUBINSize), NVRTC(GetCUBIN))}};
-  if (keeps_ptx) images.push_back({architecture, true, program.fetch(NVRTC(GetPTXSize), NVRTC(GetPTX))});
+  std::vector<Image> images{
+      {architecture, false, unit.first_kernel, program.fetch(NVRTC(GetCUBINSize), NVRTC(GetCUBIN))}};
+  if (options.keep_ptx && architecture == std::ranges::max(options.architectures))
+    images.push_back({architecture, true, unit.first_kernel, program.fetch(NVRTC(GetPTXSize), NVRTC(GetPTX))});
   return images;
 }
 
 }  // namespace
 
-std::vector<Image> compile(const std::string& source, const CodegenOptions& options) {
+std::vector<Image> compile(const SourceText& source, const CodegenOptions& options) {
+  // Each takes a hundred megabytes or two.
+  constexpr unsigned most_threads = 4;
   std::ranges::for_each(options.architectures, check_architecture);
-  const int latest = std::ranges::max(options.architectures);
-  std::vector<std::future<std::vector<Image>>> jobs;
-  jobs.reserve(options.architectures.size());
-  for (const int architecture : options.architectures)
-    jobs.push_back(std::async(std::launch::async, compile_for, std::cref(source), architecture,
-                              options.keep_ptx && architecture == latest, std::cref(options)));
+  const size_t units = source.units().size();
+  std::vector<std::vector<Image>> results(options.architectures.size() * units);
+  std::atomic<size_t> next_job = 0;
+  const auto work = [&] {
+    for (size_t job = next_job++; job < results.size(); job = next_job++)
+      results[job] = compile_for(source, source.units()[job % units], options.architectures[job / units], options);
+  };
+  std::vector<std::future<void>> workers(
+      std::min<size_t>(std::clamp(std::thread::hardware_concurrency(), 1U, most_threads), results.size()));
+  for (std::future<void>& worker : workers) worker = std::async(std::launch::async, work);
+  for (std::future<void>& worker : workers) worker.get();
   std::vector<Image> images;
-  for (auto& job : jobs) std::ranges::move(job.get(), std::back_inserter(images));
+  for (std::vector<Image>& result : results) std::ranges::move(result, std::back_inserter(images));
   return images;
 }
 

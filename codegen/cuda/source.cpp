@@ -5,6 +5,7 @@
 
 #include "codegen/prelude/embedded.h"
 #include "codegen/scalar/c_printer.h"
+#include "ir/size.h"
 
 namespace ingot::codegen::cuda {
 namespace {
@@ -20,32 +21,63 @@ scalar::Writer::FileNamer file_namer(LineInfo line_info) {
   };
 }
 
+std::string print_table(const scalar::Global& table) {
+  const DType dtype = table.c_type == "float" ? DType::F32 : DType::F64;
+  std::vector<std::string> numbers;
+  numbers.reserve(table.numbers.size());
+  for (const double number : table.numbers)
+    numbers.push_back(scalar::spell_constant(convert(Literal(number), dtype), dtype));
+  scalar::Writer w;
+  w.line("");
+  w.list(text("static __device__ const __align__(16) {} {}[] = {{", table.c_type, table.name), numbers, "};");
+  return w.take();
+}
+
+std::string print_kernel(const scalar::Module& module, const scalar::Function& kernel, LineInfo line_info) {
+  scalar::Writer w(file_namer(line_info));
+  w.line("");
+  const std::string blocks = kernel.resident_blocks > 0 ? text(", {}", kernel.resident_blocks) : "";
+  print_function(w, module, kernel,
+                 text("extern \"C\" __global__ void __launch_bounds__({}{})", kernel.most_threads, blocks),
+                 "__restrict__");
+  return w.take();
+}
+
 }  // namespace
 
-std::string print_source(const scalar::Module& kernels, const std::string& heading, const std::string& finder,
-                         LineInfo line_info) {
-  scalar::Writer w(file_namer(line_info));
+void SourceText::take_from(scalar::Module& module) {
+  // About a second of NVRTC's time.
+  constexpr size_t full_unit = 6000;
+  while (table_count_ < module.globals.size()) tables_ += print_table(module.globals[table_count_++]);
+  while (kernel_names_.size() < module.functions.size()) {
+    scalar::Function& kernel = module.functions[kernel_names_.size()];
+    if (units_.empty() || units_.back().instructions >= full_unit) units_.push_back({std::ssize(kernel_names_)});
+    units_.back().instructions += kernel.instructions.size();
+    units_.back().kernels += print_kernel(module, kernel, line_info_);
+    kernel_names_.push_back(kernel.name);
+    kernel = {kernel.name, kernel.kind};
+  }
+}
+
+size_t SourceText::hash() const {
+  size_t hash = std::hash<std::string>()(tables_);
+  for (const Unit& unit : units_) hash = combine_hashes(hash, std::hash<std::string>()(unit.kernels));
+  return hash;
+}
+
+std::string SourceText::of(const Unit& unit) const {
+  return text("{}{}{}", prelude("cuda_prelude.cuh"), tables_, unit.kernels);
+}
+
+std::string SourceText::whole(const std::string& heading, const std::string& finder) const {
+  scalar::Writer w;
   w.comment(heading);
   w.line("");
-  w.verbatim(prelude("cuda_prelude.cuh"));
-  for (const scalar::Global& table : kernels.globals) {
-    const DType dtype = table.c_type == "float" ? DType::F32 : DType::F64;
-    std::vector<std::string> numbers;
-    numbers.reserve(table.numbers.size());
-    for (const double number : table.numbers)
-      numbers.push_back(scalar::spell_constant(convert(Literal(number), dtype), dtype));
-    w.line("");
-    w.list(text("static __device__ const __align__(16) {} {}[] = {{", table.c_type, table.name), numbers, "};");
-  }
+  w.verbatim(of({}));
+  for (const Unit& unit : units_) w.verbatim(unit.kernels);
   std::vector<std::string> addresses;
-  for (const scalar::Function& kernel : kernels.functions) {
-    w.line("");
-    const std::string blocks = kernel.resident_blocks > 0 ? text(", {}", kernel.resident_blocks) : "";
-    print_function(w, kernels, kernel,
-                   text("extern \"C\" __global__ void __launch_bounds__({}{})", kernel.most_threads, blocks),
-                   "__restrict__");
-    addresses.push_back("(const void*)" + kernel.name);
-  }
+  addresses.reserve(kernel_names_.size() + 1);
+  for (const std::string& name : kernel_names_) addresses.push_back("(const void*)" + name);
   addresses.emplace_back("nullptr");
   w.line("");
   w.line("#ifndef __CUDACC_RTC__");

@@ -9,8 +9,34 @@ namespace ingot::codegen::cuda {
 // tells nothing of this machine is /NAME.
 enum class LineInfo : uint8_t { None, WholePath, NameOnly };
 
-// For NVRTC and for nvcc. Under nvcc it also defines the function `finder`, the module's find_kernel.
-std::string print_source(const scalar::Module& kernels, const std::string& heading, const std::string& finder,
-                         LineInfo line_info);
+// NVRTC's memory grows with what it is given at once, so the kernels are kept in units that compile apart.
+class SourceText {
+ public:
+  struct Unit {
+    int64_t first_kernel = 0;
+    size_t instructions = 0;
+    std::string kernels;
+  };
+
+  explicit SourceText(LineInfo line_info) : line_info_(line_info) {}
+
+  // Prints what the module has gained. Its kernels keep only their names, since their text is far smaller.
+  void take_from(scalar::Module& module);
+
+  const std::vector<std::string>& kernel_names() const { return kernel_names_; }
+  const std::vector<Unit>& units() const { return units_; }
+  size_t hash() const;
+  // For NVRTC.
+  std::string of(const Unit& unit) const;
+  // For nvcc, under which it also defines the function `finder`, the module's find_kernel.
+  std::string whole(const std::string& heading, const std::string& finder) const;
+
+ private:
+  LineInfo line_info_;
+  std::vector<std::string> kernel_names_;
+  std::vector<Unit> units_;
+  std::string tables_;
+  size_t table_count_ = 0;
+};
 
 }  // namespace ingot::codegen::cuda

@@ -23,10 +23,11 @@ std::array<int64_t, 2> words_of(const Literal& value) {
 }
 
 // What a context may cache for a module depends on all of it.
-int64_t fingerprint(const scalar::Module& host, const std::string& cuda_source, const CodegenOptions& options) {
+int64_t fingerprint(const Modules& modules, const CodegenOptions& options) {
+  const scalar::Module& host = modules.host;
   size_t hash = options.fast_math ? 1 : 0;
   const auto add = [&]<class T>(const T& part) { hash = combine_hashes(hash, std::hash<T>()(part)); };
-  add(cuda_source);
+  add(modules.cuda.hash());
   for (const Global& global : host.globals) {
     add(global.bytes);
     for (const Global::Field& field : global.fields) {
@@ -126,37 +127,39 @@ Address describe_entry(ModuleWriter& writer, const LoweredEntry& entry) {
 }
 
 void describe_module(ModuleWriter& writer, const std::string& name, const std::string& docstring,
-                     const std::vector<Address>& entries, const std::string& cuda_source) {
+                     const std::vector<Address>& entries) {
   scalar::Module& module = writer.modules.host;
   const std::string& prefix = writer.prefix;
-  std::vector<std::string> kernels;
-  for (const scalar::Function& kernel : writer.modules.device.functions) kernels.push_back(kernel.name);
+  const std::vector<std::string>& kernels = writer.modules.cuda.kernel_names();
   const Address entry_list = add_list(module, prefix + "_entries", "ingot_entry", entries);
   const Address kernel_list = add_list(module, prefix + "_kernels", "char", kernels);
   const Address finder{kernels.empty() ? "" : writer.kernel_finder};
   const int64_t device = writer.options.target == Target::Cuda ? kDLCUDA : kDLCPU;
   module.symbols.erase(writer.descriptor);
   add_record(module, writer.descriptor, "ingot_module",
-             {int64_t{sizeof(ingot_runtime)}, name, fingerprint(module, cuda_source, writer.options), device,
+             {int64_t{sizeof(ingot_runtime)}, name, fingerprint(writer.modules, writer.options), device,
               std::ssize(entries), entry_list, std::ssize(kernels), kernel_list, 0, Address(), finder, docstring});
 }
 
-void attach_images(ModuleWriter& writer, const std::vector<cuda::Image>& images) {
+void attach_images(ModuleWriter& writer, std::vector<cuda::Image> images) {
   scalar::Module& host = writer.modules.host;
   const std::string& prefix = writer.prefix;
   std::vector<Address> records;
-  for (const cuda::Image& image : images) {
+  size_t hash = 0;
+  for (cuda::Image& image : images) {
     const std::string name = text("{}_{}_{}", prefix, image.is_ptx ? "compute" : "sm", image.architecture);
-    const Address bytes = host.add_global({.name = name + "_bytes", .kind = Global::Kind::Bytes, .bytes = image.bytes});
+    const int64_t size = std::ssize(image.bytes);
+    hash = combine_hashes(hash, std::hash<std::string>()(image.bytes));
+    const Address bytes =
+        host.add_global({.name = name + "_bytes", .kind = Global::Kind::Bytes, .bytes = std::move(image.bytes)});
     records.push_back(add_record(host, name, "ingot_image",
-                                 {image.architecture, image.is_ptx ? 1 : 0, bytes, std::ssize(image.bytes)}));
+                                 {image.architecture, image.is_ptx ? 1 : 0, bytes, size, image.first_kernel}));
   }
   const Address list = add_list(host, prefix + "_images", "ingot_image", records);
   std::vector<Global::Field>& fields = std::ranges::find(host.globals, writer.descriptor, &Global::name)->fields;
   // A context must not take these kernels for those that nvcc makes of the same source.
   auto& identity = std::get<int64_t>(fields[offsetof(ingot_module, fingerprint) / word_bytes]);
-  for (const cuda::Image& image : images)
-    identity = static_cast<int64_t>(combine_hashes(identity, std::hash<std::string>()(image.bytes)));
+  identity = static_cast<int64_t>(combine_hashes(identity, hash));
   fields[offsetof(ingot_module, image_count) / word_bytes] = std::ssize(records);
   fields[offsetof(ingot_module, images) / word_bytes] = list;
   fields[offsetof(ingot_module, find_kernel) / word_bytes] = Address();

@@ -240,6 +240,13 @@ llvm::Function* declare(const scalar::Function& source, llvm::Module& module) {
       source.kind == Kind::Exported ? llvm::Function::ExternalLinkage : llvm::Function::InternalLinkage;
   llvm::Function* function = llvm::Function::Create(type, linkage, source.name, module);
   function->setDoesNotThrow();
+  // The optimiser's time grows faster than a function does, and a call with so many steps hardly notices the host's.
+  constexpr size_t longest_optimised = 20000;
+  if (source.kind != Kind::CpuKernel && source.instructions.size() > longest_optimised) {
+    function->addFnAttr(llvm::Attribute::OptimizeNone);
+    function->addFnAttr(llvm::Attribute::NoInline);
+    return function;
+  }
   if (source.kind != Kind::CpuKernel || source.is_fallback) function->addFnAttr(llvm::Attribute::OptimizeForSize);
   if (source.kind != Kind::CpuKernel) return function;
   function->addFnAttr(llvm::Attribute::NoInline);

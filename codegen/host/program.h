@@ -32,7 +32,7 @@ scalar::Global::Address describe_assertions(ModuleWriter& writer, const LoweredE
 scalar::Global::Address describe_entry(ModuleWriter& writer, const LoweredEntry& entry);
 // The descriptor finds its kernels through the writer's `kernel_finder`, until `attach_images` makes it hold them.
 void describe_module(ModuleWriter& writer, const std::string& name, const std::string& docstring,
-                     const std::vector<scalar::Global::Address>& entries, const std::string& cuda_source);
-void attach_images(ModuleWriter& writer, const std::vector<cuda::Image>& images);
+                     const std::vector<scalar::Global::Address>& entries);
+void attach_images(ModuleWriter& writer, std::vector<cuda::Image> images);
 
 }  // namespace ingot::codegen::host

@@ -46,6 +46,7 @@ struct Requirements {
 
 struct Variant {
   const scalar::Function* function = nullptr;
+  int64_t number = 0;               // among the kernels of a CUDA module
   std::vector<Argument> arguments;  // one for each of its parameters
   Requirements requirements;
   std::vector<PowerOfTwo> powers;  // each may use those before it

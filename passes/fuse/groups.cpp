@@ -15,6 +15,8 @@ using Role = TileAxis::Role;
 // Beyond these, registers and compile time cost more than the saved traffic.
 constexpr size_t most_ops = 1000;
 constexpr size_t most_buffers = 24;
+constexpr int most_reductions = 16;
+constexpr int most_sweeps = 6;  // over a row
 constexpr size_t most_candidates = 8;
 // A row that is read twice stays with one block, so there must be many of them, or they must be short.
 constexpr int64_t many_rows = 64;
@@ -36,6 +38,7 @@ struct AxisMap {
 struct Candidate : Group {
   bool is_closed = false;
   size_t op_count = 0;
+  int reductions = 0;
   std::set<int> dependencies;
   std::map<Value, Index> touched;  // where it computes or first reads each anchor
   std::map<Value, int> phases;     // of its own anchors, as TileOp::phase
@@ -174,7 +177,9 @@ class Grouping {
         *axes, [&](const TileAxis& axis) { return axis.role == Role::Row && map->takes(axis.index); });
     if (phase > 0 && spans_row && !can_read_rows_twice(*axes))
       return "it needs a reduction that is split over the whole grid";
-    if (group.op_count + trace.op_count > most_ops || buffers > most_buffers) return "the kernel would grow too large";
+    if (group.op_count + trace.op_count > most_ops || buffers > most_buffers || (spans_row && phase >= most_sweeps) ||
+        (!trace.reduced.empty() && group.reductions >= most_reductions))
+      return "the kernel would grow too large";
     if (any_waits_for(std::move(other_producers), number)) return "another step must run between them";
     group.axes = *axes;
     join(group, trace, *map, phase);
@@ -191,6 +196,7 @@ class Grouping {
     }
     group.members.push_back({trace.task, map(trace.index), map(trace.reduced)});
     group.op_count += trace.op_count;
+    group.reductions += trace.reduced.empty() ? 0 : 1;
     if (trace.task.copy_to) return;
     producers_[trace.task.node] = number;
     group.touched[trace.task.node] = group.members.back().index;

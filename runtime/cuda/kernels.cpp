@@ -14,16 +14,18 @@ std::span<const ingot_image* const> images(const ingot_module& module) {
   return {module.images, static_cast<size_t>(module.image_count)};
 }
 
+int64_t first_kernel(const ingot_image& image) { return INGOT_HAS_FIELD(image, first_kernel) ? image.first_kernel : 0; }
+
 Failure no_code_for(const ingot_module& module, int64_t architecture) {
   std::string built;
   for (const ingot_image* image : images(module))
-    built += concat(built.empty() ? "" : ", ", image->is_ptx ? "compute_" : "sm_", image->architecture);
+    if (first_kernel(*image) == 0)
+      built += concat(built.empty() ? "" : ", ", image->is_ptx ? "compute_" : "sm_", image->architecture);
   return Failure(INGOT_NO_DEVICE, "module ", module.name, " has no code for this sm_", architecture, " GPU",
                  built.empty() ? "" : ", only for ", built, "; build it with --arch sm_", architecture);
 }
 
-}  // namespace
-
+// The newest cubin that the GPU can run, else the newest PTX that it can compile, else null.
 const ingot_image* choose_image(const ingot_module& module, int64_t architecture) {
   const auto merit = [](const ingot_image* image) { return std::pair(!image->is_ptx, image->architecture); };
   const ingot_image* best = nullptr;
@@ -35,25 +37,33 @@ const ingot_image* choose_image(const ingot_module& module, int64_t architecture
   return best;
 }
 
+}  // namespace
+
 Kernels::Kernels(const ingot_module& module, const Gpu& gpu) : gpu_(gpu), kernels_(module.kernel_count) {
   if (module.kernel_count == 0) return;
   const int64_t architecture = gpu.architecture();
-  if (const ingot_image* image = choose_image(module, architecture))
-    check(driver().cuLibraryLoadData(&library_, image->bytes, nullptr, nullptr, 0, nullptr, nullptr, 0),
-          "load the kernels of module ", module.name);
-  else if (!INGOT_HAS_FIELD(module, find_kernel) || !module.find_kernel)
+  const ingot_image* chosen = choose_image(module, architecture);
+  if (!chosen && (!INGOT_HAS_FIELD(module, find_kernel) || !module.find_kernel))
     throw no_code_for(module, architecture);
+  for (const ingot_image* image : images(module)) {
+    if (!chosen || image->architecture != chosen->architecture || image->is_ptx != chosen->is_ptx) continue;
+    auto& owner = libraries_[first_kernel(*image)];
+    CUlibrary library = nullptr;
+    check(driver().cuLibraryLoadData(&library, image->bytes, nullptr, nullptr, 0, nullptr, nullptr, 0),
+          "load the kernels of module ", module.name);
+    owner.reset(library);
+  }
 }
 
-Kernels::~Kernels() {
-  if (library_) ErrorRecord().guard([&] { driver().cuLibraryUnload(library_); });
+void Kernels::Unload::operator()(CUlibrary library) const noexcept {
+  ErrorRecord().guard([&] { driver().cuLibraryUnload(library); });
 }
 
 CUfunction Kernels::find(const ingot_module& module, int64_t kernel, int64_t shared_bytes) {
   if (kernel < 0 || kernel >= std::ssize(kernels_))
     throw Failure(INGOT_INTERNAL_ERROR, "module ", module.name, " has no kernel ", kernel);
   Loaded& loaded = kernels_[kernel];
-  if (!loaded.function || !library_) loaded.function = load(module, kernel);
+  if (!loaded.function || libraries_.empty()) loaded.function = load(module, kernel);
   if (shared_bytes > loaded.shared_bytes)
     loaded.shared_bytes = allow_shared_memory(loaded.function, module.kernel_names[kernel], shared_bytes);
   return loaded.function;
@@ -62,8 +72,8 @@ CUfunction Kernels::find(const ingot_module& module, int64_t kernel, int64_t sha
 CUfunction Kernels::load(const ingot_module& module, int64_t kernel) {
   const char* name = module.kernel_names[kernel];
   CUkernel handle = nullptr;
-  if (library_)
-    check(driver().cuLibraryGetKernel(&handle, library_, name), "find kernel ", name);
+  if (const auto library = libraries_.lower_bound(kernel); library != libraries_.end())
+    check(driver().cuLibraryGetKernel(&handle, library->second.get(), name), "find kernel ", name);
   else if (!(handle = static_cast<CUkernel>(module.find_kernel(kernel))))
     throw Failure(INGOT_NO_DEVICE, "module ", module.name, " has no code for kernel ", name, " on this GPU");
   CUfunction function = nullptr;

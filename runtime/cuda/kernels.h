@@ -1,21 +1,19 @@
 // A module's kernels, loaded on one GPU.
 #pragma once
 
+#include <map>
+#include <memory>
 #include <vector>
 
 #include "runtime/cuda/driver.h"
 
 namespace ingot::runtime {
 
-// The newest cubin that the GPU can run, else the newest PTX that it can compile, else null.
-const ingot_image* choose_image(const ingot_module& module, int64_t architecture);
-
 // It keeps nothing of the module's own, since that may be unloaded and loaded again elsewhere.
 class Kernels {
  public:
   Kernels(const ingot_module& module, const Gpu& gpu);
   Kernels(const Kernels&) = delete;
-  ~Kernels();
 
   // The kernel, ready for launches with this much dynamic shared memory.
   CUfunction find(const ingot_module& module, int64_t kernel, int64_t shared_bytes = 0);
@@ -26,12 +24,16 @@ class Kernels {
     int64_t shared_bytes = 0;  // the most that it is known to accept
   };
 
+  struct Unload {
+    void operator()(CUlibrary library) const noexcept;
+  };
+
   CUfunction load(const ingot_module& module, int64_t kernel);
   int64_t allow_shared_memory(CUfunction function, const char* name, int64_t bytes) const;
 
   Gpu gpu_;
-  CUlibrary library_ = nullptr;
-  std::vector<Loaded> kernels_;  // each on first use
+  std::map<int64_t, std::unique_ptr<CUlib_st, Unload>, std::greater<>> libraries_;  // by their first kernels
+  std::vector<Loaded> kernels_;                                                     // each on first use
 };
 
 }  // namespace ingot::runtime

@@ -209,6 +209,7 @@ typedef struct ingot_image {
   int64_t is_ptx;       /* else a cubin */
   const void* bytes;    /* PTX ends with a zero */
   int64_t size;
+  int64_t first_kernel; /* it has those from here to where the next image for the same target begins */
 } ingot_image;
 
 struct ingot_module {
