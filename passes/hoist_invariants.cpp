@@ -23,17 +23,22 @@ bool is_safe_unchecked(Value node) {
   });
 }
 
-// Finds what a loop had better compute once, before its first trip.
+// What a loop had better do once, before its first trip.
+struct Invariants {
+  std::vector<Value> values;
+  int64_t assertions = 0;  // the first so many, which keeps their order
+};
+
 class Finder {
  public:
-  explicit Finder(const Region& loop) : body_(loop.body.function) {
+  explicit Finder(const Region& loop) : body_(loop.body.function), is_counted_(!loop.flag) {
     if (loop.counter != 0) changing_.push_back(loop.counter);
     for (const DerivedSize& derived : body_.derived_sizes) changing_.push_back(derived.variable);
     for (const Output& output : body_.outputs)
       carried_degree_ = std::max(carried_degree_, degree(output.value.type().count()));
   }
 
-  std::vector<Value> run() {
+  Invariants run() {
     const std::vector<Value> nodes = live_nodes(body_);
     for (const Value node : nodes) works_[node] = work_of(node);
     if (std::ranges::any_of(body_.checks, [&](const Check& check) { return works_[check.condition].has_value(); }))
@@ -41,7 +46,9 @@ class Finder {
 
     NodeMap<bool> is_needed(*body_.graph);
     for (const Output& output : body_.outputs) is_needed[output.value] = true;
-    for (const Assertion& assertion : body_.assertions) is_needed[assertion.holds] = true;
+    const auto stays = [&](Value holds) { return !is_counted_ || !works_[holds] || !works_[holds]->has_data; };
+    const auto kept = std::ranges::find_if(body_.assertions, stays, &Assertion::holds);
+    for (const Assertion& assertion : std::span(kept, body_.assertions.end())) is_needed[assertion.holds] = true;
     for (const Value effect : body_.effects) is_needed[effect] = true;
     std::vector<Value> found;
     for (const Value node : nodes | std::views::reverse) {
@@ -50,7 +57,7 @@ class Finder {
       else if (is_needed[node])
         for (const Value operand : node->operands) is_needed[operand] = true;
     }
-    return found;
+    return {found, kept - body_.assertions.begin()};
   }
 
  private:
@@ -88,19 +95,29 @@ class Finder {
   }
 
   const Function& body_;
+  bool is_counted_;
   std::vector<Size> changing_;
   int carried_degree_ = 0;
   NodeMap<std::optional<Work>> works_{*body_.graph};
 };
 
-Value hoist(Graph& graph, Region loop, const std::vector<Value>& invariants, std::vector<Value> operands) {
-  const Function whole = loop.body.function;
+Value hoist(Graph& graph, Region loop, const Invariants& hoisted, std::vector<Value> operands,
+            std::vector<Assertion>& assertions) {
+  const std::vector<Value>& invariants = hoisted.values;
+  Function whole = loop.body.function;
   Function before = empty_like(whole);
   before.graph = whole.graph;
   for (const Value invariant : invariants) before.outputs.push_back({invariant});
+  before.assertions.assign(whole.assertions.begin(), whole.assertions.begin() + hoisted.assertions);
+  whole.assertions.erase(whole.assertions.begin(), whole.assertions.begin() + hoisted.assertions);
   Function outer{.graph = {std::shared_ptr<Graph>(), &graph}};
   const int64_t first = std::ssize(operands);
   std::ranges::copy(inline_body(outer, before, operands), std::back_inserter(operands));
+  for (Assertion& assertion : outer.assertions) {
+    const Value has_no_trip = cast(size_value(graph, is_negative(*loop.trips - 1), Origin::Data), DType::Bool);
+    assertion.holds = elementwise(Op::BitOr, {has_no_trip, assertion.holds});
+    assertions.push_back(assertion);
+  }
 
   loop.body.function = rewrite(whole, [&](Graph& inner, Value old, std::vector<Value> images) {
     const auto found = std::ranges::find(invariants, old);
@@ -117,13 +134,15 @@ Value hoist(Graph& graph, Region loop, const std::vector<Value>& invariants, std
 void hoist_invariants(Program& program, const PassOptions& options) {
   if (!options.optimize || std::ranges::count(live_nodes(program.function), Op::Region, &Value::op) == 0) return;
   bool has_hoisted = false;
+  std::vector<Assertion> assertions;
   program.function = rewrite(program.function, [&](Graph& graph, Value old, std::vector<Value> operands) {
     const bool is_loop = old.op() == Op::Region && !region_of(old).is_branch;
-    const std::vector<Value> invariants = is_loop ? Finder(region_of(old)).run() : std::vector<Value>();
-    if (invariants.empty()) return rebuild(graph, old, std::move(operands));
+    const Invariants invariants = is_loop ? Finder(region_of(old)).run() : Invariants();
+    if (invariants.values.empty() && invariants.assertions == 0) return rebuild(graph, old, std::move(operands));
     has_hoisted = true;
-    return hoist(graph, region_of(old), invariants, std::move(operands));
+    return hoist(graph, region_of(old), invariants, std::move(operands), assertions);
   });
+  std::ranges::move(assertions, std::back_inserter(program.function.assertions));
   // The loops still take the operands of what they no longer compute.
   if (has_hoisted) trim_regions(program, options);
 }

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "ir/index_map.h"
+#include "ir/region.h"
 #include "passes/passes.h"
 
 namespace ingot {
@@ -25,10 +26,10 @@ void renumber_buffers(Step& step, const std::function<int(int)>& number) {
 }
 
 // Whether the step could write to the parameter what it writes to `updated`, and spoil nothing that it has yet to read.
-bool can_overwrite(const Step& step, int updated, int parameter) {
+bool can_overwrite(const Step& step, int updated, int parameter, bool is_dense) {
   if (std::holds_alternative<TransferStep>(step.work)) return step.place == Place::Host;
   const auto* kernel = std::get_if<KernelStep>(&step.work);
-  if (kernel == nullptr) return false;
+  if (kernel == nullptr) return is_dense && !step.reads(parameter);
   const TileProgram& program = kernel->program;
   const TileStore& store = *std::ranges::find(program.stores, updated, &TileStore::buffer);
   // A whole row may read an element that is stored once for the row.
@@ -44,7 +45,7 @@ bool can_overwrite(const Step& step, int updated, int parameter) {
 }
 
 // Says whether the final copy at `position` could go.
-bool try_update_in_place(Schedule& schedule, size_t position) {
+bool try_update_in_place(Schedule& schedule, size_t position, bool is_dense) {
   std::vector<Step>& steps = schedule.steps;
   if (!schedule.is_final_copy(steps[position])) return false;
   const int parameter = steps[position].writes()[0];
@@ -58,7 +59,7 @@ bool try_update_in_place(Schedule& schedule, size_t position) {
   const auto forbids = [&](const Step& later) {
     if (&later == &*copy) return false;
     return later.reads(parameter) || later.writes(updated) || (later.writes(parameter) && &later < &*copy) ||
-           (later.reads(updated) && (!is_whole || !std::holds_alternative<KernelStep>(later.work)));
+           (later.reads(updated) && (!is_whole || (!is_dense && !std::holds_alternative<KernelStep>(later.work))));
   };
   Step in_place = *producer;
   if (auto* kernel = std::get_if<KernelStep>(&in_place.work)) {
@@ -68,7 +69,7 @@ bool try_update_in_place(Schedule& schedule, size_t position) {
   } else if (!is_whole) {
     return false;
   }
-  if (in_place.writes(parameter) || !can_overwrite(in_place, updated, parameter) ||
+  if (in_place.writes(parameter) || !can_overwrite(in_place, updated, parameter, is_dense) ||
       std::any_of(producer + 1, steps.end(), forbids))
     return false;
   *producer = std::move(in_place);
@@ -79,12 +80,20 @@ bool try_update_in_place(Schedule& schedule, size_t position) {
   return true;
 }
 
+// What a region carries is dense.
+void update_all(Schedule& schedule, bool is_body) {
+  for (Step& step : schedule.steps) {
+    if (auto* nested = std::get_if<RegionStep>(&step.work)) {
+      nested->region = std::make_shared<Region>(*nested->region);
+      update_all(*nested->region->body.schedule, true);
+    }
+  }
+  for (size_t position = 0; position < schedule.steps.size();)
+    if (!try_update_in_place(schedule, position, is_body)) ++position;
+}
+
 }  // namespace
 
-void update_in_place(Program& program, const PassOptions& /*options*/) {
-  Schedule& schedule = *program.schedule;
-  for (size_t position = 0; position < schedule.steps.size();)
-    if (!try_update_in_place(schedule, position)) ++position;
-}
+void update_in_place(Program& program, const PassOptions& /*options*/) { update_all(*program.schedule, false); }
 
 }  // namespace ingot

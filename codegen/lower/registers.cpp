@@ -40,7 +40,7 @@ SizeLowering Registers::sizes_at(int point) const {
   const auto coordinate = [this, point](const Atom& index) {
     for (const auto& [axis, first] : packets_[point / width_].coordinates)
       if (axis.atom()->name == index.name)
-        return axis == setting_.program.axes.back().index ? first + point % width_ : first;
+        return width_ > 1 && axis == setting_.program.axes.back().index ? first + point % width_ : first;
     const std::vector<TileOp>& ops = setting_.program.ops;
     for (int op = 0; op < std::ssize(ops); ++op)
       if (ops[op].kind == Kind::Bind && ops[op].index[0].atom()->name == index.name) return at(op, point).real();

@@ -1,14 +1,27 @@
 #include "passes/fuse/tile_builder.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "ir/build.h"
 #include "ir/fold.h"
 #include "ir/index_map.h"
 #include "passes/fuse/anchors.h"
 
 namespace ingot {
 
+namespace {
+
 using Kind = TileOp::Kind;
+
+bool is_zero_padding(Value update) {
+  const Literal* filling = splat_of(update[0]);
+  const auto is_plain_zero = [](double part) { return part == 0 && !std::signbit(part); };
+  return filling != nullptr && is_plain_zero(to_complex(*filling).real()) && is_plain_zero(to_complex(*filling).imag()) &&
+         std::ranges::count(update.attributes().steps, Size(1)) == update.rank();
+}
+
+}  // namespace
 
 TileBuilder::TileBuilder(std::vector<TileAxis> axes, const NodeMap<bool>& is_anchor,
                          std::function<int(Value)> buffer_of)
@@ -92,10 +105,21 @@ int TileBuilder::compute(Value node, const Index& index, const Size& guard) {
   }
 }
 
+// As a guarded load is. An axis of 1 is read at 0 wherever the point lies.
+bool TileBuilder::is_zero_beyond_its_bounds(Value node) const {
+  if (node.rank() == 0 || std::ranges::count(node.shape(), Size(1)) > 0) return false;
+  if (is_anchor_[node]) return !defined_.contains(node) && !tiles_.contains(node);
+  return (node.op() == Op::Multiply || node.op() == Op::Add || node.op() == Op::Cast) &&
+         std::ranges::all_of(node->operands, [&](Value operand) { return is_zero_beyond_its_bounds(operand); });
+}
+
 int TileBuilder::compute_update(Value update, const Index& index, const Size& guard) {
   const auto [part_index, is_inside] = updated_part(update, index);
   program_.index_limits.insert(program_.index_limits.end(), update.shape().begin(), update.shape().end());
   if (provably_nonnegative(is_inside)) return read(update[1], part_index, guard);
+  // Without a selection, the points of a strip can share what they compute from a padded tensor.
+  if (domains_ == 0 && is_zero_padding(update) && is_zero_beyond_its_bounds(update[1]))
+    return read(update[1], part_index, min(guard, is_inside));
   const int old = read(update[0], index, guard);
   if (provably_nonnegative(-is_inside - 1)) return old;
   const int written = read(update[1], part_index, min(guard, is_inside));

@@ -48,6 +48,7 @@ class TileBuilder {
   int add_position(Value reduction, const Index& reduced);
   int compute(Value node, const Index& index, const Size& guard);
   int load(Value anchor, const Index& index, const Size& guard);
+  bool is_zero_beyond_its_bounds(Value node) const;
   int compute_update(Value update, const Index& index, const Size& guard);
   int unroll_reduction(Value reduction, const Index& index, const Size& guard);
   int add_literal(Value node, const Literal& value);

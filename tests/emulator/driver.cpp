@@ -259,7 +259,9 @@ CUresult serve(const char* function, const auto& action) {
   if (is_in_callback) fault("a callback called %s", function);
   const std::lock_guard lock(device_mutex());
   // A capture that fails has ended all the same, so that function sees to its own refusal.
-  if (function == std::string_view("cuStreamEndCapture") || !is_refused(function)) return action();
+  if (function == std::string_view("cuStreamEndCapture")) return action();
+  // This one cannot fail, and a refusal would leave later tests in the wrong mode.
+  if (function == std::string_view("cuThreadExchangeStreamCaptureMode") || !is_refused(function)) return action();
   if (releases(function)) action();
   return CUDA_ERROR_OUT_OF_MEMORY;
 }

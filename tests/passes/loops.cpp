@@ -45,6 +45,10 @@ TEST_CASE("a loop moves into its kernel only if no point needs another", "[fuse-
   CHECK_FALSE(loops_in_its_kernel(body_of(loop("x: f32[n]", "x = np.sin(x)"), {.target = Target::Cpu})));
 }
 
+TEST_CASE("an assertion that no trip changes does not keep a loop out of its kernel", "[hoist-invariants]") {
+  CHECK(loops_in_its_kernel(body_of(loop("x: f32[n, 4, 1], A: f32[n, 4, 4]", "x = np.linalg.solve(A, x)"))));
+}
+
 TEST_CASE("only a carry that cannot be updated in place gets a second buffer", "[alternate-carries]") {
   const auto twins = [](const std::string& trip) {
     return std::ranges::count_if(body_of(loop("x: f32[n]", trip)).buffers,
@@ -52,6 +56,11 @@ TEST_CASE("only a carry that cannot be updated in place gets a second buffer", "
   };
   CHECK(twins("x = x + np.roll(x, 1)") == 1);
   CHECK(twins("x = x / np.sum(x)") == 0);
+}
+
+TEST_CASE("a library writes straight into a carry that it does not read", "[update-in-place]") {
+  CHECK(body_of(loop("x: f32[n, n], A: f32[n, n]", "x = A @ np.tanh(x)")).steps.size() == 2);
+  CHECK(body_of(loop("x: f32[n, n], A: f32[n, n]", "x = A @ x")).steps.size() == 2);
 }
 
 }  // namespace
