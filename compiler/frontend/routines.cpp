@@ -119,6 +119,12 @@ Object collected(const Call& call) {
   return make_tuple({result, make_tuple(std::move(conditions))});
 }
 
+// For listings, whose checks are all written out.
+Object unchecked(const Call& call) {
+  return call.tracer.guarded(call.tracer.truth(false).value,
+                             [&] { return call.interpreter.call(call.arguments[0], {}); });
+}
+
 // clang-format off
 constexpr auto primitives = std::to_array<Primitive>({
     {"fft",               2, [](const Call& c) { return transformed(c, Op::Fft); }},
@@ -135,6 +141,7 @@ constexpr auto primitives = std::to_array<Primitive>({
     {"prefers_transpose", 1, [](const Call& c) -> Object { return c.tracer.truth(prefers_transpose(c.tracer.function(), c.value(0))); }},
     {"require",           3, required},
     {"collect",           1, collected},
+    {"unchecked",         1, unchecked},
 });
 // clang-format on
 

@@ -90,6 +90,9 @@ class FunctionPrinter {
   void statement(const std::string& line) { body_ += "    " + line + "\n"; }
 
   void write_nodes() {
+    for (const Check& check : function_.checks)
+      if (check.condition.op() == Op::Cast && check.condition[0].op() == Op::SizeValue)
+        nonzero_sizes_.insert(check.condition[0].attributes().size);
     for (const DerivedSize& derived : function_.derived_sizes) {
       const std::string value = define(derived.value);
       statement(text("{} = int({})", size_names_[to_string(derived.variable)] = names_.fresh("size"), value));
@@ -109,6 +112,7 @@ class FunctionPrinter {
         modules_(outer.modules_),
         names_(outer.names_),
         size_names_(outer.size_names_),
+        nonzero_sizes_(outer.nonzero_sizes_),
         values_(*body.graph) {
     for (int id = 0; id < body.graph->size(); ++id)
       if (const Value node = body.graph->at(id); node.op() == Op::Parameter)
@@ -170,7 +174,22 @@ class FunctionPrinter {
     });
   }
 
-  std::string size(const Size& size) const { return to_string(renamed(size, false)); }
+  // Whether Python's arithmetic would raise where the graph goes on, and discards the value.
+  bool may_divide_by_zero(const Size& size) const {
+    const auto is_unsafe = [&](const AtomPtr& atom) {
+      const bool divides = atom->kind == Atom::Kind::Quotient || atom->kind == Atom::Kind::Remainder;
+      return (divides && atom->operands[1].bounds().low <= 0 && !nonzero_sizes_.contains(atom->operands[1])) ||
+             std::ranges::any_of(atom->operands, [&](const Size& operand) { return may_divide_by_zero(operand); });
+    };
+    return std::ranges::any_of(size.terms(),
+                               [&](const Term& term) { return std::ranges::any_of(term.factors, is_unsafe); });
+  }
+
+  std::string size(const Size& size) const {
+    const std::string spelt = to_string(renamed(size, false));
+    return may_divide_by_zero(size) ? primitive("unchecked", "lambda: " + spelt) : spelt;
+  }
+
   std::string sizes(const std::vector<Size>& list) const {
     return tuple(list, [&](const Size& item) { return size(item); });
   }
@@ -321,7 +340,7 @@ class FunctionPrinter {
     }
   }
 
-  std::string primitive(const auto& name, const std::string& arguments) {
+  std::string primitive(const auto& name, const std::string& arguments) const {
     modules_.insert("import _primitives");
     return text("_primitives.{}({})", name, arguments);
   }
@@ -365,6 +384,7 @@ class FunctionPrinter {
   NameSet& modules_;  // the imports that the body needs
   Names names_;
   std::map<std::string, std::string> roots_, size_names_;  // from the user's names to the body's
+  std::set<Size> nonzero_sizes_;                           // as checks have made sure
   NodeMap<std::string> values_;
   std::map<Value, std::string> tuples_;                // of the nodes with several results
   std::map<Value, std::vector<std::string>> carried_;  // by the regions
