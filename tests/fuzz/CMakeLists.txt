@@ -24,6 +24,11 @@ target_sources(frontend PRIVATE ${root}/compiler/suggest.cpp)
 target_include_directories(frontend PRIVATE ${root}/runtime/include)
 ingot_embed(frontend compiler/library/embedded.h library_files *.ingot)
 
+# Tracing comparisons finds magic numbers, which graph files lack, and makes the elaborator several times slower.
+foreach(layer ir frontend)
+  target_compile_options(${layer} PRIVATE -fno-sanitize-coverage=trace-cmp,stack-depth,indirect-calls)
+endforeach()
+
 add_executable(fuzz-graph graph.cpp graph_mutator.cpp)
 target_link_libraries(fuzz-graph PRIVATE frontend)
 foreach(format npy npz)

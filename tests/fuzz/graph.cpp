@@ -11,7 +11,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   // The only way to name a file outside that folder.
   if (source->text.find("load") != std::string::npos) return -1;
   try {
-    for (Function& entry : elaborate(source, {}).entries) verify({std::move(entry)}, Stage::Elaborated, "elaborate");
+    for (Function& entry : elaborate(source, {.most_steps = 200'000}).entries)
+      verify({std::move(entry)}, Stage::Elaborated, "elaborate");
   } catch (const Error& error) {
     if (error.location.source != source) bug("this error has no place in the file: {}", error.message);
     error.render();
