@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "compiler/frontend/work.h"
+
 namespace ingot::frontend {
 namespace {
 
@@ -22,6 +24,7 @@ Object one_of(Value chosen, const Objects& candidates) {
 
 void Aliases::add(const Object& one, const Object& other) {
   const size_t number = places_.size();
+  spend_work(number / 4);
   std::set<size_t> joined;
   for (const Place& place : places_)
     if (may_overlap(place.cases[0], one) || may_overlap(place.cases[1], other)) joined.insert(place.group);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/frontend/work.h"
 #include "ir/build.h"
 #include "ir/fold.h"
 
@@ -132,6 +133,7 @@ void broadcast_together(Tracer& tracer, std::vector<Value>& operands) {
 }  // namespace
 
 Value apply(Tracer& tracer, Op op, std::vector<Value> operands) {
+  spend_work(2 + operands[0].shape().size());
   const Type working = working_type(op, types_of(operands), tracer.graph().default_float());
   if (op == Op::Power && is_integer(working.dtype)) check_exponent(tracer, operands[1]);
   if (op != Op::Where && std::ranges::all_of(operands, is_python_integer))

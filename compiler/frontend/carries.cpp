@@ -40,6 +40,7 @@ struct Carried {
   Held model;
   std::map<size_t, Leaf> leaves;
   std::optional<Lost> at_start, at_end;
+  Object end;  // after a trip
 
   bool has_types_of(const Carried& other) const {
     const auto same = [](const auto& a, const auto& b) { return a.first == b.first && a.second.type == b.second.type; };
@@ -47,10 +48,13 @@ struct Carried {
            at_end.has_value() == other.at_end.has_value();
   }
 
-  Object standing_in() const {
+  Object standing_in(ListCopies& copies) const {
     Objects all = model.leaves;
     for (const auto& [number, leaf] : leaves) all[number] = leaf.stand_in;
-    return model.with_leaves(all);
+    Object stand_in = model.with_leaves(all);
+    copies.note(stand_in, model.object);
+    copies.note(stand_in, end);
+    return stand_in;
   }
 };
 
@@ -96,7 +100,7 @@ class Roller {
     };
     const Held* first = before_.contains(name) ? &before_.at(name) : nullptr;
     const bool is_new = first == nullptr || first->object.is<None>() || first->object.is<Lost>();
-    Carried result{is_new ? end : *first};
+    Carried result{.model = is_new ? end : *first, .end = end.object};
     if (first != nullptr && is_new)
       result.at_start =
           first->object.is<Lost>() ? *first->object.get<Lost>() : Lost{refusal(first->object, end.object).why, true};
@@ -156,7 +160,7 @@ class Roller {
       if (carry.at_start)
         variables_.assign(name, *carry.at_start);
       else if (!carry.at_end && !is_hidden(name))
-        variables_.assign(name, carry.standing_in());
+        variables_.assign(name, carry.standing_in(tracer_.list_copies()));
     }
   }
 
@@ -244,7 +248,7 @@ class Roller {
     for (const Tensor& whole : std::views::keys(storages_)) WriteJournal::replace(whole, *next++);
     make_stand_ins([&](const Carried::Leaf&) { return *next++; });
     for (const auto& [name, carry] : names_)
-      variables_.assign(name, carry.at_end ? *carry.at_end : carry.standing_in());
+      variables_.assign(name, carry.at_end ? *carry.at_end : carry.standing_in(tracer_.list_copies()));
     scope_.names.erase(jump::goes_on);
     flag_new_names();
   }

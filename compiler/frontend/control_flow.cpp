@@ -96,7 +96,7 @@ Interpreter::Flow Interpreter::execute(std::span<const syntax::Statement> statem
       return branch(skips, [&] { return skips == pending(jump::returns) ? resume_return() : Flow::Next; }, goes_on);
     }
     move_to(statements[0].location);
-    spend_work();
+    take_step();
     const Flow flow = std::visit([&](const auto& node) { return this->execute(node); }, statements[0].node);
     if (flow != Flow::Next) return flow;
   }

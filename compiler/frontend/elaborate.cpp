@@ -6,6 +6,7 @@
 #include <set>
 
 #include "compiler/frontend/signature.h"
+#include "compiler/frontend/work.h"
 #include "ir/build.h"
 
 namespace ingot {
@@ -13,6 +14,7 @@ namespace {
 
 using namespace frontend;
 
+constexpr size_t most_entries = 1024;
 constexpr size_t most_results = 4096;
 constexpr const char* no_entry =
     "this file has no entry: a function with an annotation on every parameter and a name that does not start with _";
@@ -33,6 +35,7 @@ std::vector<const syntax::Function*> find_entries(const syntax::File& file) {
     std::erase_if(entries,
                   [&](const syntax::Function* earlier) { return earlier->name == definition->function->name; });
     if (is_entry(*definition->function)) entries.push_back(definition->function.get());
+    if (entries.size() > most_entries) throw Error(statement.location, "a file can have {} entries", most_entries);
   }
   return entries;
 }
@@ -56,7 +59,7 @@ std::vector<const syntax::Function*> choose_entries(const syntax::File& file, co
 class Elaboration {
  public:
   Elaboration(Files& files, const FrontendOptions& options, DType default_float)
-      : options_(options), interpreter_(files, default_float) {}
+      : options_(options), interpreter_(files, default_float, options.most_steps) {}
 
   // Runs `step`, and gives an error from it its place.
   template <class Step>
@@ -65,6 +68,8 @@ class Elaboration {
       return step();
     } catch (Error& error) {
       throw interpreter_.locate(std::move(error));
+    } catch (Exhausted& exhausted) {
+      throw interpreter_.locate(std::move(exhausted.why));
     }
   }
 

@@ -13,6 +13,7 @@ struct FrontendOptions {
   std::optional<DType> default_float;
   std::optional<std::string> entry;  // only this one
   bool single_entry = false;         // without `entry`, the file must have just one
+  int64_t most_steps = 10'000'000;   // of evaluation, for each entry
 };
 
 struct Module {

@@ -4,6 +4,7 @@
 
 #include "compiler/frontend/interpreter.h"
 #include "compiler/frontend/operators.h"
+#include "compiler/frontend/work.h"
 #include "compiler/suggest.h"
 
 namespace ingot::frontend {
@@ -16,7 +17,7 @@ constexpr int deepest_evaluation = 20'000;
 }  // namespace
 
 Object Interpreter::evaluate(const syntax::Expression& expression) {
-  spend_work();
+  take_step();
   if (++depth_ > deepest_evaluation)
     throw Error("expressions and calls are nested more than {} deep", deepest_evaluation);
   const auto visitor = [&](const auto& node) {
@@ -27,6 +28,7 @@ Object Interpreter::evaluate(const syntax::Expression& expression) {
   };
   Object result = std::visit(visitor, expression.node);
   --depth_;
+  if (const auto* string = result.get<Message>()) spend_work(string->pattern.size() / 32);
   return result;
 }
 
@@ -72,8 +74,11 @@ Object Interpreter::evaluate(const syntax::Name& name, const Location& at) {
 
 Object Interpreter::evaluate(const syntax::FormattedString& string, const Location& /*at*/) {
   Message joined;
-  for (const Object& part : evaluate(string.parts)) joined = joined + spell_object(part);
-  check_sequence_length(std::ssize(joined.pattern));
+  for (const Object& part : evaluate(string.parts)) {
+    joined = joined + spell_object(part);
+    check_sequence_length(std::ssize(joined.pattern));
+    spend_work(joined.pattern.size() / 32);
+  }
   return joined;
 }
 

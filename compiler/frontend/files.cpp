@@ -10,11 +10,15 @@
 namespace ingot::frontend {
 namespace {
 
-std::shared_ptr<const Source> library_source(std::string name) {
+const syntax::File* library_module(std::string name) {
+  thread_local std::map<std::string, syntax::File> parsed;
   std::ranges::replace(name, '.', '/');
-  for (const auto& [path, contents] : library_files())
-    if (path == name + ".ingot" || path == name + "/__init__.ingot")
-      return std::make_shared<const Source>(Source{text("<library>/{}", path), std::string(contents), true});
+  if (const auto known = parsed.find(name); known != parsed.end()) return &known->second;
+  for (const auto& [path, contents] : library_files()) {
+    if (path != name + ".ingot" && path != name + "/__init__.ingot") continue;
+    auto source = std::make_shared<const Source>(Source{text("<library>/{}", path), std::string(contents), true});
+    return &parsed.emplace(name, syntax::parse(std::move(source))).first->second;
+  }
   return nullptr;
 }
 
@@ -25,13 +29,11 @@ Files::Files(std::shared_ptr<const Source> main)
 
 const syntax::File* Files::module(const std::string& dotted_name) {
   if (const auto known = modules_.find(dotted_name); known != modules_.end()) return &known->second;
-  std::shared_ptr<const Source> source = library_source(dotted_name);
-  if (!source) {
-    const std::filesystem::path path = folder_ / (dotted_name + ".ingot");
-    std::error_code ignored;
-    if (dotted_name.find('.') != std::string::npos || !std::filesystem::exists(path, ignored)) return nullptr;
-    source = read_source(dependencies_.emplace_back(path.string()));
-  }
+  if (const syntax::File* embedded = library_module(dotted_name)) return embedded;
+  const std::filesystem::path path = folder_ / (dotted_name + ".ingot");
+  std::error_code ignored;
+  if (dotted_name.find('.') != std::string::npos || !std::filesystem::exists(path, ignored)) return nullptr;
+  std::shared_ptr<const Source> source = read_source(dependencies_.emplace_back(path.string()));
   return &modules_.emplace(dotted_name, syntax::parse(std::move(source))).first->second;
 }
 

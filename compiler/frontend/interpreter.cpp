@@ -6,18 +6,19 @@
 
 #include "compiler/frontend/builtins.h"
 #include "compiler/frontend/snapshot.h"
+#include "compiler/frontend/work.h"
 
 namespace ingot::frontend {
 namespace {
 
 constexpr size_t deepest_calls = 1000;
-constexpr int64_t most_work = 10'000'000;
 constexpr int most_nodes = 500'000;
 constexpr size_t most_notes = 8;
 
 // Top-level arrays are shared by all calls, which a write would make depend on each other.
 void freeze(const std::string& name, const Object& object, int depth = 0) {
   constexpr int deepest = 8;
+  spend_work();
   if (const auto* tensor = object.get<Tensor>())
     tensor->forbid_writes(
         Error("'{}' is a constant of its file, so it is read only", name).hint("write to a .copy() of it"));
@@ -27,7 +28,9 @@ void freeze(const std::string& name, const Object& object, int depth = 0) {
 
 }  // namespace
 
-Interpreter::Interpreter(Files& files, DType default_float) : files_(files), tracer_(default_float) {
+Interpreter::Interpreter(Files& files, DType default_float, int64_t most_steps)
+    : files_(files), tracer_(default_float) {
+  allow_work(most_steps);
   builtins_ = &new_scope();
   add_builtins(*builtins_);
   Scope& primitives = *(modules_["_primitives"] = &new_scope());
@@ -47,8 +50,8 @@ Scope& Interpreter::run_file(const syntax::File& file) {
   Scope& globals = new_scope(builtins_);
   push_frame(globals, {file.source, 1, 1});
   execute(file.body);
-  pop_frame();
   for (const auto& [name, object] : globals.names) freeze(name, object);
+  pop_frame();
   return globals;
 }
 
@@ -107,9 +110,9 @@ void Interpreter::move_to(const Location& location) {
   if (location && !location.source->is_library) tracer_.graph().move_to(location);
 }
 
-void Interpreter::spend_work() {
-  if (++work_ > most_work) throw Error("this takes more than {} steps at compile time", most_work);
-  if (tracer_.graph().size() > most_nodes) throw Error("the graph has grown past {} nodes", most_nodes);
+void Interpreter::take_step() {
+  spend_work();
+  if (tracer_.graph().size() > most_nodes) throw Exhausted{Error("the graph has grown past {} nodes", most_nodes)};
 }
 
 Error Interpreter::locate(Error error) const {

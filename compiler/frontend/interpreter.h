@@ -19,7 +19,7 @@ struct Unassigned : Error {
 
 class Interpreter {
  public:
-  Interpreter(Files& files, DType default_float);
+  Interpreter(Files& files, DType default_float, int64_t most_steps);
 
   Tracer& tracer() { return tracer_; }
   Files& files() { return files_; }
@@ -58,7 +58,7 @@ class Interpreter {
   Scope& scope() { return *frame().scope; }
   void push_frame(Scope& scope, const Location& at);
   void pop_frame();
-  void spend_work();
+  void take_step();
 
   // modules.cpp
   std::optional<Namespace> find_module(const std::string& dotted_name);
@@ -153,7 +153,6 @@ class Interpreter {
   MaskedReads* masked_reads_ = nullptr;
   Location last_exit_;
   int depth_ = 0;
-  int64_t work_ = 0;
   int64_t unrolled_trips_ = 1;  // of the loops that are being unrolled
 };
 

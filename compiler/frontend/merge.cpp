@@ -43,9 +43,11 @@ class Merger {
     }
     const Objects objects = aliases.holding(chosen);
     for (const auto& [name, held, numbers] : plans_) {
-      Objects leaves = held->leaves;
+      Objects leaves = held[0]->leaves;
       for (const auto& [leaf, number] : numbers) leaves[leaf] = objects[number];
-      variables_.assign(name, held->with_leaves(leaves));
+      const Object merged = held[0]->with_leaves(leaves);
+      for (const Held* side : held) tracer_.list_copies().note(merged, side->object);
+      variables_.assign(name, merged);
     }
   }
 
@@ -60,7 +62,7 @@ class Merger {
 
   struct Plan {
     std::string name;
-    const Held* held;
+    std::array<const Held*, 2> held;
     std::map<size_t, size_t> choices;  // by leaf
   };
 
@@ -71,7 +73,7 @@ class Merger {
     const std::array held{find(sides_[0]), find(sides_[1])};
     const Held* some = held[held[0] != nullptr ? 0 : 1];
     const Held* other = held[held[1] != nullptr ? 1 : 0];
-    Plan plan{name, some};
+    Plan plan{name, {some, other}};
     const auto refuse = [&](const Object& a, const Object& b) {
       const std::string subject = name.starts_with('<') ? "the result" : "'" + name + "'";
       variables_.assign(name, a.is<Lost>() ? a

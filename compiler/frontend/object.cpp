@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/frontend/work.h"
 #include "compiler/syntax/tree.h"
 
 namespace ingot::frontend {
@@ -35,6 +36,7 @@ Objects Arguments::bind(std::string_view function, std::initializer_list<std::st
 void Walk::visit(size_t depth) {
   constexpr size_t deepest = 32;
   constexpr int64_t most_items = 1 << 20;
+  spend_work();
   if (depth > deepest) throw Error("these sequences are nested more than {} deep", deepest);
   if (++visited_ > most_items) throw Error("these nested sequences have more than {} items", most_items);
 }

@@ -2,6 +2,7 @@
 
 #include "compiler/frontend/arithmetic.h"
 #include "compiler/frontend/subscript.h"
+#include "compiler/frontend/work.h"
 #include "ir/build.h"
 
 namespace ingot::frontend {
@@ -10,6 +11,7 @@ namespace {
 using syntax::Operator;
 
 constexpr int64_t longest_sequence = 1 << 18;
+constexpr size_t steps_for_a_position = 6;
 
 // `a > b` is `b < a`.
 Op primitive(Operator op) {
@@ -109,6 +111,7 @@ Value contains(Tracer& tracer, const Object& container, const Object& item) {
 Object repeated(const Sequence& sequence, int64_t times) {
   check_sequence_length(times);
   check_sequence_length(times * std::ssize(*sequence.items));
+  spend_work(std::max<int64_t>(times, 0) * std::max<size_t>(sequence.items->size(), 1));
   auto items = std::make_shared<Objects>();
   for (int64_t i = 0; i < times; ++i) items->insert(items->end(), sequence.items->begin(), sequence.items->end());
   return Sequence{items, sequence.is_list};
@@ -128,6 +131,7 @@ std::optional<Object> on_containers(Tracer& tracer, Operator op, const Object& l
   }
   if (op != Operator::Add || first == nullptr || second == nullptr || first->is_list != second->is_list) return {};
   check_sequence_length(std::ssize(*first->items) + std::ssize(*second->items));
+  spend_work(first->items->size() + second->items->size());
   auto items = std::make_shared<Objects>(*first->items);
   items->insert(items->end(), second->items->begin(), second->items->end());
   return Sequence{items, first->is_list};
@@ -162,6 +166,7 @@ Objects characters(std::string_view utf8) {
   const auto is_continuation = [](char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; };
   Objects items;
   while (!utf8.empty()) {
+    spend_work();
     size_t length = 1;
     while (length < utf8.size() && is_continuation(utf8[length])) ++length;
     items.emplace_back(Message::plain(utf8.substr(0, length)));
@@ -211,13 +216,17 @@ Object binary(Tracer& tracer, Operator op, const Object& left, const Object& rig
 
 Object select(Tracer& tracer, Value condition, const Object& a, const Object& b) {
   Walk walk;
-  return select_within(tracer, condition, a, b, walk, 0);
+  Object chosen = select_within(tracer, condition, a, b, walk, 0);
+  tracer.list_copies().note(chosen, a);
+  tracer.list_copies().note(chosen, b);
+  return chosen;
 }
 
 Items lazy_items(Tracer& tracer, const Object& iterable) {
   if (const auto* items = iterable.get<Items>()) return *items;
   if (const auto* range = iterable.get<Range>())
     return make_items(range->length(), [&tracer, range = *range](const Size& i) -> Object {
+      spend_work(steps_for_a_position);
       return tracer.number(range.start + range.step * i);
     });
   const auto* tensor = iterable.get<Tensor>();
@@ -227,7 +236,10 @@ Items lazy_items(Tracer& tracer, const Object& iterable) {
 }
 
 Objects items_of(Tracer& tracer, const Object& iterable) {
-  if (const auto* sequence = iterable.get<Sequence>()) return *sequence->items;
+  if (const auto* sequence = iterable.get<Sequence>()) {
+    spend_work(sequence->items->size());
+    return *sequence->items;
+  }
   if (iterable.is<Message>()) return characters(to_text(iterable));
   const auto [length, at] = lazy_items(tracer, iterable);
   if (!length.constant())

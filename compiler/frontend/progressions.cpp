@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "compiler/frontend/arithmetic.h"
+#include "compiler/frontend/work.h"
 #include "ir/build.h"
 
 namespace ingot::frontend {
@@ -125,10 +126,12 @@ class Prober {
       const Size growth = with(step, counter, 1) - with(step, counter, 0);
       if (step == with(step, counter, 0) + growth * counter) return Progression{Rule::Add, {}, step};
     }
+    spend_work(largest_base * 16);
     for (int64_t base = 2; base <= largest_base; ++base) {
       if (next == probe * base) return Progression{Rule::Multiply, {}, base};
       if (next == floor_divide(probe, base)) return Progression{Rule::Divide, {}, base};
-      if (next == ceil_divide(probe, base)) return Progression{Rule::DivideUp, {}, base};
+      if (next == ceil_divide(probe, base) || (base == 2 && next == probe - floor_divide(probe, 2)))
+        return Progression{Rule::DivideUp, {}, base};
     }
     return std::nullopt;
   }

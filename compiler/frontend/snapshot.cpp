@@ -4,10 +4,13 @@
 #include <ranges>
 
 #include "compiler/frontend/finally.h"
+#include "compiler/frontend/work.h"
 #include "ir/build.h"
 
 namespace ingot::frontend {
 namespace {
+
+constexpr size_t steps_to_merge_a_name = 4;
 
 bool have_one_form(const Object& a, const Object& b) {
   if (!a.is<Sequence>() || !b.is<Sequence>()) return a.is<Sequence>() == b.is<Sequence>();
@@ -19,7 +22,7 @@ Object refill(const Object& model, Objects::const_iterator& next) {
   Sequence sequence = *model.get<Sequence>();
   sequence.items = std::make_shared<Objects>(*sequence.items);
   for (Object& item : *sequence.items) item = refill(item, next);
-  return sequence;
+  return std::ranges::equal(*sequence.items, *model.get<Sequence>()->items, is_same_object) ? model : sequence;
 }
 
 Value read_unless_spoilt(const Tensor& tensor) {
@@ -47,10 +50,11 @@ bool Held::has_form_of(const Held& other) const { return have_one_form(object, o
 
 Object Held::with_leaves(const Objects& others) const {
   auto next = others.begin();
-  return std::ranges::equal(leaves, others, is_same_object) ? object : refill(object, next);
+  return refill(object, next);
 }
 
 Value Snapshot::value_of(const Tensor& whole) const {
+  spend_on_search(written.size() * 4);
   const auto found = std::ranges::find_if(written, [&](const auto& entry) { return entry.first.is_same_array(whole); });
   return found == written.end() ? Value() : found->second;
 }
@@ -71,6 +75,7 @@ Snapshot rehearse(Tracer& tracer, Variables& variables, const std::function<void
   snapshot.trace = tracer.record([&](const Trace& trace) {
     body();
     for (const auto& [name, object] : variables.current(at)) snapshot.names.emplace(name, Held(tracer, object));
+    spend_work(steps_to_merge_a_name * snapshot.names.size());
     for (const Tensor& whole : trace.writes.written()) snapshot.written.emplace_back(whole, read_unless_spoilt(whole));
   });
   return snapshot;

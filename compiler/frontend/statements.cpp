@@ -87,10 +87,10 @@ void Interpreter::unpack(const syntax::Expressions& targets, const Object& value
 
 Object Interpreter::update_in_place(syntax::Operator op, const Object& target, const Object& operand) {
   if (const auto* list = target.get<Sequence>(); list != nullptr && list->is_list) {
-    tracer_.require_unguarded();
-    const Object grown =
-        operate(op, target, op == syntax::Operator::Add ? make_list(items_of(tracer_, operand)) : operand);
-    *list->items = items_of(tracer_, grown);
+    if (op == syntax::Operator::Add)
+      call(attribute(target, "extend"), {{operand}});
+    else
+      set_item(tracer_, target, Slice{std::make_shared<const Objects>(3)}, operate(op, target, operand));
     return target;
   }
   Object result = operate(op, target, operand);

@@ -4,6 +4,7 @@
 
 #include "compiler/frontend/operators.h"
 #include "compiler/frontend/window.h"
+#include "compiler/frontend/work.h"
 #include "ir/build.h"
 
 namespace ingot::frontend {
@@ -24,6 +25,8 @@ Size step_of(Tracer& tracer, const Slice& slice) {
 
 // A start is clamped only at the end where that can leave something to select.
 Selection select_slice(Tracer& tracer, const Slice& slice, const Size& extent) {
+  constexpr size_t steps_for_the_algebra = 80;
+  spend_work(steps_for_the_algebra);
   const Objects& bounds = *slice.bounds;
   const auto bound = [&](int which, const Size& absent) {
     return bounds[which].is<None>() ? absent : from_either_end(tracer.bound(bounds[which]), extent);
@@ -246,6 +249,7 @@ void set_item(Tracer& tracer, const Object& container, const Object& index, cons
   const auto* list = container.get<Sequence>();
   if (list == nullptr || !list->is_list) throw Error("the items of {} cannot be assigned", describe(container));
   tracer.require_unguarded();
+  tracer.list_copies().check_change(*list);
   Objects& items = *list->items;
   if (!index.is<Slice>()) {
     items[sequence_position(tracer, items, index)] = item;
@@ -256,6 +260,7 @@ void set_item(Tracer& tracer, const Object& container, const Object& index, cons
   const Objects replacements = items_of(tracer, item);
   if (range.step == 1) {
     const auto first = items.begin() + std::min(*range.start.constant(), std::ssize(items));
+    spend_work(static_cast<size_t>(items.end() - first) / 8);
     items.insert(items.erase(first, first + std::ssize(positions)), replacements.begin(), replacements.end());
     return check_sequence_length(std::ssize(items));
   }
@@ -265,6 +270,8 @@ void set_item(Tracer& tracer, const Object& container, const Object& index, cons
 }
 
 void write_tensor(Tracer& tracer, const Tensor& target, const Object& item) {
+  constexpr size_t steps_for_a_write = 60;
+  spend_work(steps_for_a_write);
   tracer.require_unguarded();
   const Type& type = target.type();
   Value x = tracer.value(item);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "compiler/frontend/window.h"
+#include "compiler/frontend/work.h"
 #include "ir/build.h"
 
 namespace ingot::frontend {
@@ -61,6 +62,7 @@ Tensor Tensor::one_of(Value chosen, std::span<const Tensor> candidates) {
   const bool is_scalar = std::ranges::all_of(candidates, &Tensor::is_scalar);
   Tensor result = is_scalar ? computed(chosen) : Tensor(chosen);
   for (const Tensor& candidate : candidates) {
+    spend_work(candidate.storage_->families.size());
     for (const auto& [family, groups] : candidate.storage_->families) {
       Groups& common = result.storage_->families.try_emplace(family, groups).first->second;
       std::erase_if(common, [&](const auto& group) { return std::ranges::count(groups, group) == 0; });
@@ -83,6 +85,7 @@ void Tensor::set_apart(std::span<const std::pair<Tensor, size_t>> groups) {
 
 bool Tensor::may_overlap(const Tensor& other) const {
   const auto& others = other.storage_->families;
+  spend_on_search(storage_->families.size() * 8);
   return !is_scalar() && std::ranges::any_of(storage_->families, [&](const auto& own) {
     const auto shared = others.find(own.first);
     return shared != others.end() && !are_apart(own.second, shared->second);
@@ -90,6 +93,7 @@ bool Tensor::may_overlap(const Tensor& other) const {
 }
 
 std::vector<Value> Tensor::walk() const {
+  spend_work(2 * path_.size() + storage_->families.size() / 8);
   for (const auto& [family, groups] : storage_->families)
     for (const auto& [writer, write] : family->writes)
       if (write.first > storage_->current_at && !are_apart(groups, writer))

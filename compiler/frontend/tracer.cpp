@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "compiler/frontend/finally.h"
+#include "compiler/frontend/work.h"
 #include "ir/build.h"
 
 namespace ingot::frontend {
@@ -46,8 +47,10 @@ Message spell_object(const Object& object) {
   if (sequence == nullptr) return Message::plain(describe(object));
   const Objects& items = *sequence->items;
   Message spelt = Message::plain(sequence->is_list ? "[" : "(");
-  for (size_t i = 0; i < items.size(); ++i)
+  for (size_t i = 0; i < items.size(); ++i) {
     spelt = spelt + (i == 0 ? "" : ", ") + (items[i].is<Sequence>() ? Message::plain("...") : spell_object(items[i]));
+    spend_work(1 + spelt.pattern.size() / 32);
+  }
   return spelt + (sequence->is_list ? "]" : items.size() == 1 ? ",)" : ")");
 }
 
@@ -107,11 +110,15 @@ Size Tracer::bound(const Object& object) {
 
 Size Tracer::abbreviate(const Size& size) {
   constexpr size_t longest = 160;
-  return size.constant() || to_string(size).size() <= longest ? size : derive(number(size).value, size.bounds());
+  if (size.constant()) return size;
+  const size_t length = to_string(size).size();
+  spend_work(length + length * length / 64);  // proofs about it take that long
+  return length <= longest ? size : derive(number(size).value, size.bounds());
 }
 
 Size Tracer::derive(Value whole, Interval bounds) {
   std::vector<DerivedSize>& derived = function_.derived_sizes;
+  spend_on_search(derived.size());
   if (const auto found = std::ranges::find(derived, whole, &DerivedSize::value); found != derived.end())
     return found->variable;
   std::string name = text("_size{}", derived_count_++);
@@ -184,6 +191,7 @@ void Tracer::check(Value condition, const Message& message) {
     return require(condition, Assertion::Kind::Asserted, message);
   if (guard_) condition = elementwise(Op::BitOr, {elementwise(Op::Invert, {guard_}), condition});
   std::vector<Check>& checks = function_.checks;
+  spend_on_search(checks.size());
   if (std::ranges::find(checks, condition, &Check::condition) == checks.end())
     checks.push_back({condition, message, graph().here()});
 }
@@ -192,6 +200,7 @@ void Tracer::require(Value holds, Assertion::Kind kind, const Message& message) 
   if (collected_ != nullptr && kind < Assertion::Kind::OutOfRange) return collected_->push_back(holds);
   if (guard_) holds = elementwise(Op::BitOr, {elementwise(Op::Invert, {guard_}), holds});
   std::vector<Assertion>& assertions = function_.assertions;
+  spend_on_search(assertions.size());
   if (std::ranges::find(assertions, holds, &Assertion::holds) == assertions.end())
     assertions.push_back({holds, kind, to_string(message), graph().here()});
 }

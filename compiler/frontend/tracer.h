@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "compiler/frontend/object.h"
+#include "compiler/frontend/list_copies.h"
 #include "ir/region.h"
 
 namespace ingot::frontend {
@@ -33,6 +33,7 @@ class Tracer {
 
   Function& function() { return function_; }
   Graph& graph() const { return *function_.graph; }
+  ListCopies& list_copies() { return list_copies_; }
 
   Number number(const Literal& value) const;
   Number number(const Size& size) const;
@@ -106,6 +107,7 @@ class Tracer {
   Size derive(Value whole, Interval bounds);
 
   Function function_;
+  ListCopies list_copies_;
   std::vector<bool> immediate_;  // by node id, as far as anyone has asked
   Value guard_;
   int open_regions_ = 0, counters_made_ = 0, derived_count_ = 0;

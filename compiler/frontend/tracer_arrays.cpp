@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "compiler/frontend/tracer.h"
+#include "compiler/frontend/work.h"
 #include "ir/build.h"
 
 namespace ingot::frontend {
@@ -48,6 +49,7 @@ Tensor Tracer::tensor(const Object& object) {
 Value Tracer::from_sequence(const Objects& items) {
   Nest nest;
   nest.gather(make_tuple(items), 0);
+  spend_work(2 * nest.leaves.size());
   std::vector<Value> parts;
   parts.reserve(nest.leaves.size());
   for (const Object& leaf : nest.leaves) parts.push_back(value(leaf));

@@ -4,10 +4,14 @@
 
 #include "compiler/frontend/finally.h"
 #include "compiler/frontend/tracer.h"
+#include "compiler/frontend/work.h"
 #include "ir/build.h"
 
 namespace ingot::frontend {
 namespace {
+
+constexpr int deepest_regions = 1000;
+constexpr size_t steps_to_move_a_node = 4;
 
 template <class T>
 std::vector<T> cut_from(std::vector<T>& items, size_t first) {
@@ -44,6 +48,10 @@ std::vector<DerivedSize> take_varying(std::vector<DerivedSize>& derived, const S
 
 Trace Tracer::record(const std::function<void(const Trace&)>& body) {
   require_unguarded();
+  if (open_regions_ == deepest_regions)
+    throw Exhausted{
+        Error("loops and branches that are decided at the call are nested more than {} deep", deepest_regions)
+            .hint("what follows an elif, or a conditional break or return, counts as nested in it")};
   Trace trace{graph().size()};
   const std::array counts{function_.checks.size(), function_.assertions.size(), function_.effects.size()};
   {
@@ -84,6 +92,7 @@ void Tracer::counting(const Size& trips, const std::function<void(const Size&)>&
 
 bool Tracer::follows_counter(const Size& size, const Size& counter) const {
   std::vector<DerivedSize> derived = function_.derived_sizes;
+  spend_work(derived.size() * 4);
   const auto is_in_size = [&](const DerivedSize& one) { return depends_on(size, one.variable); };
   return counter != 0 && (depends_on(size, counter) || std::ranges::any_of(take_varying(derived, counter), is_in_size));
 }
@@ -98,6 +107,7 @@ bool Tracer::is_outside(Value value, const Trace& trace) {
 Size Tracer::count(Value condition) { return derive(cast(condition, DType::I64, Origin::Weak), {0, 1}); }
 
 std::vector<Value> Tracer::close(Region region, Value flag, const Trace& trace, const std::vector<Carry>& carries) {
+  if (region.counter != 0) spend_work(function_.derived_sizes.size() * 4);
   Function traced{.graph = function_.graph,
                   .checks = trace.checks,
                   .assertions = trace.assertions,
@@ -140,6 +150,7 @@ std::vector<Value> Tracer::close(Region region, Value flag, const Trace& trace, 
   };
   for (const Value node : reach(std::move(roots), is_made_inside)) {
     if (images.contains(node)) continue;
+    spend_work(steps_to_move_a_node);
     body.graph->move_to(node->location);
     if (!is_made_inside(node)) {
       images[node] = pass_in(

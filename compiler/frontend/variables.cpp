@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "compiler/frontend/work.h"
 #include "compiler/syntax/tree.h"
 
 namespace ingot::frontend {
@@ -10,8 +11,10 @@ namespace ingot::frontend {
 Variables::Variables(Scope& scope) : scope_(scope), at_first_(scope.names) { find_lists(scope); }
 
 void Variables::find_lists(const Scope& innermost) {
-  for (const Scope* scope = &innermost; scope != nullptr && searched_.insert(scope).second; scope = scope->parent)
+  for (const Scope* scope = &innermost; scope != nullptr && searched_.insert(scope).second; scope = scope->parent) {
+    spend_work(scope->names.size() / 8);
     for (const auto& [name, object] : scope->names) find_lists(name, object);
+  }
 }
 
 void Variables::find_lists(const std::string& name, const Object& object, size_t depth) {
@@ -26,6 +29,7 @@ void Variables::find_lists(const std::string& name, const Object& object, size_t
   if (sequence == nullptr || !searched_.insert(sequence->items.get()).second) return;
   Walk().visit(depth);
   const Objects& items = *sequence->items;
+  spend_work(items.size());
   if (sequence->is_list) lists_.emplace(sequence->items, List{name, items});
   for (size_t i = 0; i < items.size(); ++i)
     if (!items[i].is_numeric()) find_lists(text("{}[{}]", name, i), items[i], depth + 1);
@@ -71,9 +75,9 @@ Names Variables::current(const Location& at) {
   // What is carried is a copy, which would not see later changes to a list's items.
   const auto lose_if_moved = [&](const std::string& name, const Object& before, Object& after) {
     if (is_same_object(before, after) || (!holds_changed_list(before) && !holds_changed_list(after))) return;
-    after =
-        lose(Error(at, "this assigns both '{}' and an item of a list that it holds, which is decided at the call", name)
-                 .hint("make a new list instead of changing one"));
+    after = lose(Error(at, "this assigns both {} and an item of a list that it holds, which is decided at the call",
+                       name.starts_with('<') ? "the result" : "'" + name + "'")
+                     .hint("make a new list instead of changing one"));
   };
   for (auto& [name, object] : all) lose_if_moved(name, at_first_.contains(name) ? at_first_.at(name) : None(), object);
   for (const auto& [name, item] : items_)

@@ -81,6 +81,8 @@ bool accept_keyword_unpacking(TokenStream& tokens) {
 }
 
 void check_parameters(const std::vector<Parameter>& parameters) {
+  constexpr size_t most = 4096;
+  if (parameters.size() > most) throw Error(parameters[most].location, "a function can have {} parameters", most);
   std::unordered_set<std::string_view> names;
   bool seen_default = false;
   for (const auto& [at, name, kind, annotation, default_value] : parameters) {

@@ -11,6 +11,8 @@ namespace {
 
 using Kind = Token::Kind;
 
+constexpr size_t max_tokens = 2'000'000;
+
 constexpr std::string_view keywords[] = {"False",  "None",   "True",    "and",      "as",       "assert", "async",
                                          "await",  "break",  "class",   "continue", "def",      "del",    "elif",
                                          "else",   "except", "finally", "for",      "from",     "global", "if",
@@ -60,6 +62,9 @@ class Lexer {
 
  private:
   void emit(Kind kind, const Location& at, std::string_view spelling = {}) {
+    if (tokens_.size() == max_tokens)
+      throw Error(at, "this file is too long: the limit is {} tokens", max_tokens)
+          .hint("keep large constants in .npy files and read them with np.load");
     tokens_.push_back({kind, at, std::string(spelling)});
   }
 

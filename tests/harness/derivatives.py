@@ -8,6 +8,7 @@ import importlib
 import re
 from collections.abc import Callable
 from contextvars import ContextVar
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -90,16 +91,16 @@ def conjugated(tree: Any) -> Any:
 
 
 def value_and_grad(function: Function, argnums: Any = 0, has_aux: bool = False) -> Function:
-    def evaluate(*arguments: Any) -> Any:
-        value, gradient = jax().value_and_grad(function, argnums, has_aux)(*arguments)
+    def evaluate(*arguments: Any, **keywords: Any) -> Any:
+        value, gradient = jax().value_and_grad(function, argnums, has_aux)(*arguments, **keywords)
         return value, conjugated(gradient)
 
-    return lambda *arguments: on_jax(evaluate, *arguments)
+    return lambda *arguments, **keywords: on_jax(partial(evaluate, **keywords), *arguments)
 
 
 def grad(function: Function, argnums: Any = 0, has_aux: bool = False) -> Function:
-    def evaluate(*arguments: Any) -> Any:
-        value, gradient = value_and_grad(function, argnums, has_aux)(*arguments)
+    def evaluate(*arguments: Any, **keywords: Any) -> Any:
+        value, gradient = value_and_grad(function, argnums, has_aux)(*arguments, **keywords)
         return (gradient, value[1]) if has_aux else gradient
 
     return evaluate
