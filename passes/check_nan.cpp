@@ -103,7 +103,9 @@ class Instrumenter {
       start(graph);
       images_[old] = old.op() == Op::Region ? thread_through(old, std::move(operands)) : rebuild(graph, old, operands);
       if (old.op() == Op::Parameter && !is_body) test_argument(old);
-      if (leaves_line_[old] && can_fail_[old]) test(old);
+      if (leaves_line_[old] && can_fail_[old])
+        for (const Flaw flaw : {Flaw::Nan, Flaw::Infinity}) test(old, flaw);
+      if (hides_nan(old)) test(old[0], Flaw::Nan);
       return images_[old];
     });
     start(*function_.graph);
@@ -126,14 +128,19 @@ class Instrumenter {
     record(flawed(images_[old], Flaw::Nan), parameter.location, text("the argument {} holds a NaN", parameter.name));
   }
 
-  void test(Value old) {
+  // Whether it makes an integer of what its own line has computed, which then cannot be tested as it leaves.
+  bool hides_nan(Value old) const {
+    const bool converts = old.op() == Op::Cast && leaves_line_[old] && !is_inexact(old.dtype());
+    return (converts || old.op() == Op::ArgReduce) && is_on_same_line(old, old[0]) && can_fail_[old[0]];
+  }
+
+  void test(Value old, Flaw flaw) {
+    const Value is_flawed = flawed(images_[old], flaw);
+    if (!is_flawed) return;
     Location at = old->location ? old->location : old_.location;
     at.column = static_cast<int>(at.source->line(at.line).find_first_not_of(" \t")) + 1;
-    const Value is_nan = flawed(images_[old], Flaw::Nan);
-    if (!is_nan) return;
-    record(unless(is_nan, inherited(old, Flaw::Nan)), at, "this line makes a NaN");
-    record(unless(flawed(images_[old], Flaw::Infinity), inherited(old, Flaw::Infinity)), at,
-           "this line makes an infinity");
+    record(unless(is_flawed, inherited(old, flaw)), at,
+           flaw == Flaw::Nan ? "this line makes a NaN" : "this line makes an infinity");
   }
 
   // Where the line was given such a flaw for this node: a mask of its shape, or one bool for all of it.

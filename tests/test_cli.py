@@ -20,9 +20,19 @@ def test_help_lists_every_command(ingot):
     assert all(command in ingot("--help").stdout for command in COMMANDS)
 
 
-@pytest.mark.parametrize("command", COMMANDS[:-1])
-def test_a_command_has_help_with_an_example(ingot, command):
-    assert f"  ingot {command} model.ingot" in ingot(command, "--help").stdout
+@pytest.mark.parametrize("command", ["", *COMMANDS[:-1]])
+def test_the_examples_in_the_help_are_good_usage(ingot, tmp_path, command):
+    examples = re.findall(rf"^  ingot ({command}\w* model\.ingot.*)", ingot(*command.split(), "--help").stdout, re.M)
+    assert examples
+    for example in examples:
+        # Wrong usage would have the status 2, and come before the search for the file.
+        assert "model.ingot" in ingot(*example.split(), status=1, cwd=tmp_path).stderr
+
+
+def test_the_manual_has_every_option(ingot):
+    manual = (ROOT / "docs" / "command-line.md").read_text(encoding="utf-8")
+    options = {option for command in COMMANDS for option in re.findall(r"--[\w-]+", ingot(command, "--help").stdout)}
+    assert [option for option in options if not re.search(rf"{option}\b", manual)] == []
 
 
 def test_info_starts_with_the_version(ingot):
@@ -130,6 +140,21 @@ def test_profile_counts_bytes_and_compares_with_a_copy(backend, graph_file):
     ratio = step["gigabytes_per_second"] / report["copy"]["gigabytes_per_second"]
     assert step["percent_of_copy"] == pytest.approx(100 * ratio)
     assert re.search(r"^total .* us +100\.0% +12 kB ", backend(*words).stdout, re.MULTILINE)
+
+
+def test_profile_counts_the_bytes_of_a_loop_unless_data_ends_it(ingot, graph_file):
+    path = graph_file(
+        "def f(x: f32[n], steps: int):\n"
+        "    for _ in range(steps):\n        x = np.sin(x)\n"
+        "    while x.max() > 2:\n        x = x / 2\n"
+        "    return x\n"
+    )
+    words = ("profile", path, "n=1000", "steps=7", "--random", "--target", "cpu", "--repeats", "1", "--format", "json")
+    report = json.loads(ingot(*words).stdout)
+    counted, open_ended = (step for step in report["steps"] if step["kind"] == "loop")
+    assert (counted["bytes"], counted["lines"]) == (7 * 8000, [2, 3])
+    assert "bytes" not in open_ended
+    assert "bytes" not in report["total"]
 
 
 @pytest.mark.parametrize("command", ["run", "profile"])

@@ -13,7 +13,7 @@ from test_cases import ENTRIES, THOROUGH, label, over, says
 
 FILES = sorted({entry.path for entry in ENTRIES})
 PASSES = ["elaborate", "insert-casts", "stabilise", "differentiate", "unmark", "trim-regions", "simplify", "place"]
-SAMPLE = ENTRIES if THOROUGH else ENTRIES[::100]
+SAMPLE = ENTRIES
 
 
 def passes_for(number):

@@ -1,14 +1,17 @@
 """The formats of `ingot print`."""
 
+import graphlib
 import json
 import re
 
 import numpy as np
 import pytest
 
+from embedding.installation import program
 from harness.tool import ROOT
 
 SCALED_DOT = ROOT / "examples" / "scaled_dot.ingot"
+KERNELS = ROOT / "tests" / "cases" / "kernels"
 
 # Each has the sizes n and m, and takes anything for its other arguments.
 GRAPHS = {
@@ -89,6 +92,41 @@ def test_every_pass_prints_the_same_each_time(ingot, graph_file, name, form):
     assert ingot(*words).stdout == ingot(*words).stdout
 
 
+@pytest.mark.parametrize("name", ["trips", "totals", "strips"])
+def test_fused_schedules_print_the_same_each_time(ingot, name):
+    words = ("print", KERNELS / f"{name}.ingot")
+    assert ingot(*words).stdout == ingot(*words).stdout
+
+
+@pytest.mark.parametrize(("form", "after"), [("list", "plan-memory"), ("tree", "plan-memory"), ("tree", "place")])
+def test_the_parameters_of_a_body_have_names_of_their_own(ingot, form, after):
+    words = ("--fn", "implicit_steps", "--format", form, "--after", after)
+    printed = ingot("print", KERNELS / "trips.ingot", *words).stdout
+    (parameters,) = re.findall(r"loop_at_line_\d+\((.*: .*)\) -> None", printed)
+    names = re.findall(r"(\w+): ", parameters)
+    assert len(names) == len(set(names)) > 4
+
+
+def test_what_a_loop_only_reads_has_one_name_inside_and_outside(ingot):
+    printed = ingot("print", KERNELS / "trips.ingot", "--fn", "implicit_steps").stdout
+    given, taken = re.findall(r"loop_at_line_\d+\((.*?)\) (?:for|->)", printed)
+    assert given.split(", ")[1:] == re.findall(r"(\w+): ", taken)[1:]
+    assert "t" not in given.split(", ")  # which is a size here
+
+
+@pytest.mark.parametrize("form", ["list", "tree", "dot"])
+@pytest.mark.parametrize(
+    ("file", "entry", "words"),
+    [
+        ("trips", "swing", "in one launch, every trip < max(0, steps - 2)"),
+        ("totals", "normalise_in_place", "rows fit on chip"),
+        ("strips", "smooth_twice", "in strips of"),
+    ],
+)
+def test_each_format_shows_how_a_kernel_runs(ingot, form, file, entry, words):
+    assert words in ingot("print", KERNELS / f"{file}.ingot", "--fn", entry, "--format", form).stdout
+
+
 def test_the_list_has_the_users_names_and_lines(ingot, graph_file):
     listed = ingot("print", graph_file(GRAPHS["softmax"]), "--after", "elaborate").stdout
     assert re.search(r"^    e = np\.exp\(\w+\)  # f32\[n, m\], line 3$", listed, re.MULTILINE)
@@ -123,6 +161,26 @@ def test_dot_keeps_a_message_inside_its_quotes(ingot, graph_file):
     assert "say" in dot
     assert "say" not in bare
     assert '"' not in bare
+
+
+def test_dot_groups_a_kernel_and_colours_the_places(ingot, graph_file):
+    dot = graph_file(ingot("print", ROOT / "examples" / "predict.ingot", "--format", "dot").stdout, "graph.dot")
+    objects = json.loads(program("dot")("-Tdot_json", dot).stdout)["objects"]
+    colours = {re.match(r"\w*", one["label"])[0]: one.get("fillcolor") for one in objects}
+    assert colours["x"] == colours["out0"] != colours["W"] == colours["scores"]
+    assert colours["upload"] == colours["download"] not in (colours["x"], colours["W"])
+    _, kernel = (" ".join(objects[node]["label"] for node in one["nodes"]) for one in objects if "nodes" in one)
+    assert "argmax(scores" in kernel
+    assert "cublas" not in kernel
+
+
+@pytest.mark.parametrize("name", ["updates", "regions"])
+def test_dot_has_no_cycle_where_a_buffer_is_overwritten(ingot, graph_file, name):
+    edges = re.findall(r"(n\d+) -> (n\d+)", ingot("print", graph_file(GRAPHS[name]), "--format", "dot").stdout)
+    sorter = graphlib.TopologicalSorter()
+    for tail, head in edges:
+        sorter.add(head, tail)
+    assert len(list(sorter.static_order())) > 10
 
 
 @pytest.mark.parametrize(("target", "kind"), [("cuda", "kernel"), ("cpu", "host")])

@@ -76,6 +76,7 @@ class Printer {
  private:
   struct Uses {
     int count = 0;
+    const Instruction* last = nullptr;
     const Block* block = nullptr;  // of the last
   };
 
@@ -85,7 +86,7 @@ class Printer {
         // A loop evaluates its bounds on every trip, and an integer extreme names each operand twice.
         const bool is_extreme = instruction->code == Code::Minimum || instruction->code == Code::Maximum;
         const bool repeats = instruction->code == Code::For || (is_extreme && !is_float(instruction->type.element));
-        uses_[operand->id] = {uses_[operand->id].count + (repeats ? 2 : 1), &block};
+        uses_[operand->id] = {uses_[operand->id].count + (repeats ? 2 : 1), instruction, &block};
       }
       count_uses(instruction->body);
       count_uses(instruction->otherwise);
@@ -276,13 +277,19 @@ class Printer {
     w_.line("{0}* const {1} = ({0}*)(pool + {2});", element, declare(array), array.offset);
   }
 
+  // A directive puts a whole statement down to one line.
+  bool would_lose_line(const Instruction& inlined, const Instruction& user) const {
+    const Location& at = inlined.location;
+    return w_.marks_lines() && at && (at.source != user.location.source || at.line != user.location.line);
+  }
+
   void print_value(const Instruction& instruction, const Block& block) {
     const Text definition = value(instruction);
     const Uses& uses = uses_[instruction.id];
     if (uses.count == 0) return effect(definition.spelt);
     const bool is_used_once_here = uses.count == 1 && uses.block == &block && instruction.type.lanes == 1;
     const bool is_inlined = instruction.is_pure() && instruction.name.empty() && is_used_once_here &&
-                            definition.spelt.size() <= longest_inlined;
+                            definition.spelt.size() <= longest_inlined && !would_lose_line(instruction, *uses.last);
     if (is_inlined || instruction.code == Code::Extract) {
       texts_[instruction.id] = definition;
       if (definition.reads_state) pending_.push_back(&instruction);

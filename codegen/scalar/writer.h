@@ -15,6 +15,7 @@ class Writer {
   // Without a namer, there are no such directives.
   explicit Writer(FileNamer name_file = {}) : name_file_(std::move(name_file)) {}
 
+  bool marks_lines() const { return static_cast<bool>(name_file_); }
   // The lines of code that follow came from there.
   void attribute_to(const Location& at);
 

@@ -63,6 +63,19 @@ Call::Compiled Call::compile(const Module& module, const CompileOptions& options
 
 std::string Call::device_name() const { return gpu_ ? gpu_->name : "CPU"; }
 
+KnownSizes Call::sizes() const {
+  KnownSizes sizes;
+  auto operand = operands_.begin();
+  for (const Parameter& parameter : program().function.parameters) {
+    const Array& array = (operand++)->array;
+    if (parameter.is_size()) sizes[parameter.name] = static_cast<int64_t>(std::get<Integer>(array.get(0)));
+    for (int axis = 0; axis < parameter.type.rank(); ++axis)
+      if (const Size& extent = parameter.type.shape[axis]; extent.is_variable())
+        sizes[extent.atom()->name] = array.shape[axis];
+  }
+  return sizes;
+}
+
 void Call::add_operand(Array array) {
   const ingot_argument& declared = *entry().arguments[operands_.size()];
   Operand& operand = operands_.emplace_back(Operand{std::move(array)});

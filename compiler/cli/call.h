@@ -5,6 +5,7 @@
 
 #include "compiler/cli/context.h"
 #include "compiler/cli/invocation.h"
+#include "compiler/explain/bytes.h"
 
 namespace ingot::cli {
 
@@ -21,6 +22,8 @@ class Call {
   const Program& program() const { return compiled_.programs[0]; }
   const Context& context() const { return context_; }
   std::string device_name() const;
+  // As the arguments have them.
+  KnownSizes sizes() const;
 
   // Makes the call and waits. Gives its failure, if that depends on values.
   std::optional<Error> attempt();

@@ -57,15 +57,20 @@ Profile compare_with_copy(const Call& call, std::span<const ingot_step_profile> 
   const Context& context = call.context();
   Profile profile{function.name, call.device_name(), repeats};
   profile.copy.bytes = context.is_gpu() ? least_gpu_copy : least_cpu_copy;
+  explaining::ByteCounter counter(call.program(), call.sizes());
   for (const auto [seconds, bytes] : steps) {
     const Step& step = schedule.value().steps.at(profile.steps.size());
-    // The runtime times a region as a whole, and does not count what its trips move.
-    const bool is_counted = !std::holds_alternative<RegionStep>(step.work);
-    const Measurement measured{seconds, is_counted ? bytes : 0, is_counted};
+    Measurement measured{seconds, bytes};
+    if (std::holds_alternative<RegionStep>(step.work)) {
+      // The runtime times a region as a whole, and does not count what its trips move.
+      const auto [predicted, is_complete] = counter.traffic(step, call.program());
+      measured = {seconds, is_complete ? static_cast<int64_t>(predicted) : 0, is_complete};
+    } else {
+      profile.copy.bytes = std::max(profile.copy.bytes, bytes);
+    }
     profile.steps.push_back({std::string(kind_of(step)), step.name, lines_of(step, function), measured});
     profile.total = {profile.total.seconds + seconds, profile.total.bytes + measured.bytes,
-                     profile.total.is_counted && is_counted};
-    profile.copy.bytes = std::max(profile.copy.bytes, measured.bytes);
+                     profile.total.is_counted && measured.is_counted};
   }
   context.check(ingot_profile_copy(context.get(), profile.copy.bytes / 2, repeats, &profile.copy.seconds));
   return profile;

@@ -36,6 +36,7 @@ void check_command(const Invocation& invocation) { check(read_module(invocation)
 void print_command(const Invocation& invocation) {
   const Module module = read_module(invocation);
   const CompileOptions options = invocation.compile_options();
+  const Progress progress("compiling " + module.name);
   if (!invocation.after) return write_output(print(schedule(module, options), invocation.format));
 
   const bool wants_all = invocation.after == "all";

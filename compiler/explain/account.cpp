@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "ir/print/distinct_names.h"
 #include "ir/print/print.h"
 #include "ir/print/words.h"
 #include "ir/region.h"
@@ -42,7 +43,7 @@ std::string Item::noun() const {
 }
 
 Account::Account(const Function& entry, const CompileOptions& options)
-    : written(entry), options(options), program(run_passes(entry, options.passes())) {
+    : written(entry), options(options), program(printing::with_distinct_names(run_passes(entry, options.passes()))) {
   list_steps(program, nullptr, items);
 }
 
@@ -53,6 +54,25 @@ std::string Account::spell_lines(std::span<const Location> lines) const {
     by_file[path == written.location.source->path ? "" : " of " + path.filename().string()].insert(at.line);
   }
   return join(by_file, [](const auto& file) { return printing::numbered("line", file.second) + file.first; }, "; ");
+}
+
+void count_bytes(Account& account, const KnownSizes& sizes) {
+  try {
+    ByteCounter counter(account.program, sizes);
+    for (Item& item : account.items) {
+      item.traffic = counter.traffic(*item.step, *item.owner);
+      if (const auto* kernel = item.as<KernelStep>())
+        item.takes_shortcut = counter.evaluate(kernel->takes_shortcut) == 1;
+    }
+    account.traffic = counter.traffic_of_call();
+    account.device_workspace = counter.workspace(Place::Device);
+    account.host_workspace = counter.workspace(Place::Host);
+    for (const std::string& name : counter.unknown_sizes())
+      if (is_bindable(account.written, name)) account.missing_sizes.insert(name);
+  } catch (const Error&) {
+    throw Error(account.written.location, "at these sizes, the bytes of {} do not fit in 64 bits",
+                account.written.name);
+  }
 }
 
 void for_each_body(const Function& function, const std::function<void(const Function&)>& visit) {

@@ -8,7 +8,7 @@
 namespace ingot::explaining {
 
 struct Remark {
-  enum class Kind : uint8_t { Does, Data, Cast, Why, Waits, Fix };
+  enum class Kind : uint8_t { Does, Over, Data, Or, Cast, Why, Waits, Fix };
   Kind kind;
   std::string words;
 };
@@ -20,13 +20,15 @@ struct Item {
   const Item* parent;
   std::vector<Location> lines;  // one for each source line that went into it
   std::vector<Remark> remarks;
-  std::optional<int64_t> bytes;  // that it moves each time; none for a region
+  Traffic traffic;
+  bool takes_shortcut = false;  // at the given sizes
 
   template <class Work>
   const Work* as() const {
     return std::get_if<Work>(&step->work);
   }
-  const Buffer& buffer(int position) const { return owner->schedule.value().buffers[position]; }
+  const Schedule& schedule() const { return owner->schedule.value(); }
+  const Buffer& buffer(int position) const { return schedule().buffers[position]; }
   void remark(Remark::Kind kind, std::string words) { remarks.push_back({kind, std::move(words)}); }
   bool has(Remark::Kind kind) const;
   // "kernel", "library call", "upload"
@@ -46,8 +48,7 @@ struct Account {
   std::deque<Item> items;  // in the order of the call; a region comes before its steps
 
   std::optional<int64_t> device_workspace, host_workspace;
-  double bytes = 0;  // that a call is known to move
-  bool moves_more = false;
+  Traffic traffic;
   std::set<std::string> missing_sizes;  // of the signature, that would tell more
   std::string advice;                   // for the entry as a whole
   std::vector<std::string> warnings;
@@ -60,12 +61,12 @@ bool is_bindable(const Function& entry, const std::string& name);
 std::string render_warning(const Location& at, const std::string& message, const std::string& hint);
 
 // Each of these adds to the account. explain.cpp gives their order.
+void count_bytes(Account& account, const KnownSizes& sizes);
 void describe_work(Account& account);
 void account_for_casts(Account& account);
 void give_reasons(Account& account);
 void find_waits(Account& account);
 void try_bindings(Account& account, const KnownSizes& sizes);
-void count_bytes(Account& account, const KnownSizes& sizes);
 void warn_of_widening(Account& account);
 
 std::string write_page(const Account& account, const KnownSizes& sizes, const Palette& palette);

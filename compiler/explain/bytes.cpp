@@ -1,92 +1,122 @@
-// The traffic and the workspace at given sizes, for a call whose tensors are dense.
-#include <algorithm>
+#include "compiler/explain/bytes.h"
 
-#include "compiler/explain/account.h"
-#include "ir/print/words.h"
+#include "ir/fold.h"
 #include "ir/region.h"
 #include "ir/traffic.h"
 
 namespace ingot::explaining {
 namespace {
 
-class Counter {
- public:
-  Counter(Account& account, const KnownSizes& sizes) : account_(account), sizes_(sizes) {}
-
-  void run() {
-    for (const Item& item : account_.items) assume_dense(item);
-    for (Item& item : account_.items) {
-      if (item.as<RegionStep>() != nullptr) continue;
-      const std::vector<int> writes = item.step->writes();
-      const bool is_copy = item.as<KernelStep>() != nullptr && writes.size() == 1 && item.buffer(writes[0]).donor;
-      item.bytes = is_copy ? 0 : evaluate(bytes_moved(*item.step, item.owner->schedule.value().buffers));
-      const std::optional<double> times = runs(item);
-      account_.moves_more |= !item.bytes || !times;
-      account_.bytes += static_cast<double>(item.bytes.value_or(0)) * times.value_or(0);
-    }
-    account_.device_workspace = evaluate(workspace(account_.program, Place::Device));
-    account_.host_workspace = evaluate(workspace(account_.program, Place::Host));
-  }
-
- private:
-  // Gives values to what the host program would decide at the call.
-  void assume_dense(const Item& item) {
-    for (const int write : item.step->writes())
-      if (const Buffer& buffer = item.buffer(write); buffer.donor) sizes_[to_string(buffer.has_own_memory())] = 0;
-    const auto* kernel = item.as<KernelStep>();
-    if (kernel == nullptr || !kernel->shortcut || !kernel->shortcut->share.varies()) return;
-    if (const std::optional<int64_t> shares = evaluate(TileAxis{kernel->shortcut->share}.extent()))
-      sizes_[to_string(kernel->takes_shortcut)] = *shares > 0 ? 1 : 0;
-  }
-
-  std::optional<int64_t> evaluate(const Size& size) {
-    const Size known = substitute(size, [&](const Atom& atom) -> std::optional<Size> {
-      if (sizes_.contains(atom.name)) return sizes_.at(atom.name);
-      if (is_bindable(account_.written, atom.name)) account_.missing_sizes.insert(atom.name);
-      return std::nullopt;
-    });
-    return max(known, 0).constant();
-  }
-
-  // In one call. Nothing, if data decides.
-  std::optional<double> runs(const Item& item) {
-    if (item.parent == nullptr) return 1;
-    const Region& region = *item.parent->as<RegionStep>()->region;
-    const std::optional<int64_t> trips = region.flag ? std::nullopt : evaluate(region.trips.value());
-    const std::optional<double> outer = runs(*item.parent);
-    return trips && outer ? std::optional(*outer * static_cast<double>(*trips)) : std::nullopt;
-  }
-
-  Size workspace(const Program& program, Place place) {
-    const Schedule& schedule = program.schedule.value();
-    KnownSizes levels;
-    const auto in_bytes = [&](const Size& size) {
-      return substitute(size, [&](const Atom& atom) -> std::optional<Size> {
-        return levels.contains(atom.name) ? std::optional(levels.at(atom.name)) : std::nullopt;
-      });
-    };
-    for (const auto& [variable, value] : schedule.levels)
-      if (const std::optional<int64_t> bytes = evaluate(in_bytes(value))) levels[to_string(variable)] = *bytes;
-    Size most = in_bytes(place == Place::Device ? schedule.device_workspace : schedule.host_workspace);
-    for (const Step& step : schedule.steps)
-      if (const auto* nested = std::get_if<RegionStep>(&step.work); nested != nullptr && step.place == place)
-        most = max(most, in_bytes(nested->offset) + workspace(nested->region->body, place));
-    return most;
-  }
-
-  Account& account_;
-  KnownSizes sizes_;
-};
+void add(Traffic& sum, const Traffic& part, int64_t times) {
+  sum.bytes += part.bytes * static_cast<double>(times);
+  sum.is_complete &= part.is_complete || times == 0;
+}
 
 }  // namespace
 
-void count_bytes(Account& account, const KnownSizes& sizes) {
-  try {
-    Counter(account, sizes).run();
-  } catch (const Error&) {
-    throw Error(account.written.location, "at these sizes, the bytes of {} do not fit in 64 bits",
-                account.written.name);
+bool makes_all_trips(const Step& step) {
+  const auto* kernel = std::get_if<KernelStep>(&step.work);
+  return kernel != nullptr && kernel->program.trip.varies();
+}
+
+bool copies_from_twin(const Step& step, const Schedule& body) {
+  return body.is_final_copy(step) && body.buffers[step.reads()[0]].twin == step.writes()[0];
+}
+
+ByteCounter::ByteCounter(const Program& entry, KnownSizes sizes) : entry_(entry), sizes_(std::move(sizes)) {
+  predict_choices(entry);
+}
+
+// Gives values to what the host program would decide at the call.
+void ByteCounter::predict_choices(const Program& program) {
+  for (const auto& [variable, value] : program.function.derived_sizes) derived_[to_string(variable)] = value;
+  for (const Buffer& buffer : program.schedule.value().buffers)
+    if (buffer.donor) sizes_[to_string(buffer.has_own_memory())] = 0;
+  for (const Step& step : program.schedule.value().steps) {
+    if (const auto* nested = std::get_if<RegionStep>(&step.work)) predict_choices(nested->region->body);
+    const auto* kernel = std::get_if<KernelStep>(&step.work);
+    if (kernel == nullptr || !kernel->shortcut || !kernel->shortcut->share.varies()) continue;
+    if (const std::optional<int64_t> shares = evaluate(TileAxis{kernel->shortcut->share}.extent()))
+      sizes_[to_string(kernel->takes_shortcut)] = *shares > 0 ? 1 : 0;
   }
+}
+
+Traffic ByteCounter::traffic(const Step& step, const Program& owner) {
+  const std::vector<Buffer>& buffers = owner.schedule.value().buffers;
+  const auto* nested = std::get_if<RegionStep>(&step.work);
+  if (nested == nullptr) {
+    const std::vector<int> writes = step.writes();
+    if (std::holds_alternative<KernelStep>(step.work) && writes.size() == 1 && buffers[writes[0]].donor) return {};
+    const std::optional<int64_t> bytes = evaluate(bytes_moved(step, buffers));
+    return {static_cast<double>(bytes.value_or(0)), bytes.has_value()};
+  }
+  const Region& region = *nested->region;
+  const Schedule& body = region.body.schedule.value();
+  const std::optional<int64_t> trips = region.flag ? std::nullopt : evaluate(region.trips.value());
+  const int64_t certain = std::max<int64_t>(trips.value_or(0), 0);
+  Traffic sum{.is_complete = trips.has_value()};
+  for (const Step& inner : body.steps)
+    add(sum, traffic(inner, region.body),
+        makes_all_trips(inner)          ? std::min<int64_t>(certain, 1)
+        : copies_from_twin(inner, body) ? certain % 2
+                                        : certain);
+  return sum;
+}
+
+Traffic ByteCounter::traffic_of_call() {
+  Traffic sum;
+  for (const Step& step : entry_.schedule.value().steps) add(sum, traffic(step, entry_), 1);
+  return sum;
+}
+
+Size ByteCounter::workspace(const Schedule& schedule, Place place) {
+  KnownSizes levels;
+  const auto in_bytes = [&](const Size& size) {
+    return substitute(size, [&](const Atom& atom) -> std::optional<Size> {
+      return levels.contains(atom.name) ? std::optional(levels.at(atom.name)) : std::nullopt;
+    });
+  };
+  for (const auto& [variable, value] : schedule.levels)
+    if (const std::optional<int64_t> bytes = evaluate(in_bytes(value))) levels[to_string(variable)] = *bytes;
+  Size most = in_bytes(place == Place::Device ? schedule.device_workspace : schedule.host_workspace);
+  for (const Step& step : schedule.steps)
+    if (const auto* nested = std::get_if<RegionStep>(&step.work); nested != nullptr && step.place == place)
+      most = max(most, in_bytes(nested->offset) + workspace(nested->region->body.schedule.value(), place));
+  return most;
+}
+
+std::optional<int64_t> ByteCounter::workspace(Place place) {
+  return evaluate(workspace(entry_.schedule.value(), place));
+}
+
+std::optional<int64_t> ByteCounter::evaluate(const Size& size) {
+  const auto value_of = [&](const Atom& atom) -> std::optional<Size> {
+    if (sizes_.contains(atom.name)) return sizes_.at(atom.name);
+    if (const auto derived = derived_.find(atom.name); derived != derived_.end())
+      if (const std::optional<Literal> value = evaluate(derived->second))
+        return static_cast<int64_t>(std::get<Integer>(convert(*value, DType::I64)));
+    unknown_.insert(atom.name);
+    return std::nullopt;
+  };
+  return substitute(size, value_of).constant();
+}
+
+std::optional<Literal> ByteCounter::evaluate(Value scalar) {
+  const auto [found, is_new] = scalars_[&scalar.graph()].try_emplace(scalar);
+  std::optional<Literal>& value = found->second;
+  if (!is_new) return value;
+  const Attributes& attributes = scalar.attributes();
+  if (scalar.op() == Op::Constant) return value = attributes.literal;
+  if (scalar.op() == Op::SizeValue) {
+    if (const std::optional<int64_t> size = evaluate(attributes.size)) value = Integer{*size};
+    return value;
+  }
+  std::vector<Literal> operands;
+  for (const Value operand : scalar->operands)
+    if (const std::optional<Literal> known = evaluate(operand)) operands.push_back(*known);
+  if (operands.empty() || operands.size() < scalar->operands.size()) return std::nullopt;
+  if (scalar.op() == Op::Cast) return value = convert(operands[0], scalar.type().evaluated_dtype());
+  return value = fold(scalar.op(), scalar->operands.back().type().evaluated_dtype(), operands);
 }
 
 }  // namespace ingot::explaining

@@ -3,6 +3,7 @@
 
 #include "compiler/explain/account.h"
 #include "ir/print/words.h"
+#include "ir/region.h"
 
 namespace ingot::explaining {
 namespace {
@@ -22,6 +23,13 @@ std::string name_of(Value node, const Function& function) {
   return is_plain ? printing::describe(node, function) : node->name;
 }
 
+constexpr const char* counter_name = "the loop's counter";
+
+bool is_counter(const std::string& size, const Item& item) {
+  return item.parent != nullptr &&
+         (size == to_string(item.parent->as<RegionStep>()->region->counter) || is_counter(size, *item.parent));
+}
+
 // The casts that the host makes of scalars for a step, as one remark. Empty if there are none.
 std::string scalar_casts(const Item& item) {
   std::set<Value> scalars;
@@ -39,9 +47,11 @@ std::string scalar_casts(const Item& item) {
     converted.insert(node->operands.begin(), node->operands.end());
     if (!is_beneath) dtypes.insert(node.dtype());
     if (node.op() == Op::Parameter) names.insert(name_of(node, item.owner->function));
-    for (const std::string& size : printing::variables_in(node.attributes().size)) names.insert(size);
+    for (const std::string& size : printing::variables_in(node.attributes().size))
+      names.insert(is_counter(size, item) ? counter_name : size);
   }
-  if (dtypes.empty()) return "";
+  // A kernel that makes all trips converts the counter itself.
+  if (dtypes.empty() || (makes_all_trips(*item.step) && names.erase(counter_name) > 0 && names.empty())) return "";
   return text("{} to {}: the host converts a scalar once, to the type that it meets",
               names.empty() ? "a scalar" : join(names), join(dtypes));
 }
@@ -80,17 +90,37 @@ class CastFinder {
   std::set<std::pair<Spot, DType>> asked_for_;
 };
 
-// What one operator or call takes from elsewhere, and makes.
+// What has reached a node from outside the one operator or call that it is a part of.
 struct Meeting {
   Value narrow, wide;
-  bool makes_double = false;
 };
+
+Meeting meeting_at(Value node, const NodeMap<Meeting>& earlier) {
+  const auto is_narrow = [](Value x) {
+    return is_inexact(x.dtype()) && !is_double(x.dtype()) && x.type().origin == Origin::Data && x.rank() > 0;
+  };
+  Meeting meeting;
+  for (const Value operand : node->operands) {
+    if (spot_of(operand) == spot_of(node)) {
+      const auto [narrow, wide] = earlier[operand];
+      meeting = {narrow ? narrow : meeting.narrow, wide ? wide : meeting.wide};
+      continue;
+    }
+    if (is_narrow(operand)) meeting.narrow = operand;
+    // Equal constants are one node, so one that the library wrote may seem to come from anywhere.
+    const bool may_be_own =
+        beneath_views(operand).op() == Op::Constant && std::ranges::none_of(node->operands, is_narrow);
+    if (is_double(operand.dtype()) && operand.type().origin != Origin::Weak && !may_be_own) meeting.wide = operand;
+  }
+  return meeting;
+}
 
 std::string remedy(Value wide, const Function& body) {
   const std::string_view narrow = to_string(is_complex(wide.dtype()) ? DType::C64 : DType::F32);
   if (wide.type().origin == Origin::Sizes && body.graph->default_float() == DType::F64)
     return "the default float is f64 here, and --float f32 changes that";
-  if (wide.op() == Op::Constant) return "a plain Python number never widens what it meets";
+  if (wide.op() == Op::Constant)
+    return "give the constant the narrower type, or write a plain Python number, which widens nothing";
   if (wide.op() == Op::Parameter && wide.place() == Place::Immediate)
     return text("declared as `{}`, it would take the type that it meets",
                 is_complex(wide.dtype()) ? "complex" : "float");
@@ -110,18 +140,11 @@ void account_for_casts(Account& account) {
 void warn_of_widening(Account& account) {
   std::set<std::pair<const Source*, int>> warned;
   for_each_body(account.written, [&](const Function& body) {
-    std::map<Spot, Meeting> meetings;
+    NodeMap<Meeting> meetings(*body.graph);
     for (const Value node : live_nodes(body)) {
       if (kind(node.op()) > OpKind::Routine || !node->location) continue;
-      Meeting& meeting = meetings[spot_of(node)];
-      for (const Value operand : node->operands) {
-        const Origin origin = operand.type().origin;
-        if (spot_of(operand) == spot_of(node) || !is_inexact(operand.dtype()) || origin == Origin::Weak) continue;
-        if (is_double(operand.dtype())) meeting.wide = operand;
-        if (!is_double(operand.dtype()) && origin == Origin::Data && operand.rank() > 0) meeting.narrow = operand;
-      }
-      meeting.makes_double |= is_double(node.dtype());
-      if (!meeting.narrow || !meeting.wide || !meeting.makes_double ||
+      const Meeting& meeting = meetings[node] = meeting_at(node, meetings);
+      if (!meeting.narrow || !meeting.wide || !is_double(node.dtype()) ||
           !warned.emplace(node->location.source.get(), node->location.line).second)
         continue;
       const auto spell_operand = [&](Value x) {

@@ -2,12 +2,10 @@
 #pragma once
 
 #include "compiler/driver.h"
+#include "compiler/explain/bytes.h"
 #include "compiler/palette.h"
 
 namespace ingot {
-
-// Values for some of an entry's sizes and `int` parameters.
-using KnownSizes = std::map<std::string, int64_t>;
 
 struct Explanation {
   std::string page;

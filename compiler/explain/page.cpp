@@ -5,6 +5,7 @@
 
 #include "compiler/explain/account.h"
 #include "ir/print/words.h"
+#include "ir/region.h"
 
 namespace ingot::explaining {
 namespace {
@@ -63,6 +64,13 @@ std::string gutter(const std::set<int>& steps) {
   return all.size() <= widest_gutter ? all : all.substr(0, all.rfind(',', widest_gutter - 4)) + ",...";
 }
 
+bool is_repeated(const Item& item) {
+  if (item.parent == nullptr) return false;
+  const bool runs_once = item.parent->as<RegionStep>()->region->is_branch || makes_all_trips(*item.step) ||
+                         copies_from_twin(*item.step, item.schedule());
+  return !runs_once || is_repeated(*item.parent);
+}
+
 class Page {
  public:
   Page(const Account& account, const Palette& paint) : account_(account), paint_(paint) {}
@@ -70,7 +78,8 @@ class Page {
   std::string write(const KnownSizes& sizes) {
     page_ = paint_(Ink::Bold, signature(account_.written)) + '\n';
     page_ += wrapped(tally(), 0) + (is_for_gpu() ? wrapped(waits(), 0) : "") + wrapped(totals(sizes), 0);
-    if (!account_.advice.empty()) page_ += paint_(Ink::Green, account_.advice) + '\n';
+    write_derived_sizes(account_.program);
+    if (!account_.advice.empty()) page_ += paint_(Ink::Green, wrapped(account_.advice, 0));
     write_sources();
     for (const Item& item : account_.items) write_step(item);
     return std::move(page_);
@@ -111,7 +120,17 @@ class Page {
       workspace += text(" on the GPU and {} it on the host", amount(account_.host_workspace));
     return text("{} call moves {}{}, and its temporaries take {}.",
                 sizes.empty() ? "A" : text("With {}, a", join(sizes, assignment, " ")),
-                account_.moves_more ? "at least " : "", spell_bytes(account_.bytes), workspace);
+                account_.traffic.is_complete ? "" : "at least ", spell_bytes(account_.traffic.bytes), workspace);
+  }
+
+  // The user has no name for these, and meets them in shapes and reasons.
+  void write_derived_sizes(const Program& program) {
+    for (const auto& [variable, value] : program.function.derived_sizes) {
+      const Location& at = value->location ? value->location : program.function.location;
+      page_ += text("{} is a size that the call works out for {}.\n", variable, account_.spell_lines({&at, 1}));
+    }
+    for (const Step& step : program.schedule.value().steps)
+      if (const auto* nested = std::get_if<RegionStep>(&step.work)) write_derived_sizes(nested->region->body);
   }
 
   void write_sources() {
@@ -150,7 +169,9 @@ class Page {
 
   void write_step(const Item& item) {
     constexpr auto labels = std::to_array<std::pair<const char*, Ink>>({{"does ", Ink::Faint},
+                                                                        {"over ", Ink::Faint},
                                                                         {"data ", Ink::Faint},
+                                                                        {"or   ", Ink::Faint},
                                                                         {"cast ", Ink::Magenta},
                                                                         {"why  ", Ink::Blue},
                                                                         {"waits", Ink::Yellow},
@@ -159,7 +180,8 @@ class Page {
     for (const Item* outer = item.parent; outer != nullptr; outer = outer->parent) indent += 4;
     const size_t digits = text("{}", account_.items.size()).size();
     std::string facts = account_.spell_lines(item.lines);
-    if (item.bytes && account_.missing_sizes.empty()) facts += ", " + spell_bytes(static_cast<double>(*item.bytes));
+    if (item.traffic.is_complete && account_.missing_sizes.empty())
+      facts += text(", {}{}", spell_bytes(item.traffic.bytes), is_repeated(item) ? " each time" : "");
     const bool has_name = item.as<RegionStep>() == nullptr && item.as<TransferStep>() == nullptr;
     page_ += text("\n{:{}}{}  {}, {}\n", "", indent, paint_(Ink::Cyan, text("{:{}}", item.number, digits)),
                   paint_(Ink::Bold, has_name ? text("{} {}", item.noun(), item.step->name) : item.noun()), facts);

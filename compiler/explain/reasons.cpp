@@ -82,7 +82,7 @@ class Reasoner {
     const Item* loop = item.parent;
     while (loop != nullptr && loop->as<RegionStep>()->region->is_branch) loop = loop->parent;
     if (loop == nullptr) return;
-    const std::string name = item.step->nodes.at(0)[0]->name;
+    const std::string name = from.storage == Storage::Parameter ? from.name : item.step->nodes.at(0)[0]->name;
     account_.warnings.push_back(
         render_warning(item.lines[0],
                        text("{} is copied {} the host on every trip of the loop at {}",
@@ -114,6 +114,9 @@ class Reasoner {
     std::set<int> kernels = sources;
     std::erase_if(kernels, [&](int number) { return !is_kernel(number); });
     const std::string& reason = item.step->reason;
+    if (item.schedule().is_final_copy(*item.step) && !copies_from_twin(*item.step, item.schedule()))
+      return text("{} cannot be updated in place, so its new value is made elsewhere",
+                  item.buffer(item.step->writes()[0]).name);
     if (!reason.empty())
       return kernels.empty() || item.step->nodes.empty()
                  ? reason
@@ -123,8 +126,11 @@ class Reasoner {
       if (!is_kernel(last)) return text("it needs the result of {}", noun_for(last));
       return text("it needs the result of step {}{}", last, difference(item.number, last));
     }
-    for (const int reader : readers_[item.number])
+    for (const int reader : readers_[item.number]) {
+      if (at(reader).as<RegionStep>() != nullptr && at(reader).step->writes(item.step->writes()[0]))
+        return text("{} starts from this, and overwrites it", noun_for(reader));
       if (!is_kernel(reader)) return text("{} needs this in memory", noun_for(reader));
+    }
     return why_independent(item);
   }
 

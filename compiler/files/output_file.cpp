@@ -58,12 +58,22 @@ class Output {
       if (exists) check(access(path_.c_str(), W_OK) == 0);
       create_temporary();
       if (exists) fchmod(descriptor_, existing.st_mode & ACCESSPERMS);  // some file systems have no permissions
-      write_and_close();
+      is_file_ = true;
+      write_contents();
     }
   }
 
   void write_to_device() {
-    if (temporary_.empty()) write_and_close();
+    if (!is_file_) write_contents();
+  }
+
+  // Some file systems report a full disk only now.
+  void finish() {
+    if (is_file_ && temporary_.empty())
+      name_temporary([&](const char* name) {
+        return linkat(AT_FDCWD, path_of_descriptor().c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
+      });
+    check(close(std::exchange(descriptor_, -1)) == 0);
   }
 
   void replace_file() {
@@ -82,23 +92,34 @@ class Output {
     throw Error("can't write '{}': {}", path_, reason).blame(machine ? Fault::Machine : Fault::Input);
   }
 
-  // mkstemp would ignore the user's umask.
+  std::string path_of_descriptor() const { return text("/proc/self/fd/{}", descriptor_); }
+
+  // Without a name where the file system allows, so that even a kill leaves nothing behind.
   void create_temporary() {
-    for (int attempt = 0; descriptor_ < 0; ++attempt) {
+    descriptor_ = open((destination_.parent_path() / ".").c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, DEFFILEMODE);
+    if (descriptor_ >= 0 && access(path_of_descriptor().c_str(), F_OK) == 0) return;
+    if (descriptor_ >= 0) close(descriptor_);
+    name_temporary([&](const char* name) {
+      return (descriptor_ = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE)) >= 0;
+    });
+  }
+
+  // `create` must fail if the name is taken. mkstemp would ignore the user's umask.
+  void name_temporary(const auto& create) {
+    for (int attempt = 0; temporary_.empty(); ++attempt) {
       const fs::path candidate = destination_.parent_path() / text(".ingot-{}-{}.tmp", getpid(), attempt);
-      descriptor_ = open(candidate.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
-      check(descriptor_ >= 0 || errno == EEXIST);
-      if (descriptor_ >= 0) temporary_ = candidate;
+      const bool is_made = create(candidate.c_str());
+      check(is_made || errno == EEXIST);
+      if (is_made) temporary_ = candidate;
     }
   }
 
-  void write_and_close() {
+  void write_contents() {
     for (std::string_view rest = contents_; !rest.empty();) {
       const ssize_t written = write(descriptor_, rest.data(), rest.size());
       check(written >= 0 || errno == EINTR);
       if (written > 0) rest.remove_prefix(written);
     }
-    check(close(std::exchange(descriptor_, -1)) == 0);
   }
 
   std::string path_;
@@ -106,11 +127,13 @@ class Output {
   fs::path destination_;
   fs::path temporary_;
   int descriptor_ = -1;
+  bool is_file_ = false;
 };
 
 void write_all(std::list<Output>& outputs) {
   for (Output& output : outputs) output.prepare();
   for (Output& output : outputs) output.write_to_device();
+  for (Output& output : outputs) output.finish();
   for (Output& output : outputs) output.replace_file();
 }
 

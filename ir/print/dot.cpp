@@ -1,6 +1,8 @@
 // The format of Graphviz. Entries, regions and kernels are clusters; colours tell places apart.
+#include <algorithm>
 #include <array>
 
+#include "ir/print/distinct_names.h"
 #include "ir/print/formats.h"
 #include "ir/print/step_text.h"
 #include "ir/region.h"
@@ -34,6 +36,18 @@ constexpr const char* preamble = R"(digraph ingot {
   edge [arrowsize=0.6, color=gray30];
 )";
 
+std::string title_of(const Region& region) { return text("{}\n{}", region.body.function.name, describe(region)); }
+
+// A long size would stretch the whole picture.
+std::string label_of(const Buffer& buffer) {
+  constexpr size_t longest_size = 32;
+  const auto spell_size = [](const Size& size) {
+    const std::string spelt = to_string(size);
+    return spelt.size() > longest_size ? "..." : spelt;
+  };
+  return text("{}: {}[{}]", buffer.name, buffer.dtype, buffer.shape.empty() ? "()" : join(buffer.shape, spell_size));
+}
+
 enum class Look : uint8_t { Work, Data, Note };
 
 class DotWriter {
@@ -41,13 +55,19 @@ class DotWriter {
   std::string write(std::span<const Program> programs) {
     for (const Program& program : programs) {
       open_cluster(signature(program.function));
-      write_program(program);
+      if (program.schedule)
+        write_steps(program, Contents(program.schedule->buffers.size()));
+      else
+        write_nodes(program.function);
       close_cluster();
     }
-    return preamble + body_ + "}\n";
+    return preamble + body_ + edges_ + "}\n";
   }
 
  private:
+  // For each buffer, the vertex of what it holds now. A write makes a new one, so that all edges point down.
+  using Contents = std::vector<std::optional<int>>;
+
   void line(const std::string& statement) { body_ += std::string(size_t{2} * depth_, ' ') + statement + "\n"; }
 
   void open_cluster(const std::string& label) {
@@ -72,24 +92,30 @@ class DotWriter {
     return vertex(label, colour_of(place), look);
   }
 
-  void edge(int from, int to) { line(text("n{} -> n{};", from, to)); }
+  // An edge inside a cluster would draw both of its ends in.
+  void edge(int from, int to, bool is_dashed = false) {
+    if (drawn_.emplace(from, to).second)
+      edges_ += text("  n{} -> n{}{};\n", from, to, is_dashed ? " [style=dashed]" : "");
+  }
 
-  void write_program(const Program& program) {
-    program.schedule ? write_steps(program) : write_nodes(program.function);
+  // Edges would run through a cluster's own label.
+  void open_titled_cluster(const std::string& title) {
+    open_cluster("");
+    line(text("n{} [label={}, shape=plain];", next_id_++, dot_string(title)));
   }
 
   // Gives the vertex that stands for the region as a whole.
-  int write_region(const Region& region, const std::string& label, Place place) {
-    open_cluster(region.body.function.name);
-    const int head = vertex(label, place);
-    write_program(region.body);
+  int write_region(const Region& region, Place place) {
+    open_cluster("");
+    const int head = vertex(title_of(region), place);
+    write_nodes(with_distinct_names(region.body).function);
     close_cluster();
     return head;
   }
 
   int write_node(Value node, const Function& function) {
     const std::string words = describe(node, function);
-    if (node.op() == Op::Region) return write_region(region_of(node), describe(region_of(node)), node.place());
+    if (node.op() == Op::Region) return write_region(region_of(node), node.place());
     if (node->operands.empty()) return vertex(text("{}: {}", words, node.type()), node.place(), Look::Data);
     return vertex(text("{}{}\n{}", node->name.empty() ? "" : node->name + " = ", words, node.type()),
                   node.op() == Op::Transfer ? transfer_colour : colour_of(node.place()));
@@ -111,58 +137,91 @@ class DotWriter {
       edge(vertices[assertion.holds], vertex("assert\n" + assertion.message, assertion.holds.place(), Look::Note));
   }
 
-  void write_steps(const Program& program) {
+  int vertex(const Buffer& buffer) { return vertex(label_of(buffer), buffer.place, Look::Data); }
+
+  Contents write_steps(const Program& program, Contents before) {
     const StepText words(program);
-    std::vector<int> buffers;
-    for (const Buffer& buffer : program.schedule.value().buffers)
-      buffers.push_back(
-          vertex(text("{}: {}", buffer.name, Type{buffer.dtype, buffer.shape}), buffer.place, Look::Data));
+    const std::vector<Buffer>& buffers = program.schedule.value().buffers;
     for (const std::string& scalar : words.scalars()) vertex(scalar, Place::Immediate, Look::Note);
     for (const Step& step : program.schedule.value().steps) {
-      if (std::holds_alternative<KernelStep>(step.work)) {
-        write_kernel(step, words, buffers);
-        continue;
-      }
-      const auto* nested = std::get_if<RegionStep>(&step.work);
-      const bool is_transfer = std::holds_alternative<TransferStep>(step.work);
-      const std::string label = text("{}, {}", words.call(step), words.lines(step));
-      const int call = nested != nullptr ? write_region(*nested->region, describe(*nested->region), step.place)
-                                         : vertex(label, is_transfer ? transfer_colour : colour_of(step.place));
-      for (const int read : step.reads()) edge(buffers[read], call);
-      for (const int write : step.writes()) edge(call, buffers[write]);
+      for (const int read : step.reads())
+        if (!before[read]) before[read] = vertex(buffers[read]);
+      Contents after = before;
+      for (const int write : step.writes()) after[write] = vertex(buffers[write]);
+      if (const auto* kernel = std::get_if<KernelStep>(&step.work))
+        write_kernel(step, *kernel, words, before, after);
+      else if (const auto* nested = std::get_if<RegionStep>(&step.work))
+        write_body(*nested, before, after);
+      else
+        write_call(step, words, before, after);
+      before = std::move(after);
     }
+    return before;
   }
 
-  void write_kernel(const Step& step, const StepText& words, const std::vector<int>& buffers) {
-    const TileProgram& tile = std::get<KernelStep>(step.work).program;
-    const StepText::Body body = words.body(tile);
-    std::vector<std::optional<int>> ops;
-    std::vector<int> stores;
-    open_cluster("");
-    line("style=\"filled,rounded\"; fillcolor=gray96;");
-    // Edges would run through a cluster's own label.
-    line(text("n{} [label={}, shape=plain];", next_id_++,
-              dot_string(text("{} {}\n{}\n{}", kind_of(step), step.name, words.lines(step), StepText::axes(tile)))));
-    for (const std::string& op : body.ops)
-      ops.push_back(op.empty() ? std::nullopt : std::optional(vertex(op, step.place)));
-    for (const std::string& store : body.stores) stores.push_back(vertex(store, step.place));
-    close_cluster();
+  void write_call(const Step& step, const StepText& words, const Contents& before, const Contents& after) {
+    const bool is_transfer = std::holds_alternative<TransferStep>(step.work);
+    const int call = vertex(text("{}\n{}", words.call(step), words.lines(step)),
+                            is_transfer ? transfer_colour : colour_of(step.place));
+    for (const int read : step.reads()) connect(before[read], call);
+    for (const int write : step.writes()) connect(call, after[write]);
+  }
 
-    // An edge inside the cluster would draw its buffer in too.
-    const auto connect = [&](std::optional<int> from, std::optional<int> to) {
-      if (from && to) edge(*from, *to);
-    };
-    for (size_t i = 0; i < ops.size(); ++i) {
-      if (tile.ops[i].kind == TileOp::Kind::Load) connect(buffers[tile.ops[i].buffer], ops[i]);
+  void write_body(const RegionStep& step, const Contents& before, const Contents& after) {
+    const Program& body = step.region->body;
+    const std::vector<Buffer>& buffers = body.schedule.value().buffers;
+    Contents first(buffers.size());
+    std::map<size_t, int> carries;  // from the body's buffers to those outside
+    open_titled_cluster(title_of(*step.region));
+    for (size_t i = 0; i < buffers.size(); ++i) {
+      if (buffers[i].storage != Buffer::Storage::Parameter) continue;
+      const int outside = step.buffers[buffers[i].position].value();
+      const bool is_carried = before[outside] != after[outside];
+      first[i] = is_carried ? vertex(buffers[i]) : before[outside];
+      if (is_carried) connect(before[carries[i] = outside], first[i]);
+    }
+    const Contents last = write_steps(body, first);
+    close_cluster();
+    for (const auto& [inside, outside] : carries) connect(last[inside], after[outside]);
+  }
+
+  void write_kernel(const Step& step, const KernelStep& kernel, const StepText& words, const Contents& before,
+                    const Contents& after) {
+    const TileProgram& tile = kernel.program;
+    const StepText::Body body = words.body(tile);
+    open_titled_cluster(text("{} {}\n{}\n{}", kind_of(step), step.name, words.lines(step), StepText::axes(tile)));
+    line("style=\"filled,rounded\"; fillcolor=gray96;");
+    std::vector<std::optional<int>> ops;
+    for (size_t i = 0; i < tile.ops.size(); ++i) {
+      ops.push_back(body.ops[i].empty() ? std::nullopt : std::optional(vertex(body.ops[i], step.place)));
+      if (tile.ops[i].kind == TileOp::Kind::Load) connect(before[tile.ops[i].buffer], ops[i]);
       for (const int operand : tile.ops[i].operands) connect(ops[operand], ops[i]);
     }
-    for (size_t i = 0; i < stores.size(); ++i) {
-      connect(ops[tile.stores[i].value], stores[i]);
-      edge(stores[i], buffers[tile.stores[i].buffer]);
+    for (size_t i = 0; i < tile.stores.size(); ++i) {
+      const int store = vertex(body.stores[i], step.place);
+      connect(ops[tile.stores[i].value], store);
+      if (tile.stores[i].combiner) connect(before[tile.stores[i].buffer], store);
+      connect(store, after[tile.stores[i].buffer]);
     }
+    if (kernel.shortcut) write_shortcut(step, tile, before, after);
+    close_cluster();
   }
 
-  std::string body_;
+  // Only as a note, joined to the buffers that the plain program does not touch.
+  void write_shortcut(const Step& step, const TileProgram& plain, const Contents& before, const Contents& after) {
+    const int note = vertex("or, at a call whose\nrows fit on chip", Place::Immediate, Look::Note);
+    for (const int read : step.reads())
+      if (!plain.loads(read)) edge(before[read].value(), note, true);
+    for (const int write : step.writes())
+      if (std::ranges::count(plain.stores, write, &TileStore::buffer) == 0) edge(note, after[write].value(), true);
+  }
+
+  void connect(std::optional<int> from, std::optional<int> to) {
+    if (from && to) edge(*from, *to);
+  }
+
+  std::string body_, edges_;
+  std::set<std::pair<int, int>> drawn_;
   int depth_ = 1;
   int next_id_ = 0;
 };

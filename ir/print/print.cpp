@@ -1,17 +1,20 @@
 #include "ir/print/print.h"
 
+#include "ir/print/distinct_names.h"
 #include "ir/print/formats.h"
 #include "ir/region.h"
 
 namespace ingot {
 
 std::string print(std::span<const Program> programs, Format format) {
+  std::vector<Program> named(programs.begin(), programs.end());
+  for (Program& program : named) program = printing::with_distinct_names(std::move(program));
   switch (format) {
     case Format::List:
       if (programs.empty() || !programs[0].schedule) return printing::print_graph_file(programs);
-      return join(programs, printing::print_step_list, "\n");
-    case Format::Tree: return join(programs, printing::print_tree, "\n");
-    case Format::Dot: return printing::print_dot(programs);
+      return join(named, printing::print_step_list, "\n");
+    case Format::Tree: return join(named, printing::print_tree, "\n");
+    case Format::Dot: return printing::print_dot(named);
     case Format::Json: return printing::print_json(programs);
   }
   bug("there is no format {}", static_cast<int>(format));

@@ -17,7 +17,7 @@ struct Snapshot {
 // Each under its pass's name.
 std::string print(std::span<const Snapshot> snapshots, Format format);
 
-// "kernel", "host", "library" or "transfer".
+// "kernel", "host", "library", "transfer", "loop" or "branch".
 std::string_view kind_of(const Step& step);
 
 }  // namespace ingot

@@ -31,14 +31,10 @@ std::string print_step_list(const Program& program) {
   list += '\n';
   for (const std::string& scalar : words.scalars()) list += text("    {}\n", scalar);
   for (const Step& step : schedule.steps) {
-    if (!step.reason.empty()) list += text("    # {}\n", step.reason);
+    if (!step.reason.empty()) list += text("    # {}{}\n", step.nodes.empty() ? "" : "not fused: ", step.reason);
     const std::string written = join(step.writes(), [&](int buffer) { return schedule.buffers[buffer].name; });
     list += text("    {} = {}  # {}, {}\n", written, words.call(step), kind_of(step), words.lines(step));
-    if (const auto* kernel = std::get_if<KernelStep>(&step.work)) {
-      list += words.listing(kernel->program, "        ");
-      if (kernel->shortcut)
-        list += "        # or, at a call whose rows fit on chip:\n" + words.listing(*kernel->shortcut, "        ");
-    }
+    if (const auto* kernel = std::get_if<KernelStep>(&step.work)) list += words.listing(*kernel, "        ");
     if (const auto* nested = std::get_if<RegionStep>(&step.work))
       list += indented(print_step_list(nested->region->body), "        ");
   }

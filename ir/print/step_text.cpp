@@ -65,7 +65,7 @@ StepText::Formula StepText::scalar_formula(Value node) const {
   if (node->operands.empty()) {
     std::string leaf = describe(node, function_);
     if (node.op() == Op::Constant && leaf.ends_with(".0")) leaf.resize(leaf.size() - 2);
-    return {leaf, node.op() == Op::SizeValue && !node.attributes().size.is_variable()};
+    return {leaf, node.op() == Op::SizeValue && leaf.find(' ') != std::string::npos};
   }
   std::vector<Formula> operands;
   for (const Value operand : node->operands) operands.push_back(formulas_[operand]);
@@ -153,8 +153,8 @@ std::string StepText::axes(const TileProgram& tile) {
                 axis.strip > 1 ? text(" in strips of {}", axis.strip) : "");
   };
   std::string spelt = tile.axes.empty() ? "one point" : join(tile.axes, spell_axis, "; ");
-  for (const Size& index : {tile.share, tile.trip})
-    if (index.varies()) spelt += "; " + domain({index});
+  if (tile.share.varies()) spelt += "; " + domain({tile.share});
+  if (tile.trip.varies()) spelt += "; in one launch, every " + domain({tile.trip});
   return spelt;
 }
 
@@ -180,13 +180,19 @@ StepText::Body StepText::body(const TileProgram& tile) const {
   return body;
 }
 
-std::string StepText::listing(const TileProgram& tile, std::string_view indent) const {
-  std::string listed = text("{}over {}\n", indent, axes(tile));
+std::string StepText::listing(const TileProgram& tile) const {
+  std::string listed = text("over {}\n", axes(tile));
   const auto [ops, stores] = body(tile);
   for (const auto* lines : {&ops, &stores})
     for (const std::string& line : *lines)
-      if (!line.empty()) listed += text("{}{}\n", indent, line);
+      if (!line.empty()) listed += line + '\n';
   return listed;
+}
+
+std::string StepText::listing(const KernelStep& kernel, std::string_view indent) const {
+  const std::string other =
+      kernel.shortcut ? "# or, at a call whose rows fit on chip:\n" + listing(*kernel.shortcut) : "";
+  return indented(listing(kernel.program) + other, indent);
 }
 
 }  // namespace ingot::printing

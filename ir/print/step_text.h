@@ -24,8 +24,8 @@ class StepText {
     std::vector<std::string> ops, stores;
   };
   Body body(const TileProgram& tile) const;
-  // The axes and the body, a line each.
-  std::string listing(const TileProgram& tile, std::string_view indent) const;
+  // The axes and the body, a line each, and then those of the shortcut.
+  std::string listing(const KernelStep& kernel, std::string_view indent) const;
 
   // Assignments of the by-value scalars that formulas mention by name.
   const std::vector<std::string>& scalars() const { return scalars_; }
@@ -39,6 +39,7 @@ class StepText {
   static Formula apply(Op op, DType dtype, const std::vector<Formula>& operands);
   Formula scalar_formula(Value node) const;
   Formula tile_formula(const TileOp& op, const std::vector<Formula>& earlier) const;
+  std::string listing(const TileProgram& tile) const;
   std::string element(int buffer, const Index& index) const;
   std::string view(const BufferView& view) const;
 

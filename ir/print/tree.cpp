@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "ir/print/distinct_names.h"
 #include "ir/print/formats.h"
 #include "ir/print/step_text.h"
 #include "ir/region.h"
@@ -80,8 +81,8 @@ std::string draw_nodes(const Function& function) {
   for (const Value effect : function.effects) draw(effect, "");
   for (const Value node : live_nodes(function))
     if (node.op() == Op::Region)
-      tree.drawing +=
-          text("\nBody of [id {}]:\n{}", tree.vertices[node.id()].id, indented(print_tree(region_of(node).body), " >"));
+      tree.drawing += text("\nBody of [id {}]:\n{}", tree.vertices[node.id()].id,
+                           indented(print_tree(with_distinct_names(region_of(node).body)), " >"));
   return tree.drawing;
 }
 
@@ -112,8 +113,7 @@ std::string draw_steps(const Program& program) {
   for (const std::string& scalar : words.scalars()) tree.drawing += " >" + scalar + "\n";
   for (size_t i = 0; i < schedule.steps.size(); ++i)
     if (const auto* kernel = std::get_if<KernelStep>(&schedule.steps[i].work))
-      tree.drawing +=
-          text("\nBody of [id {}]:\n{}", tree.vertices[first_step + i].id, words.listing(kernel->program, " >"));
+      tree.drawing += text("\nBody of [id {}]:\n{}", tree.vertices[first_step + i].id, words.listing(*kernel, " >"));
     else if (const auto* nested = std::get_if<RegionStep>(&schedule.steps[i].work))
       tree.drawing += text("\nBody of [id {}]:\n{}", tree.vertices[first_step + i].id,
                            indented(print_tree(nested->region->body), " >"));

@@ -17,7 +17,8 @@ using Kind = TileOp::Kind;
 bool is_zero_padding(Value update) {
   const Literal* filling = splat_of(update[0]);
   const auto is_plain_zero = [](double part) { return part == 0 && !std::signbit(part); };
-  return filling != nullptr && is_plain_zero(to_complex(*filling).real()) && is_plain_zero(to_complex(*filling).imag()) &&
+  return filling != nullptr && is_plain_zero(to_complex(*filling).real()) &&
+         is_plain_zero(to_complex(*filling).imag()) &&
          std::ranges::count(update.attributes().steps, Size(1)) == update.rank();
 }
 

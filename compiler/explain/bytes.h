@@ -1,0 +1,53 @@
+// The traffic and the workspace at given sizes, for a call whose tensors are dense.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "ir/schedule.h"
+
+namespace ingot {
+
+// Values for some of an entry's sizes and `int` parameters.
+using KnownSizes = std::map<std::string, int64_t>;
+
+}  // namespace ingot
+
+namespace ingot::explaining {
+
+// Of the steps in a loop's body, these two run at most once.
+bool makes_all_trips(const Step& step);
+bool copies_from_twin(const Step& step, const Schedule& body);
+
+struct Traffic {
+  double bytes = 0;
+  bool is_complete = true;  // otherwise data, a loop's counter or a missing size decides how many more there are
+};
+
+// Its functions throw where a number does not fit in 64 bits.
+class ByteCounter {
+ public:
+  ByteCounter(const Program& entry, KnownSizes sizes);
+
+  // Each time that the step is reached, with all the trips of a region.
+  Traffic traffic(const Step& step, const Program& owner);
+  Traffic traffic_of_call();
+  std::optional<int64_t> workspace(Place place);
+  std::optional<int64_t> evaluate(const Size& size);
+
+  // That were needed so far, and not given.
+  const std::set<std::string>& unknown_sizes() const { return unknown_; }
+
+ private:
+  void predict_choices(const Program& program);
+  Size workspace(const Schedule& schedule, Place place);
+  std::optional<Literal> evaluate(Value scalar);
+
+  const Program& entry_;
+  KnownSizes sizes_;
+  std::map<std::string, Value> derived_;
+  std::map<const Graph*, std::map<Value, std::optional<Literal>>> scalars_;
+  std::set<std::string> unknown_;
+};
+
+}  // namespace ingot::explaining
