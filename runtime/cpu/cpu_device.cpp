@@ -10,7 +10,7 @@
 #include "runtime/buffer.h"
 #include "runtime/cache.h"
 #include "runtime/cpu/argsort.h"
-#include "runtime/cpu/fftw.h"
+#include "runtime/cpu/fft_passes.h"
 #include "runtime/cpu/openblas.h"
 #include "runtime/cpu/solvers.h"
 
@@ -68,9 +68,9 @@ class CpuDevice final : public Device {
   void gemm(const Gemm& gemm) override { issue() == Issue::Never ? load_openblas() : openblas_gemm(gemm); }
 
   void fft(const Fft& fft) override {
-    std::optional<FftwBatch>& batch = plans_.use(fft.shape);
-    if (!batch) batch.emplace(fft.shape);
-    if (issue() != Issue::Never) batch->run(fft.input, fft.output, threads_);
+    std::optional<FftPasses>& passes = plans_.use(fft.shape);
+    if (!passes) passes.emplace(fft.shape);
+    if (issue() != Issue::Never) passes->run(fft.input, fft.output, threads_);
   }
 
   void lapack(const Lapack& problem) override {
@@ -92,7 +92,7 @@ class CpuDevice final : public Device {
  private:
   ThreadPool& threads_;
   ingot_allocator allocator_;
-  Cache<FftShape, std::optional<FftwBatch>, max_cached_shapes> plans_;
+  Cache<FftShape, std::optional<FftPasses>, max_cached_shapes> plans_;
   Buffer scratch_{*this};
 };
 

@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <fftw3.h>
 
-#include <algorithm>
 #include <mutex>
 
 #include "runtime/lapack.h"
@@ -11,7 +10,6 @@
 namespace ingot::runtime {
 namespace {
 
-constexpr int64_t elements_per_share = 1 << 15;
 constexpr int64_t simd_alignment = 16;
 
 // Only FFTW's own lock covers its other users in the process. That is in a library which may not be installed.
@@ -52,12 +50,8 @@ auto with_fftw(DType dtype, const auto& action) {
 // Only executing is thread-safe.
 std::mutex planner_mutex;
 
-std::shared_ptr<void> make_plan(const FftShape& shape, int64_t count, unsigned flags) {
-  const FftShape::Layout from = shape.input(), to = shape.output();
-  std::array<fftw_iodim64, 3> axes{};
-  for (int axis = 0; axis < shape.rank; ++axis)
-    axes[axis] = {shape.lengths[axis], from.strides[axis], to.strides[axis]};
-  const fftw_iodim64 batch{count, from.distance, to.distance};
+std::shared_ptr<void> make_plan(const FftShape& shape, int64_t input_pitch, int64_t output_pitch, unsigned flags) {
+  const fftw_iodim64 axis{shape.lengths[0], 1, 1}, batch{shape.count, input_pitch, output_pitch};
 
   // An estimate looks only at how the arrays are aligned, and whether they are the same.
   flags |= FFTW_ESTIMATE;
@@ -67,10 +61,10 @@ std::shared_ptr<void> make_plan(const FftShape& shape, int64_t count, unsigned f
   return with_fftw(shape.dtype, [&](const auto& fftw) {
     const auto plan = [&] {
       const std::lock_guard lock(planner_mutex);
-      if (from.is_real) return fftw.plan_guru64_dft_r2c(shape.rank, axes.data(), 1, &batch, in, out, flags);
-      if (to.is_real) return fftw.plan_guru64_dft_c2r(shape.rank, axes.data(), 1, &batch, in, out, flags);
-      return fftw.plan_guru64_dft(shape.rank, axes.data(), 1, &batch, in, out,
-                                  shape.is_inverse() ? FFTW_BACKWARD : FFTW_FORWARD, flags);
+      if (shape.kind == INGOT_FFT_REAL_FORWARD) return fftw.plan_guru64_dft_r2c(1, &axis, 1, &batch, in, out, flags);
+      if (shape.kind == INGOT_FFT_REAL_INVERSE) return fftw.plan_guru64_dft_c2r(1, &axis, 1, &batch, in, out, flags);
+      return fftw.plan_guru64_dft(1, &axis, 1, &batch, in, out, shape.is_inverse() ? FFTW_BACKWARD : FFTW_FORWARD,
+                                  flags);
     }();
     if (!plan) throw Failure(INGOT_DEVICE_ERROR, fftw.library.path(), " could not plan a transform");
     return std::shared_ptr<void>(plan, [destroy = fftw.destroy_plan](auto unused) {
@@ -80,45 +74,20 @@ std::shared_ptr<void> make_plan(const FftShape& shape, int64_t count, unsigned f
   });
 }
 
-// Interleaved transforms go in whole cache lines. Sixteen of any transforms keep their arrays' alignment too.
-int64_t choose_share_size(const FftShape& shape) {
-  constexpr int64_t group = 16;
-  const FftShape::Layout signal = shape.layout(false);
-  const int64_t fitting = elements_per_share / (signal.bytes / signal.element_bytes / shape.count);
-  const int64_t size = fitting >= group ? fitting / group * group : std::max(fitting, shape.stride > 1 ? group : 1);
-  return std::min(size, shape.count);
-}
-
 }  // namespace
 
-FftwBatch::Plans::Plans(const FftShape& shape, int64_t count)
-    : aligned(make_plan(shape, count, 0)), unaligned(make_plan(shape, count, FFTW_UNALIGNED)) {}
-
-FftwBatch::FftwBatch(const FftShape& shape)
+FftwPlan::FftwPlan(const FftShape& shape, int64_t input_pitch, int64_t output_pitch)
     : shape_(shape),
-      share_size_(choose_share_size(shape)),
-      whole_(shape, share_size_),
-      last_(shape.count % share_size_ == 0 ? whole_ : Plans(shape, shape.count % share_size_)) {}
+      aligned_(make_plan(shape, input_pitch, output_pitch, 0)),
+      unaligned_(make_plan(shape, input_pitch, output_pitch, FFTW_UNALIGNED)) {}
 
-void FftwBatch::run(int64_t input, int64_t output, ThreadPool& threads) const {
-  const int64_t arguments[] = {to_address(this), input, output};
-  const ingot_task task = [](const int64_t* words, int64_t share, int64_t) {
-    static_cast<const FftwBatch*>(to_pointer(words[0]))->run_share(share, words[1], words[2]);
-  };
-  threads.run(task, share_count(), arguments);
-}
-
-void FftwBatch::run_share(int64_t share, int64_t input, int64_t output) const {
-  const FftShape::Layout from = shape_.input(), to = shape_.output();
-  const int64_t first = share * share_size_;
-  const Array in{input + first * from.distance * from.element_bytes},
-      out{output + first * to.distance * to.element_bytes};
-  const Plans& plans = share + 1 < share_count() ? whole_ : last_;
-  void* chosen = ((in.address | out.address) % simd_alignment == 0 ? plans.aligned : plans.unaligned).get();
+void FftwPlan::run(int64_t input, int64_t output) const {
+  const Array in{input}, out{output};
+  void* chosen = ((input | output) % simd_alignment == 0 ? aligned_ : unaligned_).get();
   with_fftw(shape_.dtype, [&]<class Precision>(const Precision& fftw) {
     const auto plan = static_cast<Precision::Plan>(chosen);
-    if (from.is_real) return fftw.execute_dft_r2c(plan, in, out);
-    if (to.is_real) return fftw.execute_dft_c2r(plan, in, out);
+    if (shape_.kind == INGOT_FFT_REAL_FORWARD) return fftw.execute_dft_r2c(plan, in, out);
+    if (shape_.kind == INGOT_FFT_REAL_INVERSE) return fftw.execute_dft_c2r(plan, in, out);
     fftw.execute_dft(plan, in, out);
   });
 }

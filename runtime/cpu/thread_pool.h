@@ -14,6 +14,7 @@ class ThreadPool {
   explicit ThreadPool(int64_t size);
   ~ThreadPool();
 
+  int64_t size() const { return size_; }
   void run(ingot_task task, int64_t task_count, const int64_t* arguments);
 
  private:

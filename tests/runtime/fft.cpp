@@ -78,7 +78,8 @@ TEST_CASE("transforms of every rank, layout and alignment", "[fft]") {
 
 TEST_CASE("a large batch of transforms may end with a smaller share", "[fft]") {
   Context context(GENERATE(kDLCPU, kDLCUDA), 3);
-  for (const Words& sizes : {Words{11'001, 3, 1}, Words{1, 3, 11'001}}) check_both_ways(context, c64, sizes, true, 0);
+  for (const Words& sizes : {Words{11'001, 3, 1}, Words{1, 3, 11'001}, Words{41, 21, 170, 1}})
+    check_both_ways(context, c64, sizes, true, 0);
 }
 
 TEST_CASE("long real transforms keep their input, and come back", "[fft]") {
