@@ -14,14 +14,14 @@ Index substituted(Index index, const Index& variables, const Index& values) {
 
 // A load's guard only keeps it within its buffer: whoever reads it knows where it is meant. So the guard can be made to
 // depend on the element alone, which lets neighbouring points share the load.
-void guard_by_bounds(TileOp& load, const Size& ragged_axis) {
+Size guard_by_bounds(const TileOp& load, const Size& ragged_axis) {
   Size guard = 0;
   for (size_t axis = 0; axis < load.index.size(); ++axis) {
     const Size& position = load.index[axis];
     if (load.guard != 0 || (ragged_axis.varies() && depends_on(position, ragged_axis)))
       guard = min(guard, min(position, load.node.shape()[axis] - 1 - position));
   }
-  load.guard = guard;
+  return guard;
 }
 
 TileProgram unrolled_along(const TileProgram& program, size_t position) {
@@ -34,8 +34,12 @@ TileProgram unrolled_along(const TileProgram& program, size_t position) {
   unrolled.axes[position] = {strip};
   if (strips == 1) unrolled.axes.erase(unrolled.axes.begin() + static_cast<ptrdiff_t>(position));
   TileCopier copier(unrolled);
+  std::map<std::tuple<Shape, Index, bool>, Size> guards;
   const auto share_loads = [&](TileOp& op) {
-    if (op.kind == Kind::Load) guard_by_bounds(op, is_ragged ? strip : 0);
+    if (op.kind != Kind::Load) return std::nullopt;
+    const auto [known, is_new] = guards.try_emplace({op.node.shape(), op.index, op.guard != 0});
+    if (is_new) known->second = guard_by_bounds(op, is_ragged ? strip : 0);
+    op.guard = known->second;
     return std::nullopt;
   };
   for (int step = 0; step < axis.strip; ++step) {

@@ -19,3 +19,12 @@ def test_each_kernel_is_found_in_its_image(backend, graph_file):
     reference = {"np": np, "f64": {0: None}, "n": 0}
     exec(SOURCE, reference)
     assert backend.results(graph_file(SOURCE), "f", {"y": y})["out0"] == pytest.approx(reference["f"](y), rel=1e-12)
+
+
+def test_steps_that_do_the_same_share_their_kernels(ingot, graph_file, tmp_path):
+    def kernel_count(trips, factor):
+        source = f"def f(x: f32[n]):\n    for i in range({trips}): x = x / np.sum(x * x * {factor})\n    return x\n"
+        ingot("compile", graph_file(source), "--arch", "sm_90", "-o", tmp_path)
+        return (tmp_path / "graph.cu").read_text().count("__global__")
+
+    assert kernel_count(8, "2") == kernel_count(4, "2") < kernel_count(4, "(i + 2)")

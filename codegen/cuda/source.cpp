@@ -5,6 +5,7 @@
 
 #include "codegen/prelude/embedded.h"
 #include "codegen/scalar/c_printer.h"
+#include "codegen/scalar/essence.h"
 #include "ir/size.h"
 
 namespace ingot::codegen::cuda {
@@ -46,17 +47,24 @@ std::string print_kernel(const scalar::Module& module, const scalar::Function& k
 }  // namespace
 
 void SourceText::take_from(scalar::Module& module) {
-  // About a second of NVRTC's time.
-  constexpr size_t full_unit = 6000;
   while (table_count_ < module.globals.size()) tables_ += print_table(module.globals[table_count_++]);
-  while (kernel_names_.size() < module.functions.size()) {
-    scalar::Function& kernel = module.functions[kernel_names_.size()];
-    if (units_.empty() || units_.back().instructions >= full_unit) units_.push_back({std::ssize(kernel_names_)});
-    units_.back().instructions += kernel.instructions.size();
-    units_.back().kernels += print_kernel(module, kernel, line_info_);
-    kernel_names_.push_back(kernel.name);
+  while (numbers_.size() < module.functions.size()) {
+    scalar::Function& kernel = module.functions[numbers_.size()];
+    const auto [known, is_new] =
+        numbers_by_essence_.emplace(essence_of(kernel, line_info_ != LineInfo::None), std::ssize(kernel_names_));
+    numbers_.push_back(known->second);
+    if (is_new) add_kernel(module, kernel);
     kernel = {kernel.name, kernel.kind};
   }
+}
+
+void SourceText::add_kernel(const scalar::Module& module, const scalar::Function& kernel) {
+  // About a second of NVRTC's time.
+  constexpr size_t full_unit = 6000;
+  if (units_.empty() || units_.back().instructions >= full_unit) units_.push_back({std::ssize(kernel_names_)});
+  units_.back().instructions += kernel.instructions.size();
+  units_.back().kernels += print_kernel(module, kernel, line_info_);
+  kernel_names_.push_back(kernel.name);
 }
 
 size_t SourceText::hash() const {

@@ -22,6 +22,8 @@ class SourceText {
 
   // Prints what the module has gained. Its kernels keep only their names, since their text is far smaller.
   void take_from(scalar::Module& module);
+  // Of the module's function at that position. Those that differ only in names are one kernel.
+  int64_t kernel_number(int64_t position) const { return numbers_[position]; }
 
   const std::vector<std::string>& kernel_names() const { return kernel_names_; }
   const std::vector<Unit>& units() const { return units_; }
@@ -32,8 +34,12 @@ class SourceText {
   std::string whole(const std::string& heading, const std::string& finder) const;
 
  private:
+  void add_kernel(const scalar::Module& module, const scalar::Function& kernel);
+
   LineInfo line_info_;
   std::vector<std::string> kernel_names_;
+  std::vector<int64_t> numbers_;
+  std::map<std::string, int64_t> numbers_by_essence_;
   std::vector<Unit> units_;
   std::string tables_;
   size_t table_count_ = 0;

@@ -56,6 +56,7 @@ class Lowering {
     if (place != Place::Device) return lower_kernel(modules_.host, symbol, program, entry_.buffers, rarely_run);
     std::vector<Variant> variants = cuda::lower_kernel(modules_.device, symbol, program, entry_.buffers, rarely_run);
     modules_.cuda.take_from(modules_.device);
+    for (Variant& variant : variants) variant.number = modules_.cuda.kernel_number(variant.number);
     return variants;
   }
 
