@@ -92,6 +92,27 @@ Value square_magnitude_directly(Value v) {
   return real * real + imaginary * imaginary;
 }
 
+bool is_real_valued(Value z) {
+  if (const Literal* constant = splat_of(z)) return to_complex(*constant).imag() == 0;
+  return z.op() == Op::Broadcast ? is_real_valued(z[0]) : z.op() == Op::Cast && !is_complex(z[0].dtype());
+}
+
+// Its real part is zero wherever its imaginary part is finite.
+bool is_imaginary(Value z) {
+  if (const Literal* constant = splat_of(z)) return to_complex(*constant).real() == 0;
+  if (z.op() == Op::Multiply && is_real_valued(z[0])) return is_imaginary(z[1]);
+  if (z.op() == Op::Multiply || z.op() == Op::Divide) return is_real_valued(z[1]) && is_imaginary(z[0]);
+  const bool keeps_parts = z.op() == Op::Negative || z.op() == Op::Broadcast || z.op() == Op::Cast;
+  return keeps_parts && is_complex(z[0].dtype()) && is_imaginary(z[0]);
+}
+
+// exp(1j * x) needs no exponential.
+Value turn_by_angle(Value v) {
+  if (!is_complex(v.dtype()) || !is_imaginary(v[0])) return v;
+  const Value angle = elementwise(Op::Imag, {v[0]});
+  return elementwise(Op::Complex, {elementwise(Op::Cos, {angle}), elementwise(Op::Sin, {angle})});
+}
+
 Value pick_known_branch(Value v) {
   if (const Literal* condition = splat_of(v[0])) return v[to_double(*condition) != 0 ? 1 : 2];
   return v[1] == v[2] ? v[1] : v;
@@ -148,6 +169,7 @@ constexpr auto rules = std::to_array<Rule>({
     {Op::Divide, divide_by_power_of_two},
     {Op::Power, expand_constant_power},
     {Op::Multiply, square_magnitude_directly},
+    {Op::Exp, turn_by_angle},
     {Op::Where, pick_known_branch},
     {Op::Cast, skip_widening_cast},
     {OpKind::View, view_of_scalar},

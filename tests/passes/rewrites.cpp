@@ -57,6 +57,16 @@ TEST_CASE("constant powers and squared magnitudes take their cheaper forms", "[s
   CHECK(after("simplify", "z: c64[n]", "abs(z) ** 2") == "add(multiply(real(z), real(z)), multiply(imag(z), imag(z)))");
 }
 
+TEST_CASE("the exponential of an imaginary number is a cosine and a sine", "[simplify]") {
+  const auto has_exp = [](const char* body) {
+    return after("simplify", "x: f32[n], z: c64[n], s: float", body).find("exp") != std::string::npos;
+  };
+  CHECK_FALSE(has_exp("np.exp(1j * x), np.exp(-(x * 2j * np.pi * s) / n)"));
+  CHECK(has_exp("np.exp(1j * z)"));
+  CHECK(has_exp("np.exp((1 + 1j) * x)"));
+  CHECK(has_exp("np.exp(x / (1j * x))"));
+}
+
 TEST_CASE("a cast is skipped only if it loses nothing", "[simplify]") {
   CHECK(after("simplify", "x: f32[n]", "x.astype(f64).astype(f32)") == "x");
   CHECK(after("simplify", "x: f32[n]", "x.astype(f16).astype(f32)") == "f32(f16(x))");
