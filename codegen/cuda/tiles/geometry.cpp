@@ -41,7 +41,7 @@ int power_above(int64_t count, int64_t share) {
 struct Needs {
   int64_t tile_words = 1, live_words = 0, loaded_words = 0, largest_load = 0, products = 0;
   std::vector<Butterflies> passes;
-  bool factorises = false;
+  bool factorises = false, repeats = false;
 };
 
 int64_t peak_words(const TileProgram& program) {
@@ -65,7 +65,7 @@ int64_t peak_words(const TileProgram& program) {
 }
 
 Needs needs_of(const TileProgram& program) {
-  Needs needs{.live_words = peak_words(program)};
+  Needs needs{.live_words = peak_words(program), .repeats = program.trip.varies()};
   std::map<int, int64_t> loaded;
   for (const TileOp& op : program.ops) {
     if (op.kind == Kind::Load &&
@@ -173,8 +173,10 @@ int resident_blocks(const Needs& needs, const Geometry& geometry) {
   constexpr int64_t matrix_registers = 144;  // at least, since their operands wait in registers too
   const int64_t words =
       (geometry.deals_rows ? needs.live_words : std::max(needs.tile_words, needs.live_words / 2)) / geometry.lanes;
+  // A loop also holds what is the same in every trip, such as twiddle factors.
+  const int64_t working = needs.repeats ? words * 4 : words * 3 / 2;
   const int64_t registers =
-      std::max(words * 3 / 2 + spare_registers, geometry.deals_rows ? matrix_registers : 2 * spare_registers);
+      std::max(working + spare_registers, geometry.deals_rows ? matrix_registers : 2 * spare_registers);
   const int64_t each = registers * rounded_up(geometry.threads(), warp_size);
   return static_cast<int>(
       std::clamp<int64_t>((register_file + each / 3) / each, 1, std::min(16, most_threads / geometry.threads())));
