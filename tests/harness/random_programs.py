@@ -91,7 +91,7 @@ class Program:
     def _add_statement(self) -> None:
         makers: list[Callable[[Variable], Variable]] = [self._unary, self._join, self._scan, self._reshape, self._cast]
         makers += [self._binary] * 4 + [self._view] * 3 + [self._reduction] * 3 + [self._product, self._outer] * 2
-        makers += [self._gather] * 2 + [self._convolution, self._solution]
+        makers += [self._gather, self._stencil, self._totals] * 2 + [self._convolution, self._solution]
         x, draw = self._pick(), self.random.random()
         if draw < 0.2:
             self._append(self._write(x))
@@ -256,6 +256,20 @@ class Program:
         """Floats so small that a transform or a solve of them rounds to the exact result."""
         return f"({self._as_type_of(x, Variable(self.random.choice(['f32(0)', 'f64(0)']), ()))} % 3)"
 
+    def _stencil(self, x: Variable) -> Variable:
+        axis, reach = self._axis(x), self.random.randint(1, 4)
+        before = self.random.randint(0, reach)
+        widths = [(before, reach - before) if other == axis else (0, 0) for other in range(len(x.shape))]
+        inner = self.random.choice(["{0} * {0}", "np.floor(np.exp({0}))", "{0}"]).format(self._digits(x))
+        window = f"np.pad({inner}, {widths})[{':, ' * axis}{{0}} : {{0}} + {x.text}.shape[{axis}]]"
+        return Variable(f"({' + '.join(map(window.format, range(reach + 1)))})", x.shape)
+
+    def _totals(self, x: Variable) -> Variable:
+        """Sums down the columns of what was worked out along the rows."""
+        digits, rows = self._digits(x), tuple(range(len(x.shape) - 1))
+        weighted = f"({digits} * ({digits}.sum(-1, keepdims=True) % 3))"
+        return Variable(f"{weighted}.{self.random.choice(['sum', 'max'])}({rows})", (x.shape[-1],))
+
     def _convolution(self, x: Variable) -> Variable:
         axis, real = self._axis(x), self.random.choice(["", "r"])
         squared = f"np.fft.{real}fft({self._digits(x)}, axis={axis}) ** 2"
@@ -315,6 +329,9 @@ class Program:
         v, other = x.text, self._as_type_of(self._fitted(x.shape), x)
         forms = [f"{v} = {v} + {other}", f"{v} = {other} - {v}"]
         forms += [f"{v} = np.roll({v}, 1, -1)", self._write(x)] if x.writable else []
+        if draw > 0.8:
+            whole = self.random.choice([self._stencil, self._convolution, self._solution])(x)
+            forms = [f"{v} = {self._as_type_of(Variable(f'({whole.text} % 5)', x.shape), x)}"]
         forms += [self._write(y) for y in [self._pick()] if y.writable]
         for i in counters if x.writable else []:
             forms += [f"{v}[{i}:] += {v}[{i}:][::-1]", f"{v}[..., {i} % {v}.shape[-1]] = {v}[..., :{i}].any(-1)"]
