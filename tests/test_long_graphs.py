@@ -23,7 +23,7 @@ def test_each_kernel_is_found_in_its_image(backend, graph_file):
 
 def test_steps_that_do_the_same_share_their_kernels(ingot, graph_file, tmp_path):
     def kernel_count(trips, factor):
-        source = f"def f(x: f32[n]):\n    for i in range({trips}): x = x / np.sum(x * x * {factor})\n    return x\n"
+        source = f"def f(x: f32[n, n]):\n    for i in range({trips}): x = np.tanh(x @ x) + {factor}\n    return x\n"
         ingot("compile", graph_file(source), "--arch", "sm_90", "-o", tmp_path)
         return (tmp_path / "graph.cu").read_text().count("__global__")
 

@@ -4,6 +4,9 @@
 
 #include <sys/mman.h>
 #include <ucontext.h>
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/common_interface_defs.h>
+#endif
 
 #include <utility>
 
@@ -11,13 +14,34 @@
 
 namespace ingot::emulator {
 
+namespace {
+
+Fiber *leaving, *arriving;  // one fiber runs at a time, under the device's mutex
+
+}  // namespace
+
 void Fiber::switch_to(Fiber& next) {
-  if (_setjmp(registers_) != 0) return;
-  if (next.body_) next.start();
+  if (_setjmp(registers_) != 0) return arrive();
+  if (next.body_) next.start(*this);
+  leave_for(next);
   _longjmp(next.registers_, 1);
 }
 
-void Fiber::start() {
+void Fiber::leave_for(Fiber& next) {
+  leaving = this;
+  arriving = &next;
+#ifdef __SANITIZE_ADDRESS__
+  __sanitizer_start_switch_fiber(&fake_stack_, next.stack_, next.stack_bytes_);
+#endif
+}
+
+void Fiber::arrive() {
+#ifdef __SANITIZE_ADDRESS__
+  __sanitizer_finish_switch_fiber(arriving->fake_stack_, &leaving->stack_, &leaving->stack_bytes_);
+#endif
+}
+
+void Fiber::start(Fiber& from) {
   constexpr size_t stack_bytes = 1 << 20;  // twice the local memory that CUDA allows a thread
   // Stacks whose tops were aligned alike would all fall into the same few cache sets.
   static size_t stagger = 0;
@@ -29,7 +53,14 @@ void Fiber::start() {
   getcontext(&context);
   context.uc_stack = {.ss_sp = stack, .ss_size = stack_bytes - stagger};
   context.uc_link = nullptr;
-  makecontext(&context, std::exchange(body_, nullptr), 0);
+  const auto begin = [] {
+    arrive();
+    std::exchange(arriving->body_, nullptr)();
+  };
+  makecontext(&context, begin, 0);
+  stack_ = stack;
+  stack_bytes_ = stack_bytes;
+  from.leave_for(*this);
   setcontext(&context);
   fault("could not start a thread");
 }

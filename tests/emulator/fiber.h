@@ -3,6 +3,8 @@
 
 #include <setjmp.h>
 
+#include <cstddef>
+
 namespace ingot::emulator {
 
 class Fiber {
@@ -17,10 +19,16 @@ class Fiber {
   void switch_to(Fiber& next);
 
  private:
-  [[noreturn]] void start();
+  [[noreturn]] void start(Fiber& from);
+  // These tell AddressSanitizer of a switch.
+  void leave_for(Fiber& next);
+  static void arrive();
 
   void (*body_)() = nullptr;  // until it starts
   jmp_buf registers_;
+  const void* stack_ = nullptr;
+  size_t stack_bytes_ = 0;
+  void* fake_stack_ = nullptr;  // NOLINT(clang-diagnostic-unused-private-field)
 };
 
 }  // namespace ingot::emulator

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <deque>
 #include <map>
 #include <optional>
 #include <set>
@@ -161,8 +162,10 @@ void check_order(Allocation& allocation, Access access) {
 }
 
 CUresult api::cuStreamCreate(CUstream* stream, unsigned flags) {
+  // Clocks go on naming a stream after it is destroyed, so its memory stays.
+  static auto& ever_made = *new std::deque<CUstream_st>;
   return in_context(
-      [&] { return give(stream, *streams.insert(new CUstream_st{flags != CU_STREAM_NON_BLOCKING}).first); });
+      [&] { return give(stream, *streams.insert(&ever_made.emplace_back(flags != CU_STREAM_NON_BLOCKING)).first); });
 }
 
 CUresult api::cuStreamDestroy(CUstream stream) {

@@ -13,7 +13,7 @@ std::mutex mutex;
 void* blocks[4096];  // a container would come here for its own memory
 int64_t block_count = 0;
 
-void record(void* block) {
+[[maybe_unused]] void record(void* block) {
   const std::lock_guard lock(mutex);
   if (block_count == std::ssize(blocks)) std::terminate();
   blocks[block_count++] = block;
@@ -45,7 +45,9 @@ void* __wrap__Znwm(size_t bytes) {
   ++allocation_count;
   if (may_allocate && !may_allocate()) throw std::bad_alloc();
   void* block = __real__Znwm(bytes);
+#ifndef __SANITIZE_ADDRESS__  // which finds leaks itself, and needs a shared C++ library, whose frees go unseen
   if (may_allocate) record(block);
+#endif
   return block;
 }
 

@@ -277,6 +277,8 @@ TEST_CASE("call a routine whose library is unusable", "[.][unusable-library]") {
   CHECK(take_result(context, arguments));
 }
 
+// AddressSanitizer's dlopen looks in its own folder before LD_LIBRARY_PATH, and would find the real library there.
+#ifndef __SANITIZE_ADDRESS__
 TEST_CASE("a context stays usable without a library", "[libraries]") {
   const Need& need = needs[GENERATE(0, 1, 2, 3, 4)];
   if (need.device == kDLCUDA) gpu();
@@ -293,6 +295,7 @@ TEST_CASE("a context stays usable without a library", "[libraries]") {
   INFO(outcome.errors);
   CHECK(outcome.status == 0);
 }
+#endif
 
 }  // namespace
 }  // namespace ingot::testing
