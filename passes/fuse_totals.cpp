@@ -78,6 +78,7 @@ class Pair {
     const int64_t totals = std::ranges::count(fused_.ops, Kind::Total, &TileOp::kind) + std::ssize(terms);
     if (is_too_early_ || !saves_a_read_ || totals > most_totals || fused_.ops.size() > most_ops) return false;
 
+    std::ranges::copy(columns_.program.index_limits, std::back_inserter(fused_.index_limits));
     fused_.share = Size::index("share", count_shares(fused_.extent(Role::Grid), fused_.extent(Role::Row)));
     columns_.shortcut = finishing(reductions, terms);
     rows_.takes_shortcut = columns_.takes_shortcut = Size::variable(text("launch.shortcut{}", first_), {0, 1});
