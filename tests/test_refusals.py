@@ -108,6 +108,7 @@ BODIES = {
     # Types and numbers
     "i + 2**31": "2147483648 does not fit in i32",
     "10**400": "128 bits",
+    "2**126 - 1 + 2**126 + 1": "128 bits",
     "k * 2**62 * 4": "overflows 64 bits",
     "1 / 0": "division by zero",
     "0**-1": "division by zero",

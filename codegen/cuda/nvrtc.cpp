@@ -18,7 +18,8 @@ constexpr const char* soname = "libnvrtc.so.13";
 void* open_library() {
   std::vector<std::string> folders{""};
   for (const char* variable : {"CUDA_HOME", "CUDA_PATH"})
-    if (const char* root = std::getenv(variable)) folders.push_back(text("{}/lib64/", root));
+    if (const char* root = std::getenv(variable); root != nullptr && *root != 0)
+      for (const char* folder : {"lib64", "lib"}) folders.push_back(text("{}/{}/", root, folder));
   folders.emplace_back("/usr/local/cuda/lib64/");
   for (const std::string& folder : folders)
     if (void* library = dlopen((folder + soname).c_str(), RTLD_NOW | RTLD_LOCAL)) return library;

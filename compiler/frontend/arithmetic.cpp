@@ -11,9 +11,17 @@ namespace {
 
 bool is_python_integer(Value x) { return x.type().origin == Origin::Weak && is_integer(x.dtype()); }
 
+[[noreturn]] void overflow() { throw Error("this integer needs more than 128 bits").hint("use a float"); }
+
+Integer exact_sum(Integer a, Integer b) {
+  Integer sum = 0;
+  if (__builtin_add_overflow(a, b, &sum)) overflow();
+  return sum;
+}
+
 Integer exact_product(Integer a, Integer b) {
   Integer product = 0;
-  if (__builtin_mul_overflow(a, b, &product)) throw Error("this integer needs more than 128 bits").hint("use a float");
+  if (__builtin_mul_overflow(a, b, &product)) overflow();
   return product;
 }
 
@@ -25,11 +33,10 @@ Integer exact_power(Integer base, Integer exponent) {
 
 // Python's integers do not wrap. Ops that cannot leave the range of their operands are left to `fold`.
 std::optional<Integer> exact(Op op, Integer a, Integer b) {
-  Integer sum = 0;
   const bool rounds_up = b != 0 && b != -1 && a % b != 0 && (a < 0) != (b < 0);
   switch (op) {
-    case Op::Add: return __builtin_add_overflow(a, b, &sum) ? exact_product(a, b) : sum;
-    case Op::Subtract: return exact(Op::Add, a, exact_product(b, -1));
+    case Op::Add: return exact_sum(a, b);
+    case Op::Subtract: return exact_sum(a, exact_product(b, -1));
     case Op::Multiply: return exact_product(a, b);
     case Op::Negative: return exact_product(a, -1);
     case Op::Abs: return exact_product(a, a < 0 ? -1 : 1);
@@ -37,7 +44,7 @@ std::optional<Integer> exact(Op op, Integer a, Integer b) {
     case Op::FloorDivide: return b == 0 || b == -1 ? exact_product(a, b) : a / b - (rounds_up ? 1 : 0);
     case Op::Remainder: return b == 0 || b == -1 ? 0 : a % b + (rounds_up ? b : 0);
     case Op::Power: return exact_power(a, b);
-    case Op::ShiftLeft: return exact_product(a, exact_power(2, std::max<Integer>(b, 0)));
+    case Op::ShiftLeft: return a == 0 ? 0 : exact_product(a, exact_power(2, std::max<Integer>(b, 0)));
     case Op::ShiftRight: return a >> std::clamp<Integer>(b, 0, 127);
     case Op::Maximum: return std::max(a, b);
     case Op::Minimum: return std::min(a, b);

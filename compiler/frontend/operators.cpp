@@ -89,6 +89,7 @@ Value equal(Tracer& tracer, const Object& a, const Object& b, Walk& walk, size_t
   if (a.is_numeric() && b.is_numeric()) return tracer.condition(binary(tracer, Operator::Equal, a, b));
   if (a.is<TypeName>() && b.is<TypeName>()) return tracer.truth(tracer.dtype(a) == tracer.dtype(b)).value;
   if (a.is<TypeName>() && b.is<Message>()) return tracer.truth(numpy_name(tracer.dtype(a)) == to_text(b)).value;
+  if (a.is<Message>() && b.is<TypeName>()) return equal(tracer, b, a, walk, depth);
   const auto* left = a.get<Sequence>();
   const auto* right = b.get<Sequence>();
   if (left == nullptr || right == nullptr) return tracer.truth(is_same_object(a, b)).value;
@@ -140,11 +141,13 @@ std::optional<Object> on_containers(Tracer& tracer, Operator op, const Object& l
 Object select_within(Tracer& tracer, Value condition, const Object& a, const Object& b, Walk& walk, size_t depth) {
   walk.visit(depth);
   if (is_same_object(a, b)) return a;
-  if (a.is<Sequence>() && b.is<Sequence>() && a.get<Sequence>()->items->size() == b.get<Sequence>()->items->size()) {
-    Objects items = *a.get<Sequence>()->items;
+  const auto* left = a.get<Sequence>();
+  const auto* right = b.get<Sequence>();
+  if (left != nullptr && right != nullptr && left->items->size() == right->items->size()) {
+    Objects items = *left->items;
     for (size_t i = 0; i < items.size(); ++i)
-      items[i] = select_within(tracer, condition, items[i], (*b.get<Sequence>()->items)[i], walk, depth + 1);
-    return Sequence{std::make_shared<Objects>(std::move(items)), a.get<Sequence>()->is_list};
+      items[i] = select_within(tracer, condition, items[i], (*right->items)[i], walk, depth + 1);
+    return Sequence{std::make_shared<Objects>(std::move(items)), left->is_list, left->fields};
   }
   const Message message = Message::plain(
       text("the condition is known only at the call, so both choices need one type, but they are {} and {}",

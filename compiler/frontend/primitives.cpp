@@ -139,7 +139,7 @@ Object moved(Tracer& tracer, const Object& object, Place to, Walk& walk, size_t 
   if (const auto* sequence = object.get<Sequence>()) {
     auto items = std::make_shared<Objects>(*sequence->items);
     for (Object& item : *items) item = moved(tracer, item, to, walk, depth + 1);
-    return Sequence{items, sequence->is_list};
+    return Sequence{items, sequence->is_list, sequence->fields};
   }
   if (object.is<None>()) return object;
   const Value there = transfer(tracer.value(object), to);
@@ -225,7 +225,7 @@ void add_primitives(Scope& scope) {
   define(scope, gather_primitives());
   define(scope, derivative_primitives());
   for (const Op op : all_ops()) {
-    if (kind(op) != OpKind::Elementwise || op == Op::Cast) continue;
+    if (kind(op) != OpKind::Elementwise || op == Op::Cast || op == Op::Rsqrt) continue;
     add(to_string(op), [op](Interpreter& interpreter, const Arguments& arguments) {
       return call_elementwise(op, interpreter.tracer(), arguments);
     });

@@ -215,10 +215,8 @@ class FunctionPrinter {
 
   std::string parameter_list() const {
     std::vector<std::string> list;
-    bool follows_default = false;
     for (std::span rest(function_.parameters); !rest.empty();) {
-      if (follows_default && !rest.front().default_value && std::ranges::count(list, "*") == 0) list.emplace_back("*");
-      follows_default |= rest.front().default_value.has_value();
+      if (rest.front().is_keyword_only && std::ranges::count(list, "*") == 0) list.emplace_back("*");
       const std::string root = root_of(rest.front());
       list.push_back(root + ": " + nested_annotation(root, rest));
     }
