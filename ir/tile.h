@@ -14,6 +14,7 @@ struct TileAxis {
   int strip = 1;  // so many neighbouring points of the grid are computed together, and share what they have in common
 
   const Size& extent() const { return index.atom()->operands[0]; }
+  bool has_several_strips() const { return strip > 1 && extent() != strip; }
 };
 
 // A program has either a row or *tiles*: tensors of constant shape that each point of the grid keeps on chip. An op

@@ -18,7 +18,7 @@ class TripFusion {
       : region_(region), body_(body), buffers_(region.body.schedule->buffers), fused_(outline_of(body)) {}
 
   std::optional<TileProgram> run() {
-    if (!is_possible()) return std::nullopt;
+    if (!is_possible() || would_be_slower()) return std::nullopt;
     fused_.trip = Size::index("trip", *region_.trips);
     for (TileAxis& axis : fused_.axes) axis.strip = 1;
     if (region_.counter != 0) {
@@ -61,6 +61,19 @@ class TripFusion {
            region_.body.function.derived_sizes.empty() && !counts(body_.extent(TileAxis::Role::Grid)) &&
            !any_counts(body_.index_limits) && std::ranges::none_of(buffers_, any_counts, &Buffer::shape) &&
            std::ranges::all_of(body_.stores, [&](const TileStore& store) { return is_own(store); });
+  }
+
+  // A kernel that loops has no strips, and does not transpose what it reads in each trip.
+  bool would_be_slower() const {
+    if (body_.has_tiles() || body_.axes.empty()) return false;
+    const Size& fastest = body_.axes.back().index;
+    const auto is_read_across = [&](const TileOp& op) {
+      const auto moves = [&](const Size& position) { return depends_on(position, fastest); };
+      return op.kind == Kind::Load && std::ranges::any_of(op.index, [&](const Size& at) { return counts(at); }) &&
+             std::ranges::any_of(op.index, moves) && op.index.back().varies() && !moves(op.index.back());
+    };
+    return std::ranges::any_of(body_.axes, &TileAxis::has_several_strips) ||
+           std::ranges::any_of(body_.ops, is_read_across);
   }
 
   void add_carry(const TileStore& store) {

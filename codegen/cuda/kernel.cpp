@@ -25,6 +25,9 @@ std::vector<Tier> tiers_for(const TileProgram& program) {
     return {Tier::Vector, Tier::Scalar, Tier::General};
   if (program.has(TileOp::Kind::Scan) || program.trip.varies()) return {Tier::Scalar, Tier::General};
   if (program.share.varies()) return {Tier::VectorOnChip, Tier::ScalarOnChip};
+  // A strip keeps as many loads in flight as a wide access does, and both at once take too many registers.
+  if (std::ranges::any_of(program.axes, &TileAxis::has_several_strips))
+    return {Tier::Transposing, Tier::Scalar, Tier::General};
   if (program.passes_over_row() > 1 && program.axes.back().role == Role::Row)
     return {Tier::VectorOnChip, Tier::ScalarOnChip, Tier::Vector, Tier::General};
   return {Tier::Transposing, Tier::Vector, Tier::Scalar, Tier::General};
