@@ -77,6 +77,12 @@ Value transpose(Value x, std::vector<int> axes) {
   return view(Op::Transpose, x, std::move(shape), {.axes = std::move(axes)});
 }
 
+Value undo_transpose(Value x, const std::vector<int>& axes) {
+  std::vector<int> inverse(axes.size());
+  for (int axis = 0; axis < x.rank(); ++axis) inverse[axes[axis]] = axis;
+  return transpose(x, std::move(inverse));
+}
+
 Value swap_last_axes(Value x) {
   std::vector<int> axes(x.rank());
   std::iota(axes.begin(), axes.end(), 0);

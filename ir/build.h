@@ -19,6 +19,7 @@ Value zeros(Graph& graph, const Type& type);
 
 Value cast(Value x, DType dtype, Origin origin = Origin::Data);
 Value elementwise(Op op, std::vector<Value> operands);
+inline Value of(Op op, Value x) { return elementwise(op, {x}); }
 inline Value operator+(Value a, Value b) { return elementwise(Op::Add, {a, b}); }
 inline Value operator-(Value a, Value b) { return elementwise(Op::Subtract, {a, b}); }
 inline Value operator*(Value a, Value b) { return elementwise(Op::Multiply, {a, b}); }
@@ -29,9 +30,12 @@ inline Value where(Value condition, Value a, Value b) { return elementwise(Op::W
 // Each of these gives `x` itself where it would change nothing.
 Value broadcast(Value x, Shape shape);
 Value transpose(Value x, std::vector<int> axes);
+Value undo_transpose(Value x, const std::vector<int>& axes);
 Value swap_last_axes(Value x);
 Value reshape(Value x, Shape shape);
 Value slice(Value x, std::vector<Size> starts, std::vector<Size> steps, Shape shape);
+// The leading part of that shape.
+inline Value corner(Value x, Shape shape) { return slice(x, Index(x.rank(), 0), Index(x.rank(), 1), std::move(shape)); }
 
 Value update(Value x, Value part, std::vector<Size> starts, std::vector<Size> steps);
 // `op` is Reduce or ArgReduce.

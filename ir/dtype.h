@@ -27,6 +27,7 @@ inline bool is_integer(DType dtype) { return is_signed(dtype) || is_unsigned(dty
 inline bool is_float(DType dtype) { return category(dtype) == Category::Float; }
 inline bool is_complex(DType dtype) { return category(dtype) == Category::Complex; }
 inline bool is_inexact(DType dtype) { return is_float(dtype) || is_complex(dtype); }
+inline bool is_double(DType dtype) { return dtype == DType::F64 || dtype == DType::C128; }
 inline bool is_half(DType dtype) { return dtype == DType::F16 || dtype == DType::BF16; }
 
 // Orders bool < integer < float < complex, as NumPy's "same kind" casting does.

@@ -27,10 +27,11 @@ std::string_view to_string(Place place);
 struct Region;
 
 struct Attributes {
-  int parameter = 0;  // Parameter: its position. Part: which result. Jvp, Vjp: how many Variables. Else a serial number
-  Literal literal;    // Constant
+  // Parameter: its position. Part: which result. Jvp, Vjp: how many Variables. Call: its obstacle. Else a serial number
+  int parameter = 0;
+  Literal literal;                     // Constant
   std::shared_ptr<const Array> array;  // Array
-  Size size;                           // SizeValue
+  Size size;                           // SizeValue. Call: the size that is its obstacle
   std::vector<int> axes;  // Transpose: the operand's axis for each of its own. Reductions, Scan: ascending. Transforms:
                           // a real one halves the last of them
   Op combiner = Op::Add;  // Reductions, Scan and Scatter. ArgReduce counts through its axes in row-major order

@@ -25,6 +25,24 @@ void carry(Function& body, Value parameter, Value next) {
   body.outputs.push_back({next, Place::Device, parameter.attributes().parameter});
 }
 
+bool makes_all_trips(const Step& step) {
+  const auto* kernel = std::get_if<KernelStep>(&step.work);
+  return kernel != nullptr && kernel->program.trip.varies();
+}
+
+bool copies_from_twin(const Step& step, const Schedule& body) {
+  return body.is_final_copy(step) && body.buffers[step.reads()[0]].twin == step.writes()[0];
+}
+
+bool differs_by_trip(const Region& region) {
+  const Function& body = region.body.function;
+  return region.counter != 0 && (region.flag || !body.checks.empty() || !body.effects.empty());
+}
+
+bool has_regions(const Function& function) {
+  return std::ranges::count(live_nodes(function), Op::Region, &Value::op) > 0;
+}
+
 bool has_effects(const Function& body) {
   return !body.checks.empty() || !body.assertions.empty() || !body.effects.empty();
 }

@@ -25,6 +25,12 @@ Value add_region(Graph& graph, Region region, std::vector<Value> operands);
 Value add_parameter(Function& body, const std::string& name, const Type& type, bool is_scalar = false);
 void carry(Function& body, Value parameter, Value next);
 bool has_effects(const Function& body);
+bool has_regions(const Function& function);
+// Whether the host has to take part in each trip, because of the counter.
+bool differs_by_trip(const Region& region);
+// Of the steps in a loop's body, these two run at most once.
+bool makes_all_trips(const Step& step);
+bool copies_from_twin(const Step& step, const Schedule& body);
 
 // A body with the same name and place, and nothing in it.
 Function empty_like(const Function& body);

@@ -2,6 +2,7 @@
 #include "ir/size.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "ir/diagnostic.h"
 #include "ir/size_atoms.h"
@@ -263,6 +264,24 @@ Size recombine(const Size& a) {
     return operands[0] - operands[1] * floor_divide(operands[0], operands[1]);
   });
   return count_divisions(expanded) < count_divisions(a) ? expanded : a;
+}
+
+double approximate(const Size& size, const std::function<double(const Atom&)>& value_of) {
+  const auto of_atom = [&](const Atom& atom) {
+    if (atom.kind == Atom::Kind::Variable) return value_of(atom);
+    const auto values =
+        atom.operands | std::views::transform([&](const Size& operand) { return approximate(operand, value_of); });
+    if (atom.kind == Atom::Kind::Min) return std::ranges::min(values);
+    if (atom.kind == Atom::Kind::Max) return std::ranges::max(values);
+    return atom.kind == Atom::Kind::Quotient ? values[0] / std::max(values[1], 1.0) : values[1] / 2;
+  };
+  double sum = 0;
+  for (const Term& term : size.terms()) {
+    auto product = static_cast<double>(term.coefficient);
+    for (const AtomPtr& factor : term.factors) product *= of_atom(*factor);
+    sum += product;
+  }
+  return sum;
 }
 
 std::string to_string(const Size& a) {

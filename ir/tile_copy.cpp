@@ -12,6 +12,16 @@ Index substituted(Index index, const Index& variables, const Index& values) {
   return index;
 }
 
+// Which of the program's ops these need, themselves included.
+std::vector<bool> needed_for(const TileProgram& program, const std::vector<int>& ops) {
+  std::vector<bool> is_needed(program.ops.size());
+  for (const int op : ops) is_needed[op] = true;
+  for (size_t op = program.ops.size(); op-- > 0;)
+    if (is_needed[op])
+      for (const int operand : program.ops[op].operands) is_needed[operand] = true;
+  return is_needed;
+}
+
 // A load's guard only keeps it within its buffer: whoever reads it knows where it is meant. So the guard can be made to
 // depend on the element alone, which lets neighbouring points share the load.
 Size guard_by_bounds(const TileOp& load, const Size& ragged_axis) {
@@ -97,15 +107,6 @@ void TileCopier::copy_stores(const TileProgram& source, const Index& variables, 
     store.value = stored[i];
     store.guard = min(substitute(store.guard, variables, values), guard);
   }
-}
-
-std::vector<bool> needed_for(const TileProgram& program, const std::vector<int>& ops) {
-  std::vector<bool> is_needed(program.ops.size());
-  for (const int op : ops) is_needed[op] = true;
-  for (size_t op = program.ops.size(); op-- > 0;)
-    if (is_needed[op])
-      for (const int operand : program.ops[op].operands) is_needed[operand] = true;
-  return is_needed;
 }
 
 TileProgram outline_of(TileProgram program) {

@@ -32,9 +32,6 @@ class TileCopier {
   std::map<Key, int> known_;
 };
 
-// Which of the program's ops these need, themselves included.
-std::vector<bool> needed_for(const TileProgram& program, const std::vector<int>& ops);
-
 // The program without its ops and stores.
 TileProgram outline_of(TileProgram program);
 

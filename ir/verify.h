@@ -11,7 +11,7 @@ enum class Stage : uint8_t {
   Typed,      // every op has operands of one type, and every value is Data
   Placed,     // every value has a place, and only a Transfer crosses between them
   Scheduled,  // every buffer is written before it is read
-  Planned,    // buffers that live at the same time lie apart
+  Planned,    // buffers that live at the same time start at different offsets
 };
 
 void verify(const Program& program, Stage stage, std::string_view after_pass);

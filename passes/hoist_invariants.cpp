@@ -132,7 +132,7 @@ Value hoist(Graph& graph, Region loop, const Invariants& hoisted, std::vector<Va
 }  // namespace
 
 void hoist_invariants(Program& program, const PassOptions& options) {
-  if (!options.optimize || std::ranges::count(live_nodes(program.function), Op::Region, &Value::op) == 0) return;
+  if (!options.optimize || !has_regions(program.function)) return;
   bool has_hoisted = false;
   std::vector<Assertion> assertions;
   program.function = rewrite(program.function, [&](Graph& graph, Value old, std::vector<Value> operands) {

@@ -38,7 +38,7 @@ void run_on_bodies(const Pass& pass, Program& program, const PassOptions& option
         run_from_within(pass, nested->region->body, options);
       }
     }
-  } else if (std::ranges::count(live_nodes(program.function), Op::Region, &Value::op) > 0) {
+  } else if (has_regions(program.function)) {
     program.function = rewrite(program.function, [&](Graph& graph, Value old, std::vector<Value> operands) {
       if (old.op() != Op::Region) return rebuild(graph, old, std::move(operands));
       const auto region = std::make_shared<Region>(region_of(old));

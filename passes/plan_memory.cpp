@@ -7,7 +7,6 @@
 #include <set>
 
 #include "ir/region.h"
-#include "passes/fuse/cost.h"
 #include "passes/passes.h"
 
 namespace ingot {

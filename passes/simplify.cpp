@@ -109,8 +109,8 @@ bool is_imaginary(Value z) {
 // exp(1j * x) needs no exponential.
 Value turn_by_angle(Value v) {
   if (!is_complex(v.dtype()) || !is_imaginary(v[0])) return v;
-  const Value angle = elementwise(Op::Imag, {v[0]});
-  return elementwise(Op::Complex, {elementwise(Op::Cos, {angle}), elementwise(Op::Sin, {angle})});
+  const Value angle = of(Op::Imag, v[0]);
+  return elementwise(Op::Complex, {of(Op::Cos, angle), of(Op::Sin, angle)});
 }
 
 Value pick_known_branch(Value v) {

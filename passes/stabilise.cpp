@@ -9,8 +9,6 @@
 namespace ingot {
 namespace {
 
-Value of(Op op, Value x) { return elementwise(op, {x}); }
-
 // Forming 1 + x first would round away most of a small x.
 Value use_log1p(Value v) {
   Value x;

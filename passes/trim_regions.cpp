@@ -139,7 +139,7 @@ class Trimming {
 
 // An operand that one region drops may be all that kept an earlier one's result alive.
 Function trimmed(Function function, const PassOptions& options) {
-  for (bool has_changed = true; has_changed && std::ranges::count(live_nodes(function), Op::Region, &Value::op) > 0;) {
+  for (bool has_changed = true; has_changed && has_regions(function);) {
     Trimming trimming(function, options);
     Function next = trimming.run();
     has_changed = trimming.has_changed();

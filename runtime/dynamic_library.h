@@ -39,7 +39,7 @@ class DynamicLibrary {
 };
 
 // Declares a member that points to the function `name` of the member `library`, typed as its header declares it.
-#define INGOT_BIND(name) decltype(&::name) name = library.find<decltype(&::name)>(#name)
+#define INGOT_BIND(name) decltype(&::name) name = INGOT_FIND(name)
 #define INGOT_FIND(name) library.find<decltype(&::name)>(#name)
 
 std::vector<std::string> cuda_toolkit_folders();

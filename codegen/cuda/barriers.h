@@ -5,7 +5,8 @@
 namespace ingot::codegen::cuda {
 
 // Puts a barrier between each write to a shared array and the next read of it, and between each read and the next
-// write. Two writes need none, since a thread writes only its own places. Barriers go only where control is uniform.
+// write. Two writes to one array need none, since a thread writes only its own places. Barriers go only where control
+// is uniform.
 void place_barriers(scalar::Function& kernel);
 
 }  // namespace ingot::codegen::cuda

@@ -23,9 +23,7 @@ std::vector<Number> Carried::get() const {
 
 void Carried::set(const std::vector<Number>& next) const {
   std::vector<State> states = parts_of(next);
-  if (is_half(dtype_))
-    for (State& state : states)
-      state[0] = from_memory(to_memory(state[0], dtype_, Processor::Gpu), dtype_, Processor::Gpu);
+  for (State& state : states) state[0] = rounded(state[0], dtype_, Processor::Gpu);
   variables_.set(states);
 }
 

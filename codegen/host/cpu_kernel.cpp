@@ -92,7 +92,7 @@ class KernelWriter {
     StateArray totals;
   };
 
-  bool is_scan() const { return std::ranges::count(program_.ops, TileOp::Kind::Scan, &TileOp::kind) > 0; }
+  bool is_scan() const { return program_.has(TileOp::Kind::Scan); }
   Expr index(const Size& size, const std::string& name = {}) { return setting_.parameters.size(size, name); }
   void count_to(const std::string& name, Expr end, const std::function<void(Expr)>& body) {
     builder_.loop(name, index(0), end, index(1), body);

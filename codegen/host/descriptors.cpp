@@ -52,6 +52,14 @@ Address add_list(scalar::Module& module, const std::string& name, const char* c_
                        : module.add_global({name, Global::Kind::List, c_type, {items.begin(), items.end()}});
 }
 
+// A record that begins with its own size.
+Address add_record(scalar::Module& module, const std::string& name, const char* c_type,
+                   std::vector<Global::Field> fields) {
+  Global record{name, Global::Kind::Record, c_type, {static_cast<int64_t>((fields.size() + 1) * word_bytes)}};
+  std::ranges::move(fields, std::back_inserter(record.fields));
+  return module.add_global(std::move(record));
+}
+
 Address describe_argument(scalar::Module& module, const std::string& owner, const Parameter& argument) {
   const int64_t flags = (argument.is_scalar() ? INGOT_ARGUMENT_SCALAR : 0) |
                         (argument.place == Place::Host ? INGOT_ARGUMENT_HOST : 0) |
@@ -75,13 +83,6 @@ int64_t dtype_code(DType dtype) {
   constexpr std::array by_category{kDLBool, kDLInt, kDLUInt, kDLFloat, kDLComplex};
   return INGOT_DTYPE(dtype == DType::BF16 ? kDLBfloat : by_category[static_cast<size_t>(category(dtype))],
                      bit_size(dtype));
-}
-
-Address add_record(scalar::Module& module, const std::string& name, const char* c_type,
-                   std::vector<Global::Field> fields) {
-  Global record{name, Global::Kind::Record, c_type, {static_cast<int64_t>((fields.size() + 1) * word_bytes)}};
-  std::ranges::move(fields, std::back_inserter(record.fields));
-  return module.add_global(std::move(record));
 }
 
 Address describe_check(ModuleWriter& writer, const Function& function, int64_t status, const std::string& pattern,

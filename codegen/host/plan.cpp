@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "codegen/host/checks.h"
+#include "codegen/host/layouts.h"
 #include "ir/region.h"
 
 namespace ingot::codegen::host {

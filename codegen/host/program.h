@@ -22,9 +22,6 @@ const scalar::Function& write_run(ModuleWriter& writer, const LoweredEntry& entr
 
 // The word for an element type.
 int64_t dtype_code(DType dtype);
-// A record that begins with its own size.
-scalar::Global::Address add_record(scalar::Module& module, const std::string& name, const char* c_type,
-                                   std::vector<scalar::Global::Field> fields);
 scalar::Global::Address describe_check(ModuleWriter& writer, const Function& function, int64_t status,
                                        const std::string& pattern, const Location& at);
 // A list of such checks.

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "codegen/host/checks.h"
+#include "codegen/host/layouts.h"
 #include "ir/index_map.h"
 #include "ir/region.h"
 #include "ir/traffic.h"
@@ -25,11 +26,6 @@ int64_t flags_of(const RoutineOptions& options) {
   return (options.upper ? INGOT_UPPER : 0) | (options.transposed ? turned : 0) |
          (options.unit_diagonal ? INGOT_UNIT_DIAGONAL : 0) | (options.on_the_right ? INGOT_ON_THE_RIGHT : 0) |
          (options.vectors ? INGOT_VECTORS : 0) | (options.full_matrices ? INGOT_FULL_MATRICES : 0);
-}
-
-bool makes_all_trips(const Step& step) {
-  const auto* kernel = std::get_if<KernelStep>(&step.work);
-  return kernel != nullptr && kernel->program.trip.varies();
 }
 
 class RunWriter {
@@ -85,9 +81,7 @@ class RunWriter {
   // Whether the runtime may record the region's steps once, without knowing that they will be reached.
   Expr is_repeatable(const LoweredEntry& entry, const LoweredStep& step) {
     const Region& region = *std::get<RegionStep>(step.step->work).region;
-    const bool is_checked_each_trip = region.counter != 0 && (region.flag || !step.body->function().checks.empty() ||
-                                                              !step.body->function().effects.empty());
-    if (is_checked_each_trip) return builder_.truth(false);
+    if (differs_by_trip(region)) return builder_.truth(false);
     Expr all;
     within_trip(frame_, entry, step, builder_.integer(0), [&] {
       all = all_checks_hold(frame_, step.body->function());
@@ -156,8 +150,7 @@ class RunWriter {
 
   Expr is_needed(const Step& step) {
     if (makes_all_trips(step)) return is_last_trip_;
-    if (entry_.program->schedule->is_final_copy(step) && entry_.buffers[step.reads()[0]].twin == step.writes()[0])
-      return is_last_trip_ & ~is_odd_trip_;
+    if (copies_from_twin(step, *entry_.program->schedule)) return is_last_trip_ & ~is_odd_trip_;
     // A copy of a donated parameter is not, where the library can work on the parameter itself.
     const std::vector<int> written = step.writes();
     return not_equal(frame_.size(written.size() == 1 ? entry_.buffers[written[0]].has_own_memory() : 1), 0);

@@ -38,10 +38,6 @@ Expr to_f32_for_rounding(Expr x) {
   return select(equal(back, x), nearest, bitcast(towards_zero | 1));
 }
 
-Expr rounded(Expr held, DType dtype, Processor processor) {
-  return is_half(dtype) ? from_memory(to_memory(held, dtype, processor), dtype, processor) : held;
-}
-
 }  // namespace
 
 Expr prelude_call(const char* function, Expr x, DType result) {
@@ -73,6 +69,10 @@ Expr to_memory(Expr held, DType dtype, Processor processor) {
   if (dtype == DType::F16) held = f32_to_f16(held);
   if (dtype == DType::BF16) held = select(is_nan(held), bitcast(held) >> 16 | 0x40, drop_low_bits(bitcast(held), 16));
   return convert(held, stored_dtype(dtype));
+}
+
+Expr rounded(Expr held, DType dtype, Processor processor) {
+  return is_half(dtype) ? from_memory(to_memory(held, dtype, processor), dtype, processor) : held;
 }
 
 Number cast(const Number& x, DType dtype, Processor processor) {

@@ -33,6 +33,8 @@ Expr prelude_call(const char* function, Expr x, DType result);
 Number make_constant(Builder& builder, const Literal& value, DType dtype);
 Expr from_memory(Expr stored, DType dtype, Processor processor);
 Expr to_memory(Expr held, DType dtype, Processor processor);
+// To what memory would keep of it.
+Expr rounded(Expr held, DType dtype, Processor processor);
 Number cast(const Number& x, DType dtype, Processor processor);
 Number select(Expr condition, const Number& a, const Number& b);
 

@@ -71,4 +71,7 @@ void warn_of_widening(Account& account);
 
 std::string write_page(const Account& account, const KnownSizes& sizes, const Palette& palette);
 
+// Of a Call, in words: what stood in the way when that was decided.
+std::string why_not_generated(Value call);
+
 }  // namespace ingot::explaining

@@ -6,7 +6,6 @@
 #include "ir/print/words.h"
 #include "ir/region.h"
 #include "passes/fuse/calls.h"
-#include "passes/fuse/routines.h"
 
 namespace ingot::explaining {
 namespace {

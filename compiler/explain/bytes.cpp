@@ -14,15 +14,6 @@ void add(Traffic& sum, const Traffic& part, int64_t times) {
 
 }  // namespace
 
-bool makes_all_trips(const Step& step) {
-  const auto* kernel = std::get_if<KernelStep>(&step.work);
-  return kernel != nullptr && kernel->program.trip.varies();
-}
-
-bool copies_from_twin(const Step& step, const Schedule& body) {
-  return body.is_final_copy(step) && body.buffers[step.reads()[0]].twin == step.writes()[0];
-}
-
 ByteCounter::ByteCounter(const Program& entry, KnownSizes sizes) : entry_(entry), sizes_(std::move(sizes)) {
   predict_choices(entry);
 }

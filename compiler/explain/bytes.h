@@ -15,10 +15,6 @@ using KnownSizes = std::map<std::string, int64_t>;
 
 namespace ingot::explaining {
 
-// Of the steps in a loop's body, these two run at most once.
-bool makes_all_trips(const Step& step);
-bool copies_from_twin(const Step& step, const Schedule& body);
-
 struct Traffic {
   double bytes = 0;
   bool is_complete = true;  // otherwise data, a loop's counter or a missing size decides how many more there are

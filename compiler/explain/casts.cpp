@@ -12,8 +12,6 @@ using Spot = std::tuple<const Source*, int, int>;
 
 Spot spot_of(Value node) { return {node->location.source.get(), node->location.line, node->location.column}; }
 
-bool is_double(DType dtype) { return real_dtype(dtype) == DType::F64; }
-
 Value beneath_views(Value node) { return kind(node.op()) == OpKind::View ? beneath_views(node[0]) : node; }
 
 // As the user knows it, or empty.

@@ -5,7 +5,8 @@
 #include "compiler/explain/account.h"
 #include "ir/print/words.h"
 #include "ir/region.h"
-#include "passes/fuse/routines.h"
+#include "passes/fuse/calls.h"
+#include "passes/fuse/capacity.h"
 
 namespace ingot::explaining {
 namespace {
@@ -168,6 +169,33 @@ class Reasoner {
 void give_reasons(Account& account) {
   Reasoner reasoner(account);
   for (Item& item : account.items) reasoner.add_remarks(item);
+}
+
+std::string why_not_generated(Value call) {
+  using Why = Obstacle::Kind;
+  const auto [why, size] = obstacle_of(call);
+  const Routine routine = call.attributes().routine;
+  const bool is_fourier = routine <= Routine::Irfft;
+  switch (why) {
+    case Why::Host: return "on the CPU, every transform and factorisation goes to a library";
+    case Why::Unoptimised: return "-O0 leaves every transform and factorisation to a library";
+    case Why::NoGenerator:
+      if (routine == Routine::Argsort) return "a sort is the runtime's own code, which fuses with nothing";
+      return "QR, eigenvalues and the SVD always go to a library";
+    case Why::Symbolic: {
+      const std::vector<std::string> names = printing::variables_in(size);
+      return text("{} {} symbolic, and generated code needs {} at compile time", printing::listed(names),
+                  names.size() == 1 ? "is" : "are", is_fourier ? "a transform's length" : "a matrix's size");
+    }
+    case Why::LargeFactor:
+      return text("{} has a prime factor above 7, and generated transforms have the radices 2, 3, 5 and 7", size);
+    case Why::NotSquare: return "generated code factors only square matrices";
+    case Why::Misfit:
+      if (is_fourier) return text("a transform of {} points along this axis does not fit on chip", size);
+      return text("generated code takes matrices from 1 x 1 to {0} x {0}, but these are {1} x {1}",
+                  capacity::largest_order, size);
+  }
+  bug("an obstacle is of no known kind");
 }
 
 }  // namespace ingot::explaining

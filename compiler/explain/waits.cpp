@@ -22,11 +22,6 @@ std::string solver_wait(const Attributes& call) {
   }
 }
 
-bool differs_by_trip(const Region& region) {
-  const Function& body = region.body.function;
-  return region.counter != 0 && (region.flag || !body.checks.empty() || !body.effects.empty());
-}
-
 // `inside` are the steps of the region, at any depth.
 std::string region_wait(const Region& region, const std::vector<const Item*>& inside) {
   if (!region.flag) return "";

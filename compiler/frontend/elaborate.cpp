@@ -19,8 +19,6 @@ constexpr size_t most_results = 4096;
 constexpr const char* no_entry =
     "this file has no entry: a function with an annotation on every parameter and a name that does not start with _";
 
-bool is_double(DType dtype) { return real_dtype(dtype) == DType::F64; }
-
 bool is_entry(const syntax::Function& function) {
   return !function.name.starts_with('_') &&
          std::ranges::all_of(function.parameters, [](const syntax::Parameter& p) { return p.annotation != nullptr; });

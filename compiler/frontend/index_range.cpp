@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/build.h"
+#include "ir/index_map.h"
 
 namespace ingot::frontend {
 namespace {
@@ -53,11 +54,7 @@ Limits limits_of(Value x, int depth = 0) {
   switch (x.op()) {
     case Op::Iota:
     case Op::Argsort: return {0, x.shape().back() - 1};
-    case Op::ArgReduce: {
-      Size count = 1;
-      for (const int axis : x.attributes().axes) count = count * x[0].shape()[axis];
-      return {0, count - 1};
-    }
+    case Op::ArgReduce: return {0, product(reduced_shape(x)) - 1};
     case Op::Cast:
     case Op::Broadcast:
     case Op::Reshape:

@@ -113,8 +113,7 @@ Size MaskedReads::count(const Graph& graph) {
 
 Tensor MaskedReads::read(Tracer& tracer, const Indexed& source) {
   const auto [x, mask] = flattened(tracer, source);
-  const Value selected = slice(tamed(x, mask), Index(x.rank(), 0), Index(x.rank(), 1),
-                               with_size(x.shape(), source.axis, count(tracer.graph())));
+  const Value selected = corner(tamed(x, mask), with_size(x.shape(), source.axis, count(tracer.graph())));
   reads_.push_back({mask_of(tracer, source), selected, tracer.graph().here()});
   return Tensor(selected);
 }

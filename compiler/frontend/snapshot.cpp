@@ -92,7 +92,7 @@ std::optional<Type> common_type(Value a, Value b) {
 
 Value conform(Tracer& tracer, Value x, const Type& type) {
   x = x.type().origin == type.origin && x.dtype() == type.dtype ? x : tracer.convert(x, type.dtype, type.origin);
-  return x.rank() == 0 ? broadcast(x, type.shape) : slice(x, Index(x.rank(), 0), Index(x.rank(), 1), type.shape);
+  return x.rank() == 0 ? broadcast(x, type.shape) : corner(x, type.shape);
 }
 
 }  // namespace ingot::frontend

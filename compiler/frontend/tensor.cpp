@@ -22,11 +22,7 @@ Value put_back(Value step, Value whole, Value part) {
     case Op::Gather: return put_window_back(step, whole, part);
     case Op::Where:
     case Op::Transfer: return part;
-    case Op::Transpose: {
-      std::vector<int> inverse(attributes.axes.size());
-      for (int axis = 0; axis < part.rank(); ++axis) inverse[attributes.axes[axis]] = axis;
-      return transpose(part, std::move(inverse));
-    }
+    case Op::Transpose: return undo_transpose(part, attributes.axes);
     default: throw Error("a broadcast array is read only").hint("write to a .copy() of it");
   }
 }

@@ -11,7 +11,7 @@ namespace ingot::frontend {
 namespace {
 
 // Gives `x` sizes that are written differently, but have been checked to be its own.
-Value relabel(Value x, const Shape& shape) { return slice(x, Index(x.rank(), 0), Index(x.rank(), 1), shape); }
+Value relabel(Value x, const Shape& shape) { return corner(x, shape); }
 
 }  // namespace
 

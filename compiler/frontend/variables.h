@@ -14,7 +14,6 @@ class Variables {
  public:
   explicit Variables(Scope& scope);
 
-  Scope& scope() const { return scope_; }
   // Null if it is not assigned.
   const Object* find(const std::string& name) const;
   // A list cannot hold a Lost, so that is an error at once.

@@ -68,11 +68,7 @@ Value pull_back(Value y, int i, Value c) {
   switch (y.op()) {
     case Op::Broadcast: return sum_to(c, x.shape());
     case Op::Reshape: return reshape(c, x.shape());
-    case Op::Transpose: {
-      std::vector<int> inverse(axes.size());
-      for (int axis = 0; axis < y.rank(); ++axis) inverse[axes[axis]] = axis;
-      return transpose(c, std::move(inverse));
-    }
+    case Op::Transpose: return undo_transpose(c, axes);
     case Op::Slice: return update(zeros_like(x), c, attributes.starts, attributes.steps);
     case Op::Update:
       return i == 0 ? update(c, zeros_like(y[1]), attributes.starts, attributes.steps)

@@ -97,7 +97,7 @@ std::vector<Value> qr_tangents(Value q, Value t) {
   const auto leading = [&](Value x) {
     Shape shape = x.shape();
     shape.back() = q.shape().back();
-    return slice(x, Index(x.rank(), 0), Index(x.rank(), 1), shape);
+    return corner(x, shape);
   };
   const Value scaled = right_divide(leading(t), leading(r), {.upper = true});
   const Value inner = matmul(adjoint(q), scaled);

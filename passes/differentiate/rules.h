@@ -23,7 +23,6 @@ Value composite_tangent(Value y, const TangentOf& tangent_of);
 Value pull_back(Value y, int i, Value c);
 
 // What the rules are written with.
-inline Value of(Op op, Value x) { return elementwise(op, {x}); }
 inline Value number(Value like, double value) { return constant_like(like, value); }
 inline Value operator+(double a, Value b) { return number(b, a) + b; }
 inline Value operator-(double a, Value b) { return number(b, a) - b; }

@@ -27,7 +27,6 @@ Shape batch_of(Value matrices, const Shape& each) {
 Type info_type(Value matrices) { return {DType::I32, batch_shape(matrices)}; }
 Value zeros_like(Value like, Shape shape) { return zeros(like.graph(), {like.dtype(), std::move(shape)}); }
 
-Value corner(Value x, Shape shape) { return slice(x, Index(x.rank(), 0), Index(x.rank(), 1), std::move(shape)); }
 Value with_corner(Value x, Value part) { return update(x, part, Index(x.rank(), 0), Index(x.rank(), 1)); }
 
 // NaN for the members whose `info` is not zero.
@@ -162,9 +161,7 @@ Value CallBuilder::transform(Op op, Value x, std::vector<int> axes, const Size& 
       if (std::ranges::count(axes, axis) == 0) order.push_back(axis);
     order.insert(order.end(), axes.begin(), axes.end());
     std::iota(axes.begin(), axes.end(), x.rank() - static_cast<int>(axes.size()));
-    std::vector<int> back(order.size());
-    for (int axis = 0; axis < x.rank(); ++axis) back[order[axis]] = axis;
-    return transpose(transform(op, transpose(x, order), axes, length), back);
+    return undo_transpose(transform(op, transpose(x, order), axes, length), order);
   }
   const Type result = ingot::transform(op, x, axes, length).type();
   const std::span signal(op == Op::Irfft ? result.shape : x.shape());
@@ -265,20 +262,21 @@ std::vector<Value> CallBuilder::svd(Value node, Value a) {
 std::string call_name(Value call) {
   const Routine routine = call.attributes().routine;
   const bool is_on_gpu = call.place() == Place::Device;
-  const bool is_double = real_dtype(call.dtype()) == DType::F64;
+  const bool is_wide = is_double(call.dtype());
   const auto number = static_cast<size_t>(routine);
   if (routine == Routine::Argsort) return "argsort";
   if (!works_in_place(routine)) {
     constexpr std::array singles{"C2C", "C2C", "R2C", "C2R"}, doubles{"Z2Z", "Z2Z", "D2Z", "Z2D"},
         fftw{"", "", "_r2c", "_c2r"};
-    return is_on_gpu ? text("cufftExec{}", (is_double ? doubles : singles)[number])
-                     : text("fftw{}_execute_dft{}", is_double ? "" : "f", fftw[number]);
+    return is_on_gpu ? text("cufftExec{}", (is_wide ? doubles : singles)[number])
+                     : text("fftw{}_execute_dft{}", is_wide ? "" : "f", fftw[number]);
   }
   constexpr std::array names{"getrf", "getrs", "potrf", "trsm", "geqrf", "ungqr", "heevd", "gesvd"};
   std::string name = names[number - static_cast<size_t>(Routine::Getrf)];
   if (!is_complex(call.dtype()) && routine == Routine::Ungqr) name = "orgqr";
   if (!is_complex(call.dtype()) && routine == Routine::Heev) name = "syevd";
-  const size_t letter = (is_complex(call.dtype()) ? 2 : 0) + (is_double ? 1 : 0);
+  if (!is_on_gpu && routine == Routine::Gesvd) name = "gesdd";
+  const size_t letter = (is_complex(call.dtype()) ? 2 : 0) + (is_wide ? 1 : 0);
   if (!is_on_gpu) return "sdcz"[letter] + name;
   return text("{}{}{}", routine == Routine::Trsm ? "cublas" : "cusolverDn", "SDCZ"[letter], name);
 }

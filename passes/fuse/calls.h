@@ -42,7 +42,7 @@ class CallBuilder {
   Obstacle obstacle_;  // of the routine that is being lowered
 };
 
-// The library's function, or the family from which the runtime picks by size.
+// The classic name of the library's routine. The runtime may call a newer form of it, or pick one by size.
 std::string call_name(Value call);
 
 }  // namespace ingot

@@ -33,24 +33,6 @@ const Machine& machine_of(Place place) { return place == Place::Device ? gpu : c
 
 double instructions_of(Op op, DType dtype) { return info(op).cost * std::max(1.0, byte_size(dtype) / 4.0); }
 
-double approximate(const Size& size, const std::function<double(const Atom&)>& value_of) {
-  const auto of_atom = [&](const Atom& atom) {
-    if (atom.kind == Atom::Kind::Variable) return value_of(atom);
-    const auto values =
-        atom.operands | std::views::transform([&](const Size& operand) { return approximate(operand, value_of); });
-    if (atom.kind == Atom::Kind::Min) return std::ranges::min(values);
-    if (atom.kind == Atom::Kind::Max) return std::ranges::max(values);
-    return atom.kind == Atom::Kind::Quotient ? values[0] / std::max(values[1], 1.0) : values[1] / 2;
-  };
-  double sum = 0;
-  for (const Term& term : size.terms()) {
-    auto product = static_cast<double>(term.coefficient);
-    for (const AtomPtr& factor : term.factors) product *= of_atom(*factor);
-    sum += product;
-  }
-  return sum;
-}
-
 // Every size is taken to be such that the largest parameter has 2^24 elements.
 CostModel::CostModel(const Function& function) {
   int most = 1;

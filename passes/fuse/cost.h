@@ -15,9 +15,6 @@ const Machine& machine_of(Place place);
 // Of an op on one element.
 double instructions_of(Op op, DType dtype);
 
-// In floating point, so nothing overflows.
-double approximate(const Size& size, const std::function<double(const Atom& variable)>& value_of);
-
 class CostModel {
  public:
   explicit CostModel(const Function& function);

@@ -18,7 +18,7 @@ constexpr size_t most_buffers = 24;
 constexpr int most_reductions = 16;
 constexpr int most_sweeps = 6;  // over a row
 constexpr size_t most_candidates = 8;
-// A row that is read twice stays with one block, so there must be many of them, or they must be short.
+// A few long rows are split, and then take a launch for each sweep: as many as kernels of their own, with less code.
 constexpr int64_t many_rows = 64;
 constexpr int64_t short_row = 4096;
 

@@ -17,7 +17,7 @@ struct ProductOperand {
 };
 ProductOperand analyse_operand(Value operand);
 
-// The routine that the runtime calls for it.
+// The classic name of what the runtime asks of the library.
 std::string routine_name(Value product);
 
 }  // namespace ingot

@@ -13,8 +13,6 @@
 namespace ingot {
 namespace {
 
-Value of(Op op, Value x) { return elementwise(op, {x}); }
-
 // A two-byte float could not hold a reciprocal that is stored.
 bool is_worth_it(Value v) { return is_float(v.dtype()) && !is_half(v.dtype()) && v.place() != Place::Immediate; }
 

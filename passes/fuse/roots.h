@@ -1,4 +1,4 @@
-// Cheaper forms of a / sqrt(b) and of constant powers, which the language allows.
+// Cheaper forms of a / sqrt(b) and of constant powers. They change rounding.
 #pragma once
 
 #include "ir/function.h"

@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "ir/build.h"
-#include "ir/print/words.h"
 #include "ir/region.h"
 #include "passes/fuse/calls.h"
 #include "passes/fuse/capacity.h"
@@ -207,32 +206,6 @@ Function prepare_routines(const Function& function, const PassOptions& options) 
   return rewrite(function, [&](Graph& graph, Value old, std::vector<Value> operands) {
     return preparation.visit(graph, old, std::move(operands));
   });
-}
-
-std::string why_not_generated(Value call) {
-  const auto [why, size] = obstacle_of(call);
-  const Routine routine = call.attributes().routine;
-  const bool is_fourier = routine <= Routine::Irfft;
-  switch (why) {
-    case Why::Host: return "on the CPU, every transform and factorisation goes to a library";
-    case Why::Unoptimised: return "-O0 leaves every transform and factorisation to a library";
-    case Why::NoGenerator:
-      if (routine == Routine::Argsort) return "a sort is the runtime's own code, which fuses with nothing";
-      return "QR, eigenvalues and the SVD always go to a library";
-    case Why::Symbolic: {
-      const std::vector<std::string> names = printing::variables_in(size);
-      return text("{} {} symbolic, and generated code needs {} at compile time", printing::listed(names),
-                  names.size() == 1 ? "is" : "are", is_fourier ? "a transform's length" : "a matrix's size");
-    }
-    case Why::LargeFactor:
-      return text("{} has a prime factor above 7, and generated transforms have the radices 2, 3, 5 and 7", size);
-    case Why::NotSquare: return "generated code factors only square matrices";
-    case Why::Misfit:
-      if (is_fourier) return text("a transform of {} points along this axis does not fit on chip", size);
-      return text("generated code takes matrices from 1 x 1 to {0} x {0}, but these are {1} x {1}",
-                  capacity::largest_order, size);
-  }
-  bug("an obstacle is of no known kind");
 }
 
 Type working_type(Value node) {

@@ -8,9 +8,6 @@ namespace ingot {
 // Leaves as routines only those that a kernel can do on chip, each transform along one axis. The others become Calls.
 Function prepare_routines(const Function& function, const PassOptions& options);
 
-// Of a Call, in words: what stood in the way when that was decided.
-std::string why_not_generated(Value call);
-
 // What a kernel holds while it makes the node. A real transform of odd length works on a whole complex signal.
 Type working_type(Value node);
 
