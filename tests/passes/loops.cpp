@@ -45,6 +45,12 @@ TEST_CASE("a loop moves into its kernel only if no point needs another", "[fuse-
   CHECK_FALSE(loops_in_its_kernel(body_of(loop("x: f32[n]", "x = np.sin(x)"), {.target = Target::Cpu})));
 }
 
+TEST_CASE("a loop stays out of a kernel that transposes what each trip reads", "[fuse-trips]") {
+  const char* parameters = "x: f32[n, n], y: f32[trips, n, n]";
+  CHECK(loops_in_its_kernel(body_of(loop(parameters, "x = x / 2 + y[t]"))));
+  CHECK_FALSE(loops_in_its_kernel(body_of(loop(parameters, "x = x / 2 + y[t].T"))));
+}
+
 TEST_CASE("an assertion that no trip changes does not keep a loop out of its kernel", "[hoist-invariants]") {
   CHECK(loops_in_its_kernel(body_of(loop("x: f32[n, 4, 1], A: f32[n, 4, 4]", "x = np.linalg.solve(A, x)"))));
 }
