@@ -175,7 +175,8 @@ void fuse_totals(Program& program, const PassOptions& options) {
   for (size_t second = 1; second < schedule.steps.size() && options.optimize; ++second) {
     const KernelStep* columns = kernel_with_rows(schedule.steps[second], Role::Grid);
     if (columns == nullptr || !only_reduces(columns->program)) continue;
-    for (size_t first = second; first-- > 0 && second - first <= farthest_steps;)
+    const size_t earliest = second - std::min(second, farthest_steps);
+    for (size_t first = second; first-- > earliest;)
       if (kernel_with_rows(schedule.steps[first], Role::Row) != nullptr && Pair(schedule, first, second).try_fuse())
         break;
   }

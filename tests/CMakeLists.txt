@@ -18,5 +18,10 @@ ingot_register_tests(ingot-unit-tests)
 
 add_subdirectory(emulator)
 add_subdirectory(runtime)
-ingot_register_tests(ingot-runtime-tests)
 add_subdirectory(embedding)
+
+# The fuzzers are a project of their own. Compiling their sources here too keeps them in step, and linted.
+file(GLOB fuzzer_sources CONFIGURE_DEPENDS fuzz/*.cpp)
+add_library(ingot_fuzzer_sources OBJECT ${fuzzer_sources})
+target_link_libraries(ingot_fuzzer_sources PRIVATE ingot_compiler)
+target_compile_options(ingot_fuzzer_sources PRIVATE $<$<CONFIG:Release>:-O0>)

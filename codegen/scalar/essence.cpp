@@ -23,7 +23,7 @@ class Encoder {
   template <class T>
     requires std::has_unique_object_representations_v<T> || std::is_floating_point_v<T>
   void add(const T& plain) {
-    bytes.append(reinterpret_cast<const char*>(&plain), sizeof plain);
+    bytes.append(reinterpret_cast<const char*>(&plain), sizeof(T));
   }
 
   void add(const std::complex<double>& number) { add(number.real(), number.imag()); }
