@@ -22,7 +22,7 @@ from harness.directives import read_entries
 APPLICATIONS = workloads.ROOT / "tests" / "cases" / "applications"
 MOST_SECONDS, MOST_SECONDS_OF = 3.0, {"scaled_dot": 0.5}
 GROWTH, MOST_SLOWDOWN, MOST_BYTES = 10, 15, 1e9  # for a graph that is GROWTH times as long as another
-GIVE_UP_SECONDS = 120
+GIVE_UP_SECONDS = 3600  # of CPU time; NVRTC needs many minutes for the longest chains of reductions
 
 
 @dataclass(frozen=True)

@@ -98,6 +98,7 @@ def test_a_missing_gpu_is_the_machines_fault(ingot):
     assert "--target cpu" in stderr
 
 
+@pytest.mark.unsanitized
 def test_a_lack_of_memory_is_the_machines_fault(ingot):
     assert "memory" in ingot("run", SCALED_DOT, "n=2**28", "k=2**28", "m=1", "--random", status=3).stderr
 

@@ -99,6 +99,7 @@ def build_from_source(installation, folder, target):
     return library
 
 
+@pytest.mark.unsanitized
 def test_the_source_gives_what_the_library_does(installation, machine, tmp_path):
     if machine.name == "emulated":
         # Nothing runs nvcc's code without a GPU, but it must build.

@@ -30,6 +30,7 @@ def test_the_c_example_runs_and_loads_no_library(installation, machine, tmp_path
     assert not re.search(r"lib(llvm|nvrtc|python|cublas|cufft|cusolver|openblas)", loaded)
 
 
+@pytest.mark.unsanitized
 def test_the_c_example_builds_through_pkg_config(installation, tmp_path):
     folder = shutil.copytree(EXAMPLES / "c", tmp_path / "c")
     pkg_config(installation)("--exists", "ingot >= 0.1")
@@ -98,6 +99,7 @@ int main(void) {
 
 
 @pytest.mark.parametrize(("generator", "options"), [("Ninja", "STATIC STATIC_RUNTIME"), ("Unix Makefiles", "SHARED")])
+@pytest.mark.unsanitized
 def test_a_c_project_rebuilds_exactly_when_it_must(installation, tmp_path, generator, options):
     source, build = tmp_path / "a project", tmp_path / "its build"
     graph, helper, tool = source / "graph files/graph.ingot", source / "graph files/helper.ingot", source / "the tool"
@@ -138,6 +140,7 @@ def test_the_package_names_no_other_place_or_package(installation):
         assert not re.search(r"""["=]/\w+/|dlpack|CUDAToolkit|LLVM""", file.read_text()), file
 
 
+@pytest.mark.unsanitized
 def test_the_runtime_is_small_and_exports_only_its_interface(installation, tmp_path):
     program("strip")(installation.runtime, "-o", tmp_path / "stripped")
     assert (tmp_path / "stripped").stat().st_size <= 1_000_000

@@ -41,7 +41,8 @@ void Fiber::arrive() {
 #endif
 }
 
-void Fiber::start(Fiber& from) {
+// Its frame is abandoned, and must leave no poison on the stack.
+[[gnu::no_sanitize_address]] void Fiber::start(Fiber& from) {
   constexpr size_t stack_bytes = 1 << 20;  // twice the local memory that CUDA allows a thread
   // Stacks whose tops were aligned alike would all fall into the same few cache sets.
   static size_t stagger = 0;

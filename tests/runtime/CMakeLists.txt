@@ -14,6 +14,10 @@ set_tests_properties(ingot-runtime-tests-emulated PROPERTIES
                      ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:ingot_emulated_cuda>
                      FAIL_REGULAR_EXPRESSION SKIPPED)
 
-if(NOT INGOT_SANITIZE)  # ThreadSanitizer works only alone
-  add_subdirectory(sanitized)
+if(INGOT_SANITIZE)
+  # Shared libraries would call this program's own copies of C++ templates, whose allocations are made to fail.
+  file(CONFIGURE OUTPUT private.map CONTENT "{ local: _ZN*; _ZSt*; };")
+  target_link_options(ingot-runtime-tests PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/private.map)
+else()
+  add_subdirectory(sanitized)  # ThreadSanitizer works only alone
 endif()

@@ -7,6 +7,10 @@
 #include "tests/runtime/heap.h"
 #include "tests/runtime/workloads.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
 namespace ingot::testing {
 namespace {
 
@@ -247,6 +251,9 @@ TEST_CASE("a context survives the failure of any allocation", "[faults]") {
 
 TEST_CASE("a context survives the failure of any call of the driver or a library", "[faults][cuda]") {
   if (!is_emulated()) SKIP("this is a real GPU");
+#ifdef __SANITIZE_ADDRESS__
+  const __lsan::ScopedDisabler leaks_are_expected;  // see may_release
+#endif
   fail_in_turn(Source::Cuda, kDLCUDA);
 }
 
