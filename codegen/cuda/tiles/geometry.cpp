@@ -73,7 +73,9 @@ Needs needs_of(const TileProgram& program) {
       std::map<std::string, int64_t> extents;
       substitute(op.index[0], [&](const Atom& atom) {
         const auto is_axis = [&](const TileAxis& axis) { return axis.index.atom()->name == atom.name; };
-        if (atom.varies && std::ranges::none_of(program.axes, is_axis)) extents[atom.name] = atom.bounds.high + 1;
+        const bool is_trip = needs.repeats && program.trip.atom()->name == atom.name;
+        if (atom.varies && !is_trip && std::ranges::none_of(program.axes, is_axis))
+          extents[atom.name] = atom.bounds.high + 1;
         return std::nullopt;
       });
       int64_t words = words_of(op.dtype);
