@@ -19,7 +19,7 @@ enum class Flaw : uint8_t { Nan, Infinity };
 
 // These take null for "nowhere", and give it.
 Value either(Value a, Value b) { return a && b ? elementwise(Op::BitOr, {a, b}) : a ? a : b; }
-Value unless(Value a, Value b) { return a && b ? elementwise(Op::BitAnd, {a, elementwise(Op::Invert, {b})}) : a; }
+Value unless(Value a, Value b) { return a && b ? elementwise(Op::BitAnd, {a, of(Op::Invert, b)}) : a; }
 
 Value anywhere(Value mask) {
   if (!mask || mask.rank() == 0) return mask;
@@ -35,11 +35,10 @@ Value flawed(Value x, Flaw flaw) {
     const std::complex<double> z = to_complex(*number);
     if (std::isfinite(z.real()) && std::isfinite(z.imag())) return {};
   }
-  if (is_complex(x.dtype()))
-    return either(flawed(elementwise(Op::Real, {x}), flaw), flawed(elementwise(Op::Imag, {x}), flaw));
+  if (is_complex(x.dtype())) return either(flawed(of(Op::Real, x), flaw), flawed(of(Op::Imag, x), flaw));
   if (flaw == Flaw::Nan) return elementwise(Op::NotEqual, {x, x});
   const Value infinity = constant_like(x, std::numeric_limits<double>::infinity());
-  return elementwise(Op::Invert, {elementwise(Op::Less, {elementwise(Op::Abs, {x}), infinity})});
+  return elementwise(Op::Invert, {elementwise(Op::Less, {of(Op::Abs, x), infinity})});
 }
 
 bool is_on_same_line(Value a, Value b) {

@@ -58,11 +58,11 @@ bool is_better_alone(const Function& function, Value product) {
   constexpr int64_t most_light_double_terms = 14'000;
   const auto is_given = [](Value x) { return kind(analyse_operand(x).base.op()) == OpKind::Leaf; };
   const auto is_it = [&](const Output& output) { return beneath_reshapes(output.value) == product; };
-  const bool is_double = real_dtype(product.dtype()) == DType::F64;
   const std::optional<int64_t> results = capacity::constant_count(std::span(product.shape()).last(2));
   const std::optional<int64_t> terms = product[0].shape().back().constant();
   const bool is_heavy =
-      results && terms && (*results > most_light_results || (is_double && *results * *terms > most_light_double_terms));
+      results && terms &&
+      (*results > most_light_results || (is_double(product.dtype()) && *results * *terms > most_light_double_terms));
   return is_heavy && is_given(product[0]) && is_given(product[1]) && std::ranges::any_of(function.outputs, is_it);
 }
 
@@ -200,7 +200,7 @@ ProductOperand analyse_operand(Value operand) {
 
 std::string routine_name(Value product) {
   const DType dtype = product.dtype();
-  const size_t letter = (is_complex(dtype) ? 2 : 0) + (real_dtype(dtype) == DType::F64 ? 1 : 0);
+  const size_t letter = (is_complex(dtype) ? 2 : 0) + (is_double(dtype) ? 1 : 0);
   if (product.place() == Place::Host) return text("cblas_{}gemm", "sdcz"[letter]);
   const char* batched = product.rank() > 2 ? "StridedBatched" : "";
   return is_half(dtype) ? text("cublasGemm{}Ex", batched) : text("cublas{}gemm{}", "SDCZ"[letter], batched);
