@@ -106,14 +106,22 @@ Size extreme_of(const Size& a, const Size& b, Kind extreme) {
     return provably_nonnegative(extreme == Kind::Max ? x - y : y - x);
   };
   if (a.constant() && b.constant()) return (*a.constant() > *b.constant()) == (extreme == Kind::Max) ? a : b;
-  std::vector<Size> candidates;
-  gather_candidates(a, extreme, candidates);
-  gather_candidates(b, extreme, candidates);
+  const auto merge = [&](std::vector<Size>& kept, std::vector<Size> more) {
+    for (const auto& [losers, rivals] : {std::pair(&more, &kept), std::pair(&kept, &more)})
+      std::erase_if(*losers, [&](const Size& candidate) {
+        return std::ranges::any_of(*rivals, [&](const Size& rival) { return beats(rival, candidate); });
+      });
+    kept.insert(kept.end(), more.begin(), more.end());
+  };
   std::vector<Size> kept;
-  for (const Size& candidate : candidates) {
-    if (std::ranges::any_of(kept, [&](const Size& other) { return beats(other, candidate); })) continue;
-    std::erase_if(kept, [&](const Size& other) { return beats(candidate, other); });
-    kept.push_back(candidate);
+  for (const Size& side : {a, b}) {
+    std::vector<Size> candidates;
+    gather_candidates(side, extreme, candidates);
+    // The operands of one atom have been tried against each other.
+    if (side.atom() != nullptr)
+      merge(kept, std::move(candidates));
+    else
+      for (const Size& candidate : candidates) merge(kept, {candidate});
   }
   std::ranges::sort(kept);
   return kept.size() == 1 ? kept[0] : make_atom(extreme, std::move(kept));
