@@ -28,7 +28,10 @@ constexpr int64_t matrix_words_per_block = 12 << 10;
 constexpr int64_t words_per_block = 33 << 10;
 constexpr int64_t signal_points = 16;
 constexpr int64_t products_per_point = 64;
-constexpr int column_bytes = 128;
+// A block's columns fill a cache line, or as little as a sector if that lets several blocks overlap their phases.
+constexpr int line_bytes = 128;
+constexpr int sector_bytes = 32;
+constexpr int column_threads = 256;
 
 int64_t count_of(const Shape& shape) { return *product(shape).constant(); }
 int64_t words_of(DType dtype) { return std::max(byte_size(dtype) / 4, 1); }
@@ -221,9 +224,12 @@ Geometry choose_geometry(TileProgram& program, std::span<const Buffer> buffers, 
   const std::optional<int> element_bytes = needs.factorises ? std::nullopt : find_columns(program, buffers);
   Geometry geometry{.members_are_fastest = element_bytes.has_value(),
                     .deals_rows = needs.factorises || needs.passes.empty()};
-  int columns = column_bytes / element_bytes.value_or(column_bytes);
+  int columns = line_bytes / element_bytes.value_or(line_bytes);
   while (columns > 1 && columns * needs.tile_words > words_per_block) columns /= 2;
-  const int most_lanes = most_threads / columns;
+  const int fewer = column_threads / power_above(needs.tile_words, 2 * signal_points);
+  const bool takes_fewer = !geometry.deals_rows && fewer < columns && fewer * element_bytes.value_or(0) >= sector_bytes;
+  if (takes_fewer) columns = fewer;
+  const int most_lanes = (takes_fewer ? column_threads : most_threads) / columns;
   geometry.lanes = geometry.deals_rows ? std::min(lanes_for_matrices(needs, is_fallback), most_lanes)
                                        : lanes_for_signals(needs, most_lanes);
 
