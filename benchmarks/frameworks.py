@@ -39,6 +39,7 @@ def torch_function(path: Path, name: str, machine: Machine) -> Any:
         min=torch.amin,
         max=torch.amax,
         std=lambda x, axis: torch.std(x, axis, correction=0),
+        var=lambda x, axis: torch.var(x, axis, correction=0),
         # Along any other axis than the last, each line gets one thread, however long it is.
         cumsum=lambda x, axis: torch.cumsum(x.movedim(axis, -1), -1).movedim(-1, axis),
         ascontiguousarray=lambda x: x.contiguous(),

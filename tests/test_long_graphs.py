@@ -39,12 +39,14 @@ def test_steps_that_do_the_same_share_their_kernels(ingot, graph_file, tmp_path)
     assert kernel_count(8, "2") == kernel_count(4, "2") < kernel_count(4, "(i + 2)")
 
 
-def test_results_of_a_transposing_kernel_share_their_work(ingot, graph_file, tmp_path):
+def test_results_of_a_kernel_with_tiles_share_their_work(ingot, graph_file, tmp_path):
     def sine_count(results):
-        source = "def f(x: f32[n, m]):\n    y = np.sin(x.T)\n    return " + ", ".join(f"y + {i}" for i in results)
+        source = "def f(x: c64[n, 16]):\n    y = np.sin(np.fft.fft(x).real)\n    return " + ", ".join(
+            f"y + {i}" for i in results
+        )
         ingot("compile", graph_file(source), "--arch", "sm_90", "-o", tmp_path)
         kernels = (tmp_path / "graph.cu").read_text().split("__global__")
-        return next(kernel for kernel in kernels if "_transposing(" in kernel).count("near_sine(")
+        return next(kernel for kernel in kernels if "_vector(" in kernel).count("near_sine(")
 
     assert sine_count([1, 2, 3]) == sine_count([1]) > 0
 

@@ -4,8 +4,8 @@
 #include <array>
 
 #include "codegen/cuda/barriers.h"
+#include "codegen/cuda/crossing.h"
 #include "codegen/cuda/rows.h"
-#include "codegen/cuda/tiles/transposing.h"
 #include "codegen/cuda/tiles/writer.h"
 #include "codegen/lower/addressing.h"
 #include "ir/tile_copy.h"
@@ -18,31 +18,50 @@ using Role = TileAxis::Role;
 // Leaves room for the positions beyond the end that the last block and trip compute.
 constexpr int64_t largest_narrow_index = (int64_t{1} << 31) - (int64_t{1} << 26);
 
-std::vector<Tier> tiers_for(const TileProgram& program) {
-  if (program.has_tiles()) return {Tier::Vector, Tier::General};
-  if (program.axes.empty()) return {Tier::General};
-  if (program.has(TileOp::Kind::Scan) && program.axes.back().role == Role::Row)
-    return {Tier::ShortRows, Tier::Vector, Tier::Scalar, Tier::General};
-  if (program.has(TileOp::Kind::Scan) || program.trip.varies()) return {Tier::Scalar, Tier::General};
+// With a shorter row most of a crossing thread's points would not exist, and the cache does better.
+constexpr int64_t shortest_crossed_row = 12;
+
+// Those that nearly all calls take.
+std::vector<Tier> usual_tiers(const TileProgram& program) {
+  const bool row_is_fastest = program.axes.back().role == Role::Row;
+  if (program.has(TileOp::Kind::Scan) && row_is_fastest) return {Tier::ShortRows, Tier::Vector, Tier::Scalar};
+  if (program.has(TileOp::Kind::Scan) || program.trip.varies()) return {Tier::Scalar};
   if (program.share.varies()) return {Tier::ShortRows, Tier::VectorOnChip, Tier::ScalarOnChip};
   // A strip keeps as many loads in flight as a wide access does, and both at once take too many registers.
-  if (std::ranges::any_of(program.axes, &TileAxis::has_several_strips))
-    return {Tier::Transposing, Tier::Scalar, Tier::General};
-  if (program.passes_over_row() > 1 && program.axes.back().role == Role::Row)
-    return {Tier::ShortRows, Tier::VectorOnChip, Tier::ScalarOnChip, Tier::Vector, Tier::General};
-  return {Tier::Transposing, Tier::Vector, Tier::Scalar, Tier::General};
+  if (std::ranges::any_of(program.axes, &TileAxis::has_several_strips)) return {Tier::Scalar};
+  if (program.passes_over_row() > 1 && row_is_fastest)
+    return {Tier::ShortRows, Tier::VectorOnChip, Tier::ScalarOnChip, Tier::Vector};
+  return {Tier::Vector, Tier::Scalar};
 }
 
-// Maps can turn tiles on chip, and reductions can take their axes in any order. The rest would have to write across.
 bool gains_from_column_major(const TileProgram& program, std::span<const Buffer> buffers) {
   const auto is_given = [&](const TileOp& op) {
     return op.kind == TileOp::Kind::Load && is_matrix_parameter(buffers[op.buffer]);
   };
-  const auto is_in_the_way = [&](const TileStore& store) {
-    return store.varies || is_matrix_parameter(buffers[store.buffer]);
-  };
-  return program.axes.size() > 1 && !program.has_tiles() && !program.trip.varies() &&
-         std::ranges::any_of(program.ops, is_given) && std::ranges::none_of(program.stores, is_in_the_way);
+  const auto is_in_the_way = [&](const TileStore& store) { return is_matrix_parameter(buffers[store.buffer]); };
+  return program.axes.size() > 1 && std::ranges::any_of(program.ops, is_given) &&
+         std::ranges::none_of(program.stores, is_in_the_way);
+}
+
+// In the order in which a call tries them.
+std::vector<Tier> tiers_for(const TileProgram& program, std::span<const Buffer> buffers, Effort effort) {
+  if (effort == Effort::Least || (program.axes.empty() && !program.has_tiles())) return {Tier::General};
+  if (program.has_tiles()) return {Tier::Vector, Tier::General};
+  std::vector<Tier> tiers = usual_tiers(program);
+  if (program.share.varies()) return tiers;
+  tiers.insert(tiers.begin(), Tier::Crossing);
+  // Along a single axis, the general variant is nearly as quick as the scalar one.
+  if (effort == Effort::Dense && program.axes.size() == 1 && std::ranges::count(tiers, Tier::Vector) > 0)
+    std::erase(tiers, Tier::Scalar);
+  if (effort == Effort::Full && !program.trip.varies()) {
+    if (program.passes_over_row() > 0 && std::ranges::count(tiers, Tier::ShortRows) == 0)
+      tiers.insert(tiers.end() - 1, Tier::ShortRows);
+    if (tiers.back() != Tier::Scalar) tiers.push_back(Tier::Scalar);
+    if (gains_from_column_major(program, buffers)) tiers.push_back(Tier::ColumnMajor);
+    tiers.push_back(Tier::Large);
+  }
+  tiers.push_back(Tier::General);
+  return tiers;
 }
 
 void require_narrow_indices(const TileProgram& program, std::span<const Buffer> buffers, Requirements& requirements) {
@@ -58,28 +77,42 @@ void require_narrow_indices(const TileProgram& program, std::span<const Buffer> 
   for (const TileStore& store : program.stores) limit_buffer(store.buffer);
 }
 
+struct Arranged {
+  TileProgram program;
+  bool crosses = false;
+};
+
 // Nothing, if the tier does not suit the program.
-std::optional<TileProgram> arranged(const TileProgram& program, std::span<const Buffer> buffers, Tier tier,
-                                    Requirements& requirements) {
-  const bool may_transpose = tier == Tier::Transposing || tier == Tier::ColumnMajor;
+std::optional<Arranged> arranged(const TileProgram& program, const TileProgram& unrolled,
+                                 std::span<const Buffer> buffers, Tier tier, Requirements& requirements) {
   const Strides strides = tier == Tier::General       ? Strides::Any
                           : tier == Tier::ColumnMajor ? Strides::ColumnMajor
                                                       : Strides::Dense;
-  TileProgram flat = addressed(program, buffers, strides, requirements);
-  if (!flat.has_tiles()) order_axes(flat);
-  if (tier != Tier::General) require_narrow_indices(flat, buffers, requirements);
-  if (!may_transpose) return flat;
-  // So much arithmetic hides even loads that go across, and a tile would unroll it eight times.
+  const auto flattened = [&](const TileProgram& source) {
+    TileProgram flat = addressed(source, buffers, strides, requirements);
+    if (!flat.has_tiles()) order_axes(flat);
+    if (!has_wide_indices(tier)) require_narrow_indices(flat, buffers, requirements);
+    return flat;
+  };
+  if (tier == Tier::General) return Arranged{flattened(program)};
+  if (tier > Tier::Crossing && tier < Tier::ColumnMajor) return Arranged{flattened(unrolled)};
+  TileProgram flat = flattened(program);
+  // So much arithmetic hides even loads that go across, and turning them would unroll it many times.
   if (affordable_points(flat) < 4) return std::nullopt;
-  if (std::optional<TileProgram> tiled = with_transposing_tiles(flat, requirements)) return tiled;
-  if (tier == Tier::ColumnMajor && reads_matrix_along(flat, buffers, flat.axes.back())) return flat;
+  if (std::optional<TileProgram> crossing = arranged_for_crossing(flat)) {
+    if (tier != Tier::ColumnMajor) requirements.at_most(shortest_crossed_row, crossing->extent(Role::Row));
+    return Arranged{*crossing, true};
+  }
+  if (tier == Tier::Large) return Arranged{flattened(unrolled)};
+  if (tier == Tier::ColumnMajor && reads_matrix_along(flat, buffers, flat.axes.back())) return Arranged{flat};
   return std::nullopt;
 }
 
 // A size that the kernel is given may be as large as an `int` parameter likes, as in x[::k].
 void require_narrow_arguments(Variant& variant) {
   for (const Argument& argument : variant.arguments) {
-    if (argument.kind != Argument::Kind::Size) continue;
+    // What differs between rounds counts blocks, and is not known when the variant is chosen.
+    if (argument.kind != Argument::Kind::Size || depends_on(argument.size, Variant::round_variable())) continue;
     variant.requirements.at_most(argument.size, largest_narrow_index);
     variant.requirements.at_most(-argument.size, largest_narrow_index);
   }
@@ -89,24 +122,21 @@ void require_narrow_arguments(Variant& variant) {
 
 std::vector<Variant> lower_kernel(scalar::Module& module, const std::string& name, const TileProgram& program,
                                   std::optional<TileProgram> preface, std::span<const Buffer> buffers, Effort effort) {
-  constexpr std::array tier_names{"transposing", "short_rows", "vector_on_chip", "scalar_on_chip",
-                                  "vector",      "scalar",     "column_major",   "general"};
-  std::vector<Tier> tiers = effort == Effort::Least ? std::vector{Tier::General} : tiers_for(program);
-  if (effort == Effort::Full && gains_from_column_major(program, buffers))
-    tiers.insert(tiers.end() - 1, Tier::ColumnMajor);
+  constexpr std::array tier_names{"crossing", "short_rows",   "vector_on_chip", "scalar_on_chip", "vector",
+                                  "scalar",   "column_major", "large",          "general"};
   const TileProgram unrolled = with_strips_unrolled(program);
   Requirements none;  // since it accesses only numbers and temporaries
   if (preface) preface = addressed(*std::move(preface), buffers, Strides::Any, none);
   const TileProgram* first = preface ? &*preface : nullptr;
   std::vector<Variant> variants;
-  for (const Tier tier : tiers) {
+  for (const Tier tier : tiers_for(program, buffers, effort)) {
     const bool is_general = tier == Tier::General;
-    const bool has_strips = tier > Tier::Transposing && tier < Tier::ColumnMajor;
     Variant variant;
-    std::optional<TileProgram> suited = arranged(has_strips ? unrolled : program, buffers, tier, variant.requirements);
+    std::optional<Arranged> suited = arranged(program, unrolled, buffers, tier, variant.requirements);
     if (!suited) continue;
-    TileProgram& flat = *suited;
-    const KernelLayout layout = flat.has_tiles() ? KernelLayout() : choose_layout(flat, buffers, tier, variant);
+    TileProgram& flat = suited->program;
+    const KernelLayout layout =
+        flat.has_tiles() ? KernelLayout() : choose_layout(flat, buffers, tier, suited->crosses, variant);
     const auto is_always_preferred = [&](const Variant& faster) {
       return faster.requirements.follows_from(variant.requirements);
     };
@@ -118,7 +148,7 @@ std::vector<Variant> lower_kernel(scalar::Module& module, const std::string& nam
     variant.starts_early = !program.has_tiles() && !program.trip.varies();
     if (variant.starts_early) Builder(function).call("await_earlier_kernels", {});
     if (flat.has_tiles()) {
-      const Geometry geometry = program.has_tiles() ? choose_geometry(flat, buffers, is_general) : transposing_geometry;
+      const Geometry geometry = choose_geometry(flat, buffers, is_general);
       write_tiles(module, function, variant, flat, first, buffers, geometry, !is_general);
     } else {
       write_rows(function, variant, flat, first, buffers, layout, tier);
@@ -127,7 +157,7 @@ std::vector<Variant> lower_kernel(scalar::Module& module, const std::string& nam
     place_barriers(function);
     variant.adopt(function);
     variant.number = std::ssize(module.functions) - 1;
-    if (!is_general) require_narrow_arguments(variant);
+    if (!has_wide_indices(tier)) require_narrow_arguments(variant);
     // Only writing it shows whether its constants fit.
     if (variant.requirements.is_impossible())
       module.functions.pop_back();

@@ -9,7 +9,7 @@ namespace ingot::codegen::cuda {
 enum class Effort : uint8_t {
   Least,  // only the variant that suits every call, for a kernel that is rarely run
   Dense,  // also those for dense tensors
-  Full,   // also one for column-major arguments
+  Full,   // also those for rare layouts and sizes
 };
 
 // Adds the kernel's variants to the module, fastest first. The last has no requirements.

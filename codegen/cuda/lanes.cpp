@@ -6,8 +6,6 @@ namespace {
 constexpr int log2_warp = 5;
 constexpr scalar::Flags uniform{.is_uniform = true};
 
-// Threads exchange words of 32 or 64 bits.
-DType word_for(DType dtype) { return byte_size(dtype) == 8 ? DType::U64 : DType::U32; }
 Expr to_word(Expr x) { return to_bits(x, word_for(x.dtype())); }
 
 // The state of another thread of the warp.
@@ -123,9 +121,14 @@ void Lanes::butterfly(const Reducer& reducer, const Accumulators& totals, Expr l
   builder_.loop(
       "level", index(0), levels, index(1),
       [&](Expr level) {
-        const std::vector<State> own = totals.get();
         const Expr distance = 1 << (level + index(log2_step_));
-        totals.add(reducer, [&](size_t i) { return shuffle("__shfl_xor_sync", own[i], distance); });
+        const Expr comes_first = reducer.is_symmetric() ? builder_.truth(true) : equal(thread_ & distance, 0);
+        std::vector<State> states = totals.get();
+        for (State& own : states) {
+          const State other = shuffle("__shfl_xor_sync", own, distance);
+          own = reducer.combine(select(comes_first, own, other), select(comes_first, other, own));
+        }
+        totals.set(states);
       },
       uniform);
 }
@@ -152,35 +155,31 @@ void Lanes::reduce(const Reducer& reducer, const Accumulators& totals) {
   });
 }
 
-Lanes::Prefix Lanes::scan_warp(const Reducer& reducer, const std::vector<State>& packets) {
-  const Expr lane = row_lane_ & (warp_lanes() - 1);
+Lanes::Prefix Lanes::scan_warp(const Reducer& reducer, const State& own) {
+  if (layout_.row.lanes == 1) return {reducer.identity(), own};
+  const Expr last = (1 << warp_levels()) - 1;
+  const Expr lane = row_lane_ & last;
   const auto of_lane = [&](const State& state, Expr other) {
-    if (layout_.row.lanes == 1) return state;
     return shuffle("__shfl_sync", state, (thread_ + (other - lane) * (1 << index(log2_step_))) & 31);
   };
   const auto earlier_by = [&](const State& state, Expr lanes) {
     return select(lane >= lanes, of_lane(state, lane - lanes), reducer.identity());
   };
-  const Accumulators running(builder_, packets, "running");
+  const Accumulators running(builder_, {own}, "running");
   builder_.loop(
       "level", index(0), warp_levels(), index(1),
       [&](Expr level) {
-        std::vector<State> states = running.get();
-        for (State& state : states) state = reducer.combine(earlier_by(state, 1 << level), state);
-        running.set(states);
+        const State state = running.get()[0];
+        running.set({reducer.combine(earlier_by(state, 1 << level), state)});
       },
       uniform);
-  Prefix prefix{.all = reducer.identity()};
-  for (const State& state : running.get()) {
-    prefix.before.push_back(reducer.combine(prefix.all, earlier_by(state, index(1))));
-    prefix.all = reducer.combine(prefix.all, of_lane(state, warp_lanes() - 1));
-  }
-  return prefix;
+  const State state = running.get()[0];
+  return {earlier_by(state, index(1)), of_lane(state, last)};
 }
 
-Lanes::Prefix Lanes::scan(const Reducer& reducer, const std::vector<State>& packets) {
-  Prefix prefix = scan_warp(reducer, packets);
-  const Accumulators all(builder_, {prefix.all});
+Lanes::Prefix Lanes::scan(const Reducer& reducer, const State& own) {
+  const Prefix in_warp = scan_warp(reducer, own);
+  const Accumulators all(builder_, {in_warp.all});
   const Accumulators earlier_warps(builder_, {reducer.identity()}, "earlier_warps");
   across_warps(all, [&](const Board& board, Expr first) {
     all.set({board.read(0, first)});
@@ -189,9 +188,7 @@ Lanes::Prefix Lanes::scan(const Reducer& reducer, const std::vector<State>& pack
       all.add(reducer, [&](size_t) { return board.read(0, thread); });
     });
   });
-  const State start = earlier_warps.get()[0];
-  for (State& state : prefix.before) state = reducer.combine(start, state);
-  return {prefix.before, all.get()[0]};
+  return {reducer.combine(earlier_warps.get()[0], in_warp.before), all.get()[0]};
 }
 
 }  // namespace ingot::codegen::cuda

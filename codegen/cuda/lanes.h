@@ -6,6 +6,9 @@
 
 namespace ingot::codegen::cuda {
 
+// Threads exchange words of 32 or 64 bits.
+inline DType word_for(DType dtype) { return byte_size(dtype) == 8 ? DType::U64 : DType::U32; }
+
 // States in variables, so that loops and branches can change them.
 class Accumulators {
  public:
@@ -31,15 +34,11 @@ class Lanes {
   // Gives every lane of a row the combination of all of them, for each of the thread's rows.
   void reduce(const Reducer& reducer, const Accumulators& totals);
 
-  // How many lanes of a row one warp has.
-  Expr warp_lanes() { return (1 << warp_levels()).named("warp_lanes"); }
-
   struct Prefix {
-    std::vector<State> before;  // each of the thread's packets
-    State all;
+    State before, all;
   };
-  // Of a blocked row, from the combination of each of the thread's packets.
-  Prefix scan(const Reducer& reducer, const std::vector<State>& packets);
+  // Combines the states of the earlier lanes of a row, and those of all.
+  Prefix scan(const Reducer& reducer, const State& own);
 
  private:
   // Shared memory with a place for each state of each thread.
@@ -62,7 +61,7 @@ class Lanes {
   // From a thread to the same one of the next warp of its row.
   Expr warp_step();
   void butterfly(const Reducer& reducer, const Accumulators& totals, Expr levels);
-  Prefix scan_warp(const Reducer& reducer, const std::vector<State>& packets);
+  Prefix scan_warp(const Reducer& reducer, const State& own);
   // Where a row has several warps, posts the totals and visits the same thread of the first warp.
   using Visit = std::function<void(const Board& board, Expr thread)>;
   void across_warps(const Accumulators& totals, const Visit& visit);

@@ -1,11 +1,11 @@
 #include "codegen/cuda/layout.h"
 
-#include <ingot/module.h>
-
 #include <algorithm>
 #include <bit>
 
-#include "codegen/lower/registers.h"
+#include "codegen/cuda/blocks.h"
+#include "codegen/cuda/crossing.h"
+#include "codegen/lower/centred_sum.h"
 
 namespace ingot::codegen::cuda {
 namespace {
@@ -16,18 +16,14 @@ constexpr int access_bytes = 16;
 constexpr int warp = 32;
 constexpr int usual_threads = 256;
 constexpr int most_threads = 1024;
-// Enough to fill the largest GPUs. It is no property of the device, so that a sum has the same order on all of them.
-constexpr int enough_blocks = 1024;
-constexpr int most_partials = 32;  // for each lane of a block that gathers the totals of splits
-static_assert(enough_blocks <= INGOT_COUNTER_COUNT);
 // What a thread has in flight to hide the latency of memory.
 constexpr int map_bytes = 32;
 constexpr int row_bytes = 64;
 // A block of 1024 threads has 64 registers for each.
 constexpr int on_chip_bytes = 128;
+constexpr int redealt_bytes = 64;  // for each thread
 constexpr int most_points = 16;
 constexpr int few_points = 4;
-constexpr int longest_short_row = 32;
 // More unrolled work than this only costs compile time.
 constexpr int most_instructions = 2500;
 
@@ -65,12 +61,13 @@ bool is_all_pairs(const TileProgram& program) {
 
 class Chooser {
  public:
-  Chooser(const TileProgram& program, std::span<const Buffer> buffers, Tier tier, Variant& variant)
-      : program_(program), buffers_(buffers), tier_(tier), variant_(variant) {}
+  Chooser(const TileProgram& program, std::span<const Buffer> buffers, Tier tier, bool crosses, Variant& variant)
+      : program_(program), buffers_(buffers), tier_(tier), variant_(variant), layout_{.crosses = crosses} {}
 
   KernelLayout run() {
     layout_.row_is_fastest = !program_.axes.empty() && program_.axes.back().role == Role::Row;
-    layout_.row_is_blocked = program_.has(TileOp::Kind::Scan);
+    layout_.is_on_chip = tier_ >= Tier::ShortRows && tier_ <= Tier::ScalarOnChip;
+    layout_.passes = layout_.is_on_chip ? row_passes(program_) : merged_row_passes(program_);
     width_ = is_vector(tier_) ? choose_width() : 1;
     if (program_.axes_with(Role::Row).empty())
       lay_out_map();
@@ -79,13 +76,21 @@ class Chooser {
     else
       lay_out_columns();
     layout_.grid_chunks = ceil_divide(grid_, layout_.grid.chunk());
-    if (program_.passes_over_row() > 0 && !is_on_chip(tier_)) sweeps_ == 1 ? split_rows() : split_rows_in_rounds();
-    variant_.blocks = has_totals_ ? TileAxis{program_.share}.extent() : layout_.grid_chunks * layout_.splits;
-    if (has_totals_) variant_.requirements.at_most(1, variant_.blocks);
+    choose_blocks(program_, layout_, variant_);
     return layout_;
   }
 
  private:
+  // Each column has accumulators of its own, which meet in shared memory.
+  int most_width() const {
+    if (layout_.passes.empty() || layout_.row_is_fastest) return most_points;
+    int widest = 4;
+    for (const RowPass& pass : layout_.passes)
+      for (const int op : pass.centred)
+        widest = std::max(widest, byte_size(program_.ops[CentredSum::match(program_, op)->value()].dtype));
+    return access_bytes / widest;
+  }
+
   int choose_width() {
     Requirements& requirements = variant_.requirements;
     const std::vector<Access> accesses = point_accesses(program_);
@@ -95,9 +100,7 @@ class Chooser {
       if (stride_along(access.offset, last.index) == Size(1))
         widest = std::max(widest, byte_size(buffers_[access.buffer].dtype));
     if (is_all_pairs(program_)) widest = std::max(widest, 4);
-    // Each column has accumulators of its own, which meet in shared memory.
-    const int most = program_.passes_over_row() > 0 && !layout_.row_is_fastest ? 4 : most_points;
-    const int width = std::min({access_bytes / std::max(widest, 1), most, affordable_points(program_)});
+    const int width = std::min({access_bytes / std::max(widest, 1), most_width(), affordable_points(program_)});
     if (widest == 0 || (width == 1 && widest < access_bytes)) requirements.equal(0, 1);
     requirements.equal(remainder(last.extent(), width), 0);
     for (const Access& access : accesses)
@@ -144,10 +147,30 @@ class Chooser {
       for (const TileOp& op : program_.ops) loaded += op.kind == TileOp::Kind::Total ? byte_size(op.dtype) : 0;
       bytes *= 2;
     }
-    const int most = tier_ == Tier::General || tier_ == Tier::ShortRows ? few_points : most_points;
-    const int points = std::min({floor_power(bytes / std::max(loaded, 4)), floor_power(bytes / std::max(all_loads, 1)),
-                                 most, affordable_points(program_)});
+    const int points =
+        std::min({floor_power(bytes / std::max(loaded, 4)), floor_power(bytes / std::max(all_loads, 1)),
+                  floor_power(redealt_bytes / widest_redealt()), most_points_of_tier(), affordable_points(program_)});
     return std::max(points / width_, 1);
+  }
+
+  // Wide indices and centred sums need registers for each point. A scan needs all points to make up for its waits.
+  int most_points_of_tier() const {
+    if (tier_ == Tier::ShortRows) return few_points;
+    if (is_scan_) return most_points;
+    if (tier_ == Tier::General) return few_points;
+    const bool is_centred = !layout_.passes.empty() && !layout_.passes[0].centred.empty();
+    return tier_ == Tier::Large || (tier_ == Tier::Scalar && is_centred) ? most_points / 2 : most_points;
+  }
+
+  // In bytes, of the values that go through shared memory.
+  int widest_redealt() const {
+    std::vector<int> ops = layout_.crosses ? loads_across(program_) : std::vector<int>();
+    for (const TileStore& store : program_.stores)
+      if (layout_.crosses && goes_across(program_, store)) ops.push_back(store.value);
+    if (is_scan_) ops.push_back(layout_.passes[0].accumulated[0]);
+    int widest = 1;
+    for (const int op : ops) widest = std::max(widest, byte_size(program_.ops[op].dtype));
+    return widest;
   }
 
   void set_lanes(Spread& spread, const std::string& name, const Size& at_least) {
@@ -172,21 +195,36 @@ class Chooser {
     layout_.most_threads = usual_threads;
   }
 
+  int most_row_lanes(int points) const {
+    if (tier_ == Tier::ShortRows) return longest_short_row() / points;
+    if (layout_.is_on_chip) return has_totals_ ? most_threads / 2 : most_threads;
+    return usual_threads;
+  }
+
+  // A plain reduction does well with many points to a thread, as long as half of them exist.
+  int longest_short_row() const { return program_.passes_over_row() > 1 || is_scan_ || has_totals_ ? 32 : 8; }
+
+  void require_one_chunk(int points) {
+    variant_.requirements.at_most(row_, points);
+    variant_.requirements.at_most(1, row_);
+  }
+
   void lay_out_rows() {
     Spread& row = layout_.row;
-    row = {.packets = packets_for(is_on_chip(tier_) ? on_chip_bytes : row_bytes), .width = width_};
-    // A row that is seldom split has a block as large as can be.
-    int most_lanes = has_totals_ ? most_threads / 2 : sweeps_ > 1 ? most_threads : usual_threads;
-    if (tier_ == Tier::ShortRows) most_lanes = longest_short_row / row.packets;
-    if (is_on_chip(tier_)) {
-      variant_.requirements.at_most(row_, most_lanes * row.packets * row.width);
-      variant_.requirements.at_most(1, row_);
-    }
-    const Size needed = min(ceil_divide(row_, row.packets * row.width), most_lanes);
+    row = {.packets = packets_for(layout_.is_on_chip ? on_chip_bytes : row_bytes), .width = width_};
+    const int points = row.packets * row.width;
+    const int most_lanes = most_row_lanes(points);
+    if (layout_.is_on_chip) require_one_chunk(most_lanes * points);
+    // A scan waits in each of its trips, so none is left nearly empty. A row that may be split has all lanes.
+    const Size trips = is_scan_ && !layout_.is_on_chip
+                           ? min(max(ceil_divide(row_, most_lanes * points), 1), fewest_split_chunks - 1)
+                           : 1;
+    const Size needed = min(ceil_divide(row_, trips * points), most_lanes);
     set_lanes(row, "row_lanes", needed);
     const Size whole_power = row.lanes;
     // A row that has a block to itself needs only whole warps.
-    if (most_lanes > usual_threads) row.lanes = min(row.lanes, max(ceil_divide(needed, warp) * warp, usual_threads));
+    if (most_lanes > usual_threads || is_scan_)
+      row.lanes = min(row.lanes, max(ceil_divide(needed, warp) * warp, usual_threads / 2));
     trim(row, row_);
     set_lanes(layout_.grid, "grid_lanes", max(floor_divide(usual_threads, whole_power), 1));
     variant_.threads = layout_.grid.lanes * row.lanes;
@@ -197,39 +235,15 @@ class Chooser {
   void lay_out_columns() {
     layout_.grid.width = width_;
     layout_.row = {.packets = packets_for(row_bytes), .width = 1};
+    if (layout_.is_on_chip)
+      require_one_chunk(std::min(longest_short_row(), layout_.row.packets * usual_threads / warp));
     const Size columns = variant_.power_of_two("columns", min(ceil_divide(grid_, width_), warp)).value;
     set_lanes(layout_.row, "row_lanes",
               min(ceil_divide(row_, layout_.row.packets), floor_divide(usual_threads, columns)));
-    trim(layout_.row, row_);
+    if (!layout_.crosses) trim(layout_.row, row_);
     set_lanes(layout_.grid, "grid_lanes", min(floor_divide(usual_threads, layout_.row.lanes), usual_threads));
     variant_.threads = usual_threads;
     layout_.most_threads = usual_threads;
-  }
-
-  // Each block gets a few trips, unless that leaves too few blocks.
-  void split_rows() {
-    constexpr int fewest_trips = 2;
-    const Size by_grid = floor_divide(enough_blocks, max(layout_.grid_chunks, 1));
-    constexpr int too_few_blocks = 256;
-    const Size chunks = floor_divide(row_, layout_.row.chunk());
-    const Size by_row =
-        max(floor_divide(chunks, fewest_trips), min(chunks, floor_divide(too_few_blocks, max(layout_.grid_chunks, 1))));
-    layout_.splits = max(min(min(by_grid, by_row), layout_.row.lanes * most_partials), 1);
-    if (!program_.part.varies()) return;
-    const Size parts = TileAxis{program_.part}.extent();
-    layout_.splits = max(parts, layout_.splits - parts * enough_blocks);
-  }
-
-  // A launch for each sweep pays only where a block to a row would leave most of the GPU idle for long.
-  void split_rows_in_rounds() {
-    constexpr int fewest_chunks = 8;
-    const int enough = layout_.most_threads > usual_threads ? enough_blocks / 4 : enough_blocks;
-    const Size chunks = floor_divide(row_, layout_.row.chunk());
-    const Size by_grid = floor_divide(enough, max(layout_.grid_chunks, 1));
-    const Size by_row = min(chunks, floor_divide(chunks, fewest_chunks) * enough);
-    layout_.splits = max(min(min(by_grid, by_row), layout_.row.lanes * most_partials), 1);
-    variant_.rounds = 1 + min(layout_.splits - 1, 1) * (sweeps_ - 1);
-    if (variant_.rounds != 1) layout_.round = Variant::round_variable();
   }
 
   const TileProgram& program_;
@@ -239,8 +253,7 @@ class Chooser {
   Size grid_ = program_.extent(Role::Grid);
   Size row_ = program_.extent(Role::Row);
   bool has_totals_ = program_.share.varies();
-  // A scan of a row that is split first adds up each part.
-  int sweeps_ = program_.passes_over_row() + (program_.has(TileOp::Kind::Scan) ? 1 : 0);
+  bool is_scan_ = program_.has(TileOp::Kind::Scan);
   int width_ = 1;
   KernelLayout layout_;
 };
@@ -261,8 +274,9 @@ void order_axes(TileProgram& addressed) {
     std::ranges::stable_partition(addressed.axes, [](const TileAxis& axis) { return axis.role == Role::Row; });
 }
 
-KernelLayout choose_layout(const TileProgram& program, std::span<const Buffer> buffers, Tier tier, Variant& variant) {
-  return Chooser(program, buffers, tier, variant).run();
+KernelLayout choose_layout(const TileProgram& program, std::span<const Buffer> buffers, Tier tier, bool crosses,
+                           Variant& variant) {
+  return Chooser(program, buffers, tier, crosses, variant).run();
 }
 
 }  // namespace ingot::codegen::cuda

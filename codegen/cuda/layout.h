@@ -7,7 +7,7 @@
 // row is replicated over the row's lanes.
 #pragma once
 
-#include "codegen/lower/variant.h"
+#include "codegen/lower/registers.h"
 
 namespace ingot::codegen::cuda {
 
@@ -21,29 +21,32 @@ struct Spread {
   Size chunk() const { return lanes * packets * width; }
 };
 
-// The kinds of variant, in the order in which a call tries them.
+// The kinds of variant.
 enum class Tier : uint8_t {
-  Transposing,   // as Scalar, with the two axes that are read and written along both long enough for tiles
+  Crossing,      // as Scalar, for a program whose accesses run along two axes
   ShortRows,     // as ScalarOnChip, and the row is so short that a thread takes few points of it
   VectorOnChip,  // as Vector, and the whole row is one chunk
   ScalarOnChip,
   Vector,       // as Scalar, and accesses are 16 bytes wide
   Scalar,       // dense tensors and 32-bit indices
   ColumnMajor,  // as Scalar, but the matrices that are given lie transposed
+  Large,        // dense tensors
   General,      // anything
 };
 
-inline bool is_on_chip(Tier tier) { return tier >= Tier::ShortRows && tier <= Tier::ScalarOnChip; }
 inline bool is_vector(Tier tier) { return tier == Tier::VectorOnChip || tier == Tier::Vector; }
+inline bool has_wide_indices(Tier tier) { return tier >= Tier::Large; }
 
 struct KernelLayout {
   Spread grid, row;
   bool row_is_fastest = false;
-  // For a scan, a warp's packets of the row follow each other, so packet and warp change places in the position.
-  bool row_is_blocked = false;
+  bool is_on_chip = false;  // the whole row is one chunk
+  bool crosses = false;     // some accesses run along the row, though the lanes follow the grid
+  std::vector<RowPass> passes;
   Size grid_chunks;
-  Size splits = 1;  // blocks that share a chunk of the grid, each with a part of its rows
-  Size round = 0;   // split rows take a launch for each sweep over them
+  Size splits = 1;           // blocks that share a chunk of the grid, each with a part of its rows
+  Size splits_in_round = 1;  // a last round that only stores has one for each chunk
+  Size round = 0;            // split rows take a launch for each pass
   int most_threads = 0;
 };
 
@@ -55,6 +58,7 @@ int affordable_points(const TileProgram& program);
 void order_axes(TileProgram& addressed);
 
 // For an addressed program. Fills in the variant's geometry, and adds what the layout needs to its requirements.
-KernelLayout choose_layout(const TileProgram& program, std::span<const Buffer> buffers, Tier tier, Variant& variant);
+KernelLayout choose_layout(const TileProgram& program, std::span<const Buffer> buffers, Tier tier, bool crosses,
+                           Variant& variant);
 
 }  // namespace ingot::codegen::cuda

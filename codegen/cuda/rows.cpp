@@ -1,9 +1,11 @@
 #include "codegen/cuda/rows.h"
 
+#include <algorithm>
+
+#include "codegen/cuda/blocks.h"
 #include "codegen/cuda/carried.h"
 #include "codegen/cuda/preface.h"
-#include "codegen/cuda/splits.h"
-#include "codegen/lower/addressing.h"
+#include "codegen/cuda/scan.h"
 
 namespace ingot::codegen::cuda {
 namespace {
@@ -15,14 +17,15 @@ constexpr scalar::Flags uniform{.is_uniform = true};
 
 class KernelWriter {
  public:
-  KernelWriter(const Registers::Setting& setting, const KernelLayout& layout, Tier tier)
-      : setting_(setting), layout_(layout), tier_(tier), lanes_(setting.parameters, layout) {}
+  KernelWriter(const Registers::Setting& setting, const KernelLayout& layout)
+      : setting_(setting), layout_(layout), lanes_(setting.parameters, layout), chunks_(setting, layout, lanes_) {
+    if (program_.has(TileOp::Kind::Scan)) scan_.emplace(setting, layout, lanes_, chunks_);
+  }
 
   void write(const TileProgram* preface) {
-    const Expr block = convert(builder_.symbol("blockIdx.x", {DType::U32}), setting_.parameters.index_dtype());
-    splits_ = index(layout_.splits, "splits");
-    split_ = divide_nonnegative(Code::Remainder, block, splits_).named("split");
-    if (!program_.share.varies()) enter(divide_nonnegative(Code::Divide, block, splits_).named("grid_chunk"));
+    const Expr block = scan_ ? scan_->begin()
+                             : convert(builder_.symbol("blockIdx.x", {DType::U32}), setting_.parameters.index_dtype());
+    if (!program_.share.varies()) find_place(block);
     if (preface != nullptr) {
       if (!program_.share.varies() && !program_.trip.varies()) load_ahead_of(*preface);
       write_preface(setting_.parameters, *preface);
@@ -40,10 +43,32 @@ class KernelWriter {
 
   Expr index(const Size& size, const std::string& name = {}) { return setting_.parameters.size(size, name); }
 
-  void enter(Expr grid_chunk) {
-    grid_chunk_ = grid_chunk;
-    grid_packets_ =
-        packets_of(Role::Grid, grid_chunk * index(layout_.grid.chunk(), "grid_step"), {{}, builder_.truth(true)});
+  // Neighbouring blocks have neighbouring memory. In a scan they have different rows, and so wait less for each other.
+  void find_place(Expr block) {
+    const bool split_is_fastest = layout_.splits == 1 || (layout_.row_is_fastest && !scan_);
+    const Expr fastest = split_is_fastest ? splits() : index(max(layout_.grid_chunks, 1), "grid_chunks");
+    const Expr slow = divide_nonnegative(Code::Divide, block, fastest);
+    const Expr fast = divide_nonnegative(Code::Remainder, block, fastest);
+    enter({(split_is_fastest ? slow : fast).named("grid_chunk"), (split_is_fastest ? fast : slow).named("split")});
+  }
+
+  void enter(Block block) {
+    block_ = block;
+    chunks_.enter(block.grid_chunk);
+  }
+
+  Expr splits() { return index(layout_.splits_in_round, "splits"); }
+
+  // The loads that differ at every point. On chip they all go first, so that memory is waited for once.
+  std::vector<int> streamed_loads() const {
+    std::vector<int> loads;
+    for (int number = 0; number < std::ssize(program_.ops); ++number) {
+      const TileOp& op = program_.ops[number];
+      const auto is_spanned = [&](const TileAxis& axis) { return depends_on(op.index[0], axis.index); };
+      if (op.kind == TileOp::Kind::Load && op.operands.empty() && std::ranges::all_of(program_.axes, is_spanned))
+        loads.push_back(number);
+    }
+    return loads;
   }
 
   // These loads then wait for memory together with those of the preface. The builder makes none of them again.
@@ -60,17 +85,19 @@ class KernelWriter {
   void write_chunk() {
     Registers per_row(setting_, grid_packets_, layout_.grid.width);
     std::optional<Registers> on_chip;
-    if (is_on_chip(tier_)) on_chip.emplace(row_registers(index(0), per_row));
-    for (int number = 0; const RowPass& pass : row_passes(program_)) {
-      per_row.evaluate(pass.per_row);
-      layout_.row_is_blocked ? scan_row(pass, per_row) : reduce_row(pass, number++, per_row, on_chip);
+    if (layout_.is_on_chip && !scan_) {
+      on_chip.emplace(chunks_.along(index(0), per_row));
+      on_chip->evaluate(streamed_loads());
     }
+    if (scan_) scan_->write(block_, per_row);
+    for (int number = 0; number < std::ssize(layout_.passes) && !scan_; ++number) reduce_row(number, per_row, on_chip);
     for (const Total& total : totals_) {
       on_chip->evaluate(program_.ops[total.store.value].operands);
       total.columns.add(total.reducer,
                         [&](size_t point) { return total.reducer.of(*on_chip, static_cast<int>(point)); });
     }
-    per_row.store(final_stores(program_), equal(lanes_.row_lane(), 0));
+    const Expr is_writer = ends_without_joining(program_, layout_) ? equal(block_.split, 0) : builder_.truth(true);
+    per_row.store(final_stores(program_), is_writer & equal(lanes_.row_lane(), 0));
   }
 
   // The blocks take turns at the chunks of the grid. A thread has the same columns in each.
@@ -85,7 +112,7 @@ class KernelWriter {
         "grid_chunk", share, index(layout_.grid_chunks, "grid_chunks"),
         index(TileAxis{program_.share}.extent(), "shares"),
         [&](Expr grid_chunk) {
-          enter(grid_chunk);
+          enter({grid_chunk, index(0)});
           write_chunk();
         },
         uniform);
@@ -93,7 +120,7 @@ class KernelWriter {
     const KernelLayout turned{.grid = layout_.row, .row = layout_.grid, .most_threads = layout_.most_threads};
     Lanes across_rows(setting_.parameters, turned);
     const std::vector<Packet> packets =
-        packets_of(Role::Row, index(0), {{{program_.share, share}}, builder_.truth(true)});
+        chunks_.packets_of(Role::Row, index(0), {{{program_.share, share}}, builder_.truth(true)});
     for (const auto& [store, reducer, columns] : totals_) {
       const std::vector<State> states = columns.get();
       for (auto first = states.begin(); const Packet& packet : packets) {
@@ -101,7 +128,7 @@ class KernelWriter {
         first += width;
         across_rows.reduce(reducer, sums);
         Registers finished(setting_, {packet}, width);
-        finished.set(store.value, results_of(reducer, sums.get()));
+        finished.set(store.value, reducer.results(sums.get()));
         finished.store({&store, 1}, equal(lanes_.grid_lane(), 0));
       }
     }
@@ -132,85 +159,40 @@ class KernelWriter {
     outside.store(at_the_end, builder_.truth(true));
   }
 
-  static std::vector<Number> results_of(const Reducer& reducer, const std::vector<State>& states) {
-    std::vector<Number> results;
-    results.reserve(states.size());
-    for (const State& state : states) results.push_back(reducer.result(state));
-    return results;
-  }
-
-  // This thread's packets in the chunk that begins at `start`, within the points of `outer`.
-  std::vector<Packet> packets_of(Role role, Expr start, const Packet& outer) {
-    const bool is_row = role == Role::Row;
-    const Spread& spread = is_row ? layout_.row : layout_.grid;
-    const Expr lane = is_row ? lanes_.row_lane() : lanes_.grid_lane();
-    const std::vector<TileAxis> axes = program_.axes_with(role);
-    const bool is_blocked = is_row && layout_.row_is_blocked;
-    const bool is_exact = remainder(program_.extent(role), spread.chunk()) == 0 && program_.extent(role) != 0;
-    const Expr step = is_blocked ? lanes_.warp_lanes() : index(spread.lanes, is_row ? "row_lanes" : "grid_lanes");
-    const Expr packet = is_blocked ? (lane & -step) * spread.packets + (lane & (step - 1)) : lane;
-    const Expr first = start + packet * spread.width;
-    std::vector<Packet> packets(spread.packets, outer);
-    for (int number = 0; number < spread.packets; ++number) {
-      const Expr position = (first + step * (number * spread.width)).named(is_row ? "j" : "i");
-      if (!is_exact)
-        packets[number].exists =
-            outer.exists & (position < index(program_.extent(role), is_row ? "row_size" : "grid_size"));
-      const std::vector<Expr> coordinates = coordinates_at(position, axes, setting_.parameters);
-      for (size_t axis = 0; axis < axes.size(); ++axis)
-        packets[number].coordinates[axes[axis].index] = coordinates[axis];
+  void add_points(const Tally& tally, const Registers& chunk) const {
+    std::vector<State> totals = tally.totals.get();
+    for (int row = 0; row < layout_.grid.width; ++row) {
+      std::vector<int> points;
+      for (int point = row; point < chunk.size(); point += layout_.grid.width) points.push_back(point);
+      totals[row] = tally.reducer.add(totals[row], chunk, points);
     }
-    return packets;
-  }
-
-  Registers row_registers(Expr start, const Registers& per_row) {
-    return {setting_, packets_of(Role::Row, start, grid_packets_[0]), layout_.grid.width * layout_.row.width, &per_row};
-  }
-
-  // Splits take turns at the chunks, but for a scan each has a stretch of them.
-  void for_each_row_chunk(const Registers& per_row, const std::function<void(Registers&)>& body) {
-    const Size row = program_.extent(Role::Row);
-    const Expr step = index(layout_.row.chunk(), "row_step");
-    const auto visit = [&](Expr start) {
-      Registers chunk = row_registers(start, per_row);
-      body(chunk);
-    };
-    if (!layout_.row_is_blocked || layout_.splits == 1)
-      return builder_.loop("start", split_ * step, index(row, "row_size"), splits_ * step, visit, uniform);
-    const Expr stretch = index(ceil_divide(row, layout_.splits * layout_.row.chunk()), "split_chunks") * step;
-    builder_.loop("start", split_ * stretch, minimum((split_ + 1) * stretch, index(row, "row_size")), step, visit,
-                  uniform);
-  }
-
-  // Pairwise, over those of the chunk's points that belong to one of the thread's rows.
-  State combine_points(const Reducer& reducer, const Registers& chunk, int row) const {
-    std::vector<State> states;
-    for (int point = row; point < chunk.size(); point += layout_.grid.width) states.push_back(reducer.of(chunk, point));
-    for (size_t distance = 1; distance < states.size(); distance *= 2)
-      for (size_t i = 0; i + distance < states.size(); i += 2 * distance)
-        states[i] = reducer.combine(states[i], states[i + distance]);
-    return states[0];
+    tally.totals.set(totals);
   }
 
   // Where rows are split, each pass has a round of its own, and later rounds find its totals in memory.
-  void reduce_row(const RowPass& pass, int number, Registers& per_row, std::optional<Registers>& on_chip) {
+  void reduce_row(int number, Registers& per_row, std::optional<Registers>& on_chip) {
+    const RowPass& pass = layout_.passes[number];
+    per_row.evaluate(pass.per_row);
     std::vector<Tally> tallies;
-    for (const int op : pass.accumulated) {
-      const Reducer reducer(setting_, op);
+    const auto add_tally = [&](const Reducer& reducer) {
       tallies.push_back({reducer, {builder_, std::vector(per_row.size(), reducer.identity())}});
-    }
-    const auto visit = [&](Registers& chunk) {
-      chunk.evaluate(pass.inputs);
-      for (const Tally& tally : tallies)
-        tally.totals.add(tally.reducer,
-                         [&](size_t row) { return combine_points(tally.reducer, chunk, static_cast<int>(row)); });
-      chunk.store(pass.stores, builder_.truth(true));
     };
-    const Exchange exchange(setting_.parameters, layout_, lanes_, {grid_chunk_, split_}, tallies);
-    const bool is_last = number == program_.passes_over_row() - 1;
+    for (const int op : pass.accumulated) add_tally({setting_, op});
+    for (const int op : pass.centred) add_tally(Reducer(setting_, op).centred(*CentredSum::match(program_, op)));
+    const auto visit = [&](Registers& chunk, Expr start) {
+      chunks_.evaluate(chunk, start, pass.inputs);
+      for (const Tally& tally : tallies) add_points(tally, chunk);
+      chunks_.store(chunk, start, pass.stores);
+    };
+    const auto stream = [&](Expr start) {
+      Registers chunk = chunks_.along(start, per_row);
+      visit(chunk, start);
+    };
+    const Exchange exchange(setting_.parameters, layout_, lanes_, block_, tallies);
+    const bool is_last = number == std::ssize(layout_.passes) - 1;
     const auto finish_round = [&] {
       if (program_.part.varies()) leave_part(pass, tallies);
-      exchange.join();
+      if (!is_last || !ends_without_joining(program_, layout_)) exchange.join();
       if (is_last) return;
       exchange.post(index(0));
       builder_.leave();
@@ -218,79 +200,51 @@ class KernelWriter {
     builder_.when(
         is_last ? builder_.truth(true) : index(layout_.round, "round") <= number,
         [&] {
-          on_chip ? visit(*on_chip) : for_each_row_chunk(per_row, visit);
+          // Every other pass goes backwards, and so finds the end of the last in the cache.
+          on_chip ? visit(*on_chip, index(0)) : chunks_.for_each_of_row(block_.split, number % 2 == 1, stream);
           for (const Tally& tally : tallies) lanes_.reduce(tally.reducer, tally.totals);
-          builder_.when(splits_ > 1, finish_round, {}, uniform);
+          builder_.when(splits() > 1, finish_round, {}, uniform);
         },
         [&] { exchange.take(index(0)); }, uniform);
-    for (size_t i = 0; i < tallies.size(); ++i)
-      per_row.set(pass.accumulated[i], results_of(tallies[i].reducer, tallies[i].totals.get()));
+    for (size_t i = 0; i < pass.accumulated.size(); ++i)
+      per_row.set(pass.accumulated[i], tallies[i].reducer.results(tallies[i].totals.get()));
+    for (size_t i = 0; i < pass.centred.size(); ++i)
+      finish_centred(pass.centred[i], tallies[pass.accumulated.size() + i].totals.get(), per_row);
+  }
+
+  void finish_centred(int op, const std::vector<State>& states, Registers& per_row) {
+    const CentredSum sum = *CentredSum::match(program_, op);
+    per_row.evaluate(std::vector{sum.centre()});
+    const Expr has_terms = index(program_.extent(Role::Row), "row_size") > 0;
+    const Number zero = make_constant(builder_, 0.0, program_.ops[op].dtype);
+    std::vector<Number> results(states.size());
+    for (int row = 0; row < per_row.size(); ++row)
+      results[row] = select(has_terms, sum.about(states[row], per_row.at(sum.centre(), row)), zero);
+    per_row.set(op, results);
   }
 
   void leave_part(const RowPass& pass, std::span<const Tally> tallies) {
     const auto leave = [&] {
       Packet packet = grid_packets_[0];
-      packet.coordinates[program_.part] = split_;
+      packet.coordinates[program_.part] = block_.split;
       Registers part(setting_, {packet}, 1);
       for (size_t i = 0; i < tallies.size(); ++i)
-        part.set(pass.accumulated[i], results_of(tallies[i].reducer, tallies[i].totals.get()));
+        part.set(pass.accumulated[i], tallies[i].reducer.results(tallies[i].totals.get()));
       part.store(stores_of_parts(program_), equal(lanes_.row_lane(), 0));
       builder_.leave();
     };
     builder_.when(index(TileAxis{program_.part}.extent(), "parts") > 0, leave, {}, uniform);
   }
 
-  // The first round adds up each split. The second starts each from the totals of those before it.
-  void carry_across_splits(const RowPass& pass, const Registers& per_row, const Tally& carry) {
-    const Reducer reducer(setting_, pass.accumulated[0]);
-    const Exchange exchange(setting_.parameters, layout_, lanes_, {grid_chunk_, split_}, {&carry, 1});
-    const auto add_up = [&] {
-      for_each_row_chunk(per_row, [&](Registers& chunk) {
-        chunk.evaluate(pass.inputs);
-        carry.totals.add(carry.reducer, [&](size_t) { return carry.reducer.adopt(combine_points(reducer, chunk, 0)); });
-      });
-      lanes_.reduce(carry.reducer, carry.totals);
-      exchange.post(split_);
-      builder_.leave();
-    };
-    builder_.when(equal(index(layout_.round, "round"), 0), add_up, {}, uniform);
-    exchange.gather(split_);
-  }
-
-  void scan_row(const RowPass& pass, const Registers& per_row) {
-    const int op = pass.accumulated[0];
-    const Reducer reducer(setting_, op);
-    const Reducer wide = reducer.widened();
-    const Accumulators carry(builder_, {wide.identity()});
-    builder_.when(splits_ > 1, [&] { carry_across_splits(pass, per_row, {wide, carry}); }, {}, uniform);
-    for_each_row_chunk(per_row, [&](Registers& chunk) {
-      chunk.evaluate(pass.inputs);
-      const int width = layout_.row.width;
-      std::vector<State> running;
-      std::vector<State> packets;
-      for (int point = 0; point < chunk.size(); ++point) {
-        const State own = reducer.of(chunk, point);
-        running.push_back(point % width == 0 ? own : reducer.combine(running.back(), own));
-        if (point % width == width - 1) packets.push_back(running.back());
-      }
-      const auto [before, all] = lanes_.scan(reducer, packets);
-      const State start = reducer.adopt(carry.get()[0]);
-      carry.set({wide.combine(carry.get()[0], wide.adopt(all))});
-      for (int point = 0; point < chunk.size(); ++point)
-        running[point] = reducer.combine(reducer.combine(start, before[point / width]), running[point]);
-      chunk.set(op, results_of(reducer, running));
-      chunk.store(pass.stores, builder_.truth(true));
-    });
-  }
-
   const Registers::Setting& setting_;
   const TileProgram& program_ = setting_.program;
   Builder& builder_ = setting_.parameters.builder();
   const KernelLayout& layout_;
-  Tier tier_;
   Lanes lanes_;
-  Expr splits_, split_, grid_chunk_;
-  std::vector<Packet> grid_packets_;
+  Chunks chunks_;
+  const std::vector<Packet>& grid_packets_ = chunks_.grid_packets();
+  std::optional<Scan> scan_;
+  Block block_;
   std::vector<Total> totals_;
 };
 
@@ -299,10 +253,12 @@ class KernelWriter {
 void write_rows(scalar::Function& function, Variant& variant, const TileProgram& program, const TileProgram* preface,
                 std::span<const Buffer> buffers, const KernelLayout& layout, Tier tier) {
   function.most_threads = layout.most_threads;
+  // Left alone, the compiler keeps the places of all points in registers.
+  if (layout.crosses && !has_wide_indices(tier)) function.resident_blocks = 4;
   Builder builder(function);
-  KernelParameters parameters(builder, variant, buffers, program, tier == Tier::General ? DType::I64 : DType::I32);
+  KernelParameters parameters(builder, variant, buffers, program, has_wide_indices(tier) ? DType::I64 : DType::I32);
   const Registers::Setting setting{program, parameters, Processor::Gpu, is_vector(tier)};
-  KernelWriter(setting, layout, tier).write(preface);
+  KernelWriter(setting, layout).write(preface);
 }
 
 }  // namespace ingot::codegen::cuda

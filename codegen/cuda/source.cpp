@@ -59,10 +59,10 @@ void SourceText::take_from(scalar::Module& module) {
 }
 
 void SourceText::add_kernel(const scalar::Module& module, const scalar::Function& kernel) {
-  // About a second of NVRTC's time.
-  constexpr size_t full_unit = 6000;
-  if (units_.empty() || units_.back().instructions >= full_unit) units_.push_back({std::ssize(kernel_names_)});
-  units_.back().instructions += kernel.instructions.size();
+  // Small enough to keep two cores busy to the end.
+  constexpr int64_t full_unit = work_in_a_second * 2 / 3;
+  if (units_.empty() || units_.back().work >= full_unit) units_.push_back({std::ssize(kernel_names_)});
+  units_.back().work += work_of_compiling(kernel);
   units_.back().kernels += print_kernel(module, kernel, line_info_);
   kernel_names_.push_back(kernel.name);
 }

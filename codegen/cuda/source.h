@@ -5,6 +5,10 @@
 
 namespace ingot::codegen::cuda {
 
+// An estimate of what a kernel costs NVRTC, and about how much of that it does in a second.
+inline int64_t work_of_compiling(const scalar::Function& kernel) { return std::ssize(kernel.instructions) + 300; }
+constexpr int64_t work_in_a_second = 6000;
+
 // How #line directives name a graph file. NVRTC would put its working folder before a relative path, so the form that
 // tells nothing of this machine is /NAME.
 enum class LineInfo : uint8_t { None, WholePath, NameOnly };
@@ -14,7 +18,7 @@ class SourceText {
  public:
   struct Unit {
     int64_t first_kernel = 0;
-    size_t instructions = 0;
+    int64_t work = 0;
     std::string kernels;
   };
 

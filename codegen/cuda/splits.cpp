@@ -1,6 +1,20 @@
 #include "codegen/cuda/splits.h"
 
+#include <algorithm>
+
 namespace ingot::codegen::cuda {
+namespace {
+
+// Each is a wait for the cache, at the very end of the kernel.
+constexpr int gathered_by_a_lane = 4;
+// More would take registers from the whole kernel.
+constexpr int words_in_flight = 16;
+
+}  // namespace
+
+Size rows_of_all_splits(const KernelLayout& layout) {
+  return layout.grid_chunks * layout.grid.chunk() * layout.splits * min(layout.splits - 1, 1);
+}
 
 Exchange::Exchange(KernelParameters& parameters, const KernelLayout& layout, Lanes& lanes, Block block,
                    std::span<const Tally> tallies)
@@ -10,8 +24,7 @@ Exchange::Exchange(KernelParameters& parameters, const KernelLayout& layout, Lan
       lanes_(lanes),
       block_(block),
       tallies_(tallies) {
-  // No more than the rows of all blocks, and none at all where rows are not split.
-  const Size count = layout.grid_chunks * layout.grid.chunk() * layout.splits * min(layout.splits - 1, 1);
+  const Size count = rows_of_all_splits(layout);
   for (const Tally& tally : tallies) posted_.push_back(StateArray::in_scratch(tally.reducer, parameters, count));
 }
 
@@ -37,30 +50,56 @@ void Exchange::take(Expr split) const {
   }
 }
 
-void Exchange::gather(Expr count) const {
-  for (size_t i = 0; i < tallies_.size(); ++i) {
-    const Tally& tally = tallies_[i];
+void Exchange::gather(Expr first, Expr count, Expr spacing) const {
+  int words = 0;
+  for (const Tally& tally : tallies_) {
     tally.totals.set(std::vector(layout_.grid.width, tally.reducer.identity()));
-    builder_.loop("other_split", lanes_.row_lane(), count, index(layout_.row.lanes), [&](Expr split) {
-      tally.totals.add(tally.reducer,
-                       [&](size_t row) { return posted_[i].load(place(split, row), {.is_volatile = true}); });
-    });
-    lanes_.reduce(tally.reducer, tally.totals);
+    words += layout_.grid.width * static_cast<int>(tally.reducer.identity().size());
   }
+  const int at_once = std::clamp(words_in_flight / std::max(words, 1), 1, gathered_by_a_lane);
+  const Expr lanes = index(layout_.row.lanes);
+  const auto gather_some = [&](Expr start) {
+    for (int number = 0; number < at_once; ++number) {
+      const Expr member = start + lanes * number + lanes_.row_lane();
+      const Expr split = first + minimum(member, count - 1) * spacing;
+      for (size_t i = 0; i < tallies_.size(); ++i)
+        tallies_[i].totals.add(tallies_[i].reducer, [&](size_t row) {
+          const State posted = posted_[i].load(place(split, row), {.is_volatile = true});
+          return select(member < count, posted, tallies_[i].reducer.identity());
+        });
+    }
+  };
+  builder_.loop("start", index(0), count, lanes * at_once, gather_some, {.is_uniform = true});
+  for (const Tally& tally : tallies_) lanes_.reduce(tally.reducer, tally.totals);
 }
 
+// The blocks join in groups, the groups' last blocks in groups of those, and so on. A group has its first one's place.
 void Exchange::join() const {
-  post(block_.split);
-  leave_unless_last();
-  gather(index(layout_.splits));
+  const Expr splits = index(layout_.splits);
+  const Size group_size = layout_.row.lanes * gathered_by_a_lane;
+  const auto join_group = [&](Expr spacing) {
+    const auto rounded = [&](Expr step) { return divide_nonnegative(scalar::Code::Divide, block_.split, step) * step; };
+    const Expr first = rounded(spacing * index(group_size));
+    const Expr members =
+        minimum(divide_nonnegative(scalar::Code::Divide, splits - first - 1, spacing) + 1, index(group_size));
+    post(rounded(spacing));
+    leave_unless_last(block_.grid_chunk * splits + first + spacing - 1, members);
+    gather(first, members, spacing);
+  };
+  const scalar::Variable spacing = builder_.variable("spacing", index(1));
+  const auto join_level = [&](Expr) {
+    join_group(spacing.get());
+    spacing.set(spacing.get() * index(group_size));
+    builder_.when(spacing.get() >= splits, [&] { builder_.add(scalar::Code::Break, {}, {}); });
+  };
+  builder_.loop("level", index(0), splits, index(1), join_level, {.is_uniform = true, .may_break = true});
 }
 
-void Exchange::leave_unless_last() const {
+void Exchange::leave_unless_last(Expr counter, Expr members) const {
   builder_.barrier();
   const Expr is_last = builder_.array("is_last", DType::U32, 1, {.is_shared = true});
   builder_.when(equal(lanes_.thread(), 0), [&] {
-    const std::vector arguments{parameters_.counters(), convert(block_.grid_chunk, DType::U32),
-                                convert(index(layout_.splits), DType::U32)};
+    const std::vector arguments{parameters_.counters(), convert(counter, DType::U32), convert(members, DType::U32)};
     builder_.store(is_last, index(0), {builder_.call("counts_in_last", arguments, DType::U32)});
   });
   builder_.when(equal(builder_.load(is_last, index(0)), 0), [&] { builder_.leave(); });

@@ -11,28 +11,30 @@ struct Tally {
   Accumulators totals;
 };
 
+struct Block {
+  Expr grid_chunk, split;
+};
+
+// The rows of a chunk of the grid, counted for each block. None where rows are not split.
+Size rows_of_all_splits(const KernelLayout& layout);
+
 // Scratch memory with a place for each tally of each block. It lasts from one round of a kernel to the next.
 class Exchange {
  public:
-  struct Block {
-    Expr grid_chunk, split;
-  };
-
   Exchange(KernelParameters& parameters, const KernelLayout& layout, Lanes& lanes, Block block,
            std::span<const Tally> tallies);
 
   // Leaves the tallies in the place of a split, or takes them from there.
   void post(Expr split) const;
   void take(Expr split) const;
-  // Makes the tallies the combination of what the first `count` splits posted, in a fixed order.
-  void gather(Expr count) const;
-  // The last block to post gathers all, and is the only one to go on.
+  // The last block to post combines all in a fixed order, and is the only one to go on.
   void join() const;
 
  private:
   Expr index(const Size& size) const { return parameters_.size(size); }
   Expr place(Expr split, size_t row) const;
-  void leave_unless_last() const;
+  void leave_unless_last(Expr counter, Expr members) const;
+  void gather(Expr first, Expr count, Expr spacing) const;
 
   KernelParameters& parameters_;
   Builder& builder_;

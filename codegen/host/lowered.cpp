@@ -19,6 +19,24 @@ void swap_last_two(std::vector<T>& items) {
   std::swap(items[items.size() - 1], items[items.size() - 2]);
 }
 
+// Whether NVRTC's work on all variants of the program is within the budget, which it is taken from.
+bool affords_full_effort(const Program& program, int64_t& budget) {
+  return std::ranges::all_of(program.schedule->steps, [&](const Step& step) {
+    if (const auto* nested = std::get_if<RegionStep>(&step.work))
+      return affords_full_effort(nested->region->body, budget);
+    const auto* kernel = std::get_if<KernelStep>(&step.work);
+    if (kernel == nullptr || step.place != Place::Device) return true;
+    // It has no rare variants, and is too dear to write twice.
+    if (kernel->program.has_tiles()) return (budget -= cuda::work_in_a_second) >= 0;
+    scalar::Module trial;
+    const std::vector<Buffer>& buffers = program.schedule->buffers;
+    cuda::lower_kernel(trial, step.name, kernel->program, kernel->preface, buffers, cuda::Effort::Full);
+    if (kernel->shortcut) cuda::lower_kernel(trial, step.name, *kernel->shortcut, {}, buffers, cuda::Effort::Dense);
+    for (const scalar::Function& function : trial.functions) budget -= cuda::work_of_compiling(function);
+    return budget >= 0;
+  });
+}
+
 class Lowering {
  public:
   Lowering(const Program& program, const std::string& prefix, Modules& modules, cuda::Effort effort)
@@ -40,9 +58,7 @@ class Lowering {
         if (product->scale) lowered.scaling = lower_scaling(*product, step.place);
       }
       if (const auto* nested = std::get_if<RegionStep>(&step.work)) {
-        // The parameters of a body are mostly the entry's own temporaries.
-        lowered.body = std::make_shared<LoweredEntry>(
-            Lowering(nested->region->body, prefix_, modules_, cuda::Effort::Dense).run());
+        lowered.body = std::make_shared<LoweredEntry>(Lowering(nested->region->body, prefix_, modules_, effort_).run());
         lowered.first_assertion = std::ssize(entry_.assertions);
         std::ranges::copy(lowered.body->assertions, std::back_inserter(entry_.assertions));
       }
@@ -141,7 +157,9 @@ BufferView LoweredEntry::whole(int buffer) const {
 }
 
 LoweredEntry lower_entry(const Program& program, const std::string& prefix, Modules& modules) {
-  return Lowering(program, prefix, modules, cuda::Effort::Full).run();
+  int64_t budget = 3 * cuda::work_in_a_second;
+  const bool is_small = affords_full_effort(program, budget);
+  return Lowering(program, prefix, modules, is_small ? cuda::Effort::Full : cuda::Effort::Dense).run();
 }
 
 }  // namespace ingot::codegen::host

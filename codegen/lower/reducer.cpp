@@ -33,11 +33,6 @@ Reducer Reducer::combining(DType dtype) const {
   return other;
 }
 
-State select(Expr condition, State a, const State& b) {
-  for (size_t i = 0; i < a.size(); ++i) a[i] = select(condition, a[i], b[i]);
-  return a;
-}
-
 StateArray::StateArray(const Reducer& reducer, const std::function<Expr(DType)>& allocate) : like_(reducer.identity()) {
   for (const Expr part : like_) arrays_.push_back(allocate(stored_dtype(part.dtype())));
 }
@@ -67,6 +62,12 @@ Reducer Reducer::widened() const {
   return combining(is_float_sum ? python_dtype(dtype_) : dtype_);
 }
 
+Reducer Reducer::centred(const CentredSum& sum) const {
+  Reducer other = *this;
+  other.centred_ = sum;
+  return other;
+}
+
 State Reducer::adopt(State state) const {
   for (int part = 0; part < part_count(dtype_); ++part) state[part] = convert(state[part], held_dtype(dtype_));
   if (op_->kind == TileOp::Kind::ArgReduce) state[1] = convert(state[1], position_dtype_);
@@ -74,6 +75,7 @@ State Reducer::adopt(State state) const {
 }
 
 State Reducer::identity() const {
+  if (centred_) return centred_->identity(*builder_);
   // A running sum starts with its first element, which may be -0.
   const bool keeps_sign = op_->kind == TileOp::Kind::Scan && op_->op == Op::Add && is_inexact(dtype_);
   State state =
@@ -90,7 +92,18 @@ State Reducer::of(const Registers& registers, int point) const {
   return select(registers.exists(point), adopt(std::move(state)), identity());
 }
 
+State Reducer::add(const State& total, const Registers& registers, std::span<const int> points) const {
+  if (centred_) return centred_->add(total, registers, points);
+  std::vector<State> states;
+  for (const int point : points) states.push_back(of(registers, point));
+  for (size_t distance = 1; distance < states.size(); distance *= 2)
+    for (size_t i = 0; i + distance < states.size(); i += 2 * distance)
+      states[i] = combine(states[i], states[i + distance]);
+  return combine(total, states[0]);
+}
+
 State Reducer::combine(const State& earlier, const State& later) const {
+  if (centred_) return centred_->combine(earlier, later);
   if (op_->kind == TileOp::Kind::ArgReduce) return first_extreme(op_->op, dtype_, earlier, later, processor_);
   const bool is_by_parts = is_inexact(dtype_) && (op_->op == Op::Add || (op_->op == Op::Multiply && is_float(dtype_)));
   if (!is_by_parts)
@@ -106,6 +119,13 @@ State Reducer::combine(const State& earlier, const State& later) const {
 Number Reducer::result(const State& state) const {
   if (op_->kind == TileOp::Kind::ArgReduce) return {DType::I64, {convert(state[1], DType::I64)}};
   return {op_->dtype, combining(op_->dtype).adopt(state)};
+}
+
+std::vector<Number> Reducer::results(const std::vector<State>& states) const {
+  std::vector<Number> numbers;
+  numbers.reserve(states.size());
+  for (const State& state : states) numbers.push_back(result(state));
+  return numbers;
 }
 
 }  // namespace ingot::codegen

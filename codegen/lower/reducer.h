@@ -1,12 +1,9 @@
 // The state of a reduction or a scan, and how two states combine.
 #pragma once
 
-#include "codegen/lower/registers.h"
+#include "codegen/lower/centred_sum.h"
 
 namespace ingot::codegen {
-
-// A number's parts; for an ArgReduce, a value and its position.
-using State = std::vector<Expr>;
 
 class Reducer {
  public:
@@ -14,14 +11,21 @@ class Reducer {
 
   // One that keeps a sum of floats in 64 bits.
   Reducer widened() const;
+  // One that takes a centred sum before its centre is known.
+  Reducer centred(const CentredSum& sum) const;
   // From the state of another reducer of the same op.
   State adopt(State state) const;
 
   State identity() const;
   // Of one point's operands. The identity, where the point does not exist.
   State of(const Registers& registers, int point) const;
+  // Combines the total with several points, and those pairwise.
+  State add(const State& total, const Registers& registers, std::span<const int> points) const;
+  // Whether `combine` rounds alike in either order.
+  bool is_symmetric() const { return !centred_; }
   State combine(const State& earlier, const State& later) const;
   Number result(const State& state) const;
+  std::vector<Number> results(const std::vector<State>& states) const;
 
  private:
   Reducer combining(DType dtype) const;
@@ -31,6 +35,7 @@ class Reducer {
   DType dtype_;  // that it combines
   DType position_dtype_;
   Processor processor_;
+  std::optional<CentredSum> centred_;
 };
 
 // A reducer's states in memory, with an array for each part.
@@ -48,7 +53,5 @@ class StateArray {
   State like_;
   std::vector<Expr> arrays_;
 };
-
-State select(Expr condition, State a, const State& b);
 
 }  // namespace ingot::codegen

@@ -54,7 +54,7 @@ bool Registers::is_packed(const Size& offset, const Size& guard) const {
   return setting_.is_aligned && is_packable(setting_.program, offset, guard, width_);
 }
 
-void Registers::evaluate(std::span<const int> ops) {
+std::vector<bool> Registers::missing_for(std::span<const int> ops) const {
   const std::vector<TileOp>& program = setting_.program.ops;
   std::vector<bool> is_needed(program.size());
   for (const int op : ops) is_needed[op] = true;
@@ -63,6 +63,12 @@ void Registers::evaluate(std::span<const int> ops) {
     if (is_needed[op])
       for (const int operand : program[op].operands) is_needed[operand] = true;
   }
+  return is_needed;
+}
+
+void Registers::evaluate(std::span<const int> ops) {
+  const std::vector<TileOp>& program = setting_.program.ops;
+  const std::vector<bool> is_needed = missing_for(ops);
   // Loads go first where they can, so that they are all in flight before any is waited for.
   for (const bool is_early : {true, false}) {
     for (size_t number = 0; number < program.size(); ++number) {
@@ -184,6 +190,11 @@ void Registers::store(const TileStore& store, int first_point) {
     parameters.builder().store(parameters.buffer(store.buffer), offset,
                                {values.begin() + position, values.begin() + position + lanes});
   }
+}
+
+State select(Expr condition, State a, const State& b) {
+  for (size_t i = 0; i < a.size(); ++i) a[i] = select(condition, a[i], b[i]);
+  return a;
 }
 
 std::vector<RowPass> row_passes(const TileProgram& program) {

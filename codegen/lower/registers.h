@@ -34,6 +34,8 @@ class Registers {
 
   // Gives a reduction or a scan its values.
   void set(int op, std::vector<Number> values) { values_[op] = std::move(values); }
+  // By op: whether `evaluate` would have to compute it.
+  std::vector<bool> missing_for(std::span<const int> ops) const;
   // Computes these ops, and all that they need and that is not here yet.
   void evaluate(std::span<const int> ops);
   // Evaluates every stored value before it stores any.
@@ -56,12 +58,17 @@ class Registers {
   std::vector<std::vector<Number>> values_;  // by op, then by point
 };
 
+// Of a reduction or a scan: a number's parts; for an ArgReduce, a value and its position.
+using State = std::vector<Expr>;
+State select(Expr condition, State a, const State& b);
+
 // What one pass over the row does.
 struct RowPass {
   std::vector<int> per_row;       // ops that do not vary along the row, and that are known before the pass
   std::vector<int> accumulated;   // reductions, or the scan
   std::vector<int> inputs;        // their operands
   std::vector<TileStore> stores;  // all those that vary along the row come in the last pass, but for those of totals
+  std::vector<int> centred;       // sums of the next phase that it takes too, as centred_sum.h tells
 };
 std::vector<RowPass> row_passes(const TileProgram& program);
 // The stores that do not vary along the row: those of the whole row, and those of a part of it.

@@ -58,6 +58,15 @@ __device__ __forceinline__ float flushing_exp2(float x) {
 #endif
 }
 
+__device__ __forceinline__ float rough_reciprocal(float x) {
+#ifdef __CUDACC__
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+#else
+  return 1.0f / x;
+#endif
+}
+
 // Within 2.1 units in the last place. Both polynomials take fewer instructions than CUDA's choice of each coefficient.
 // They are minimax fits, of erf(x) / x - 1 below 1 and of log2(erfc(x)) above. The second falls for ever.
 __device__ __forceinline__ float short_erf(float x) {
@@ -118,12 +127,31 @@ __device__ __forceinline__ void await_earlier_kernels() {
 // Counts a block in, and hands what it wrote before its last barrier to the block that comes last. The counter wraps to
 // zero with that one.
 __device__ __forceinline__ uint32_t counts_in_last(uint32_t* counters, uint32_t index, uint32_t blocks) {
+  if (blocks == 1) return true;
   uint32_t earlier;
   asm volatile("atom.acq_rel.gpu.inc.u32 %0, [%1], %2;"
                : "=r"(earlier)
                : "l"(counters + index), "r"(blocks - 1)
                : "memory");
   return earlier == blocks - 1;
+}
+
+// Counts the blocks in the order in which they start. The counter wraps to zero with the last.
+__device__ __forceinline__ uint32_t draw_ticket(uint32_t* counters) { return atomicInc(counters, gridDim.x - 1); }
+
+// A word goes to other blocks beside its complement, in cleared memory. A pair that agrees is right even if only one
+// of the two has arrived, so there is no need for a flag or a fence.
+__device__ __forceinline__ void hand_over(volatile uint64_t* words, int64_t index, uint64_t word) {
+  words[index] = word;
+  words[index + 1] = ~word;
+}
+
+__device__ __forceinline__ uint64_t await_word(const volatile uint64_t* words, int64_t index) {
+  for (;;) {
+    const uint64_t word = words[index];
+    if (word == ~words[index + 1]) return word;
+    __nanosleep(40);
+  }
 }
 
 __device__ __forceinline__ float f16_to_f32(uint16_t bits) {

@@ -87,16 +87,34 @@ std::optional<std::vector<TileAxis>> joint_axes(const Trace& trace, const Candid
   return spans_all || shares_grid ? std::optional(own) : std::nullopt;
 }
 
-bool can_read_rows_twice(const std::vector<TileAxis>& axes) {
+// The points of the grid, and of a row.
+std::pair<Size, Size> extents_of(const std::vector<TileAxis>& axes) {
   const TileProgram shape{.axes = axes};
-  const std::optional<int64_t> rows = shape.extent(Role::Grid).constant();
-  const std::optional<int64_t> length = shape.extent(Role::Row).constant();
+  return {shape.extent(Role::Grid), shape.extent(Role::Row)};
+}
+
+bool can_read_rows_twice(const std::vector<TileAxis>& axes) {
+  const std::optional<int64_t> rows = extents_of(axes).first.constant();
+  const std::optional<int64_t> length = extents_of(axes).second.constant();
   return (length && *length <= short_row) || (axes.back().role == Role::Row && (!rows || *rows >= many_rows));
+}
+
+bool reads_new_rows(const Trace& trace, const Candidate& group) {
+  return std::ranges::any_of(trace.reads, [&](const Read& read) {
+    return !group.touched.contains(read.anchor) &&
+           std::ranges::count_if(read.index, &Size::varies) >= std::ssize(trace.axes);
+  });
 }
 
 class Grouping {
  public:
-  explicit Grouping(const PassOptions& options) : options_(options) {}
+  Grouping(std::span<const Trace> traces, const PassOptions& options) : options_(options) {
+    for (const Trace& trace : traces) {
+      if (trace.reduced.empty()) continue;
+      reduced_over_.emplace(trace.task.node, extents_of(trace.axes));
+      for (const Read& read : trace.reads) reduced_over_.emplace(read.anchor, extents_of(trace.axes));
+    }
+  }
 
   void add(const Cluster& cluster) {
     const Trace& first = *cluster.members[0].trace;
@@ -175,7 +193,10 @@ class Grouping {
     }
     const bool spans_row = std::ranges::any_of(
         *axes, [&](const TileAxis& axis) { return axis.role == Role::Row && map->takes(axis.index); });
-    if (phase > 0 && spans_row && !can_read_rows_twice(*axes))
+    // A second reduction of the same rows, as in a variance or a softmax, can often be taken along with the first.
+    const bool saves_traffic =
+        (phase > 1 || reduced_over_.contains({trace.task.node, extents_of(*axes)})) && !reads_new_rows(trace, group);
+    if (phase > 0 && spans_row && !can_read_rows_twice(*axes) && !saves_traffic)
       return "it needs a reduction that is split over the whole grid";
     if (group.op_count + trace.op_count > most_ops || buffers > most_buffers || (spans_row && phase >= most_sweeps) ||
         (!trace.reduced.empty() && group.reductions >= most_reductions))
@@ -224,6 +245,7 @@ class Grouping {
   std::vector<Candidate> groups_;
   std::map<Value, int> producers_;
   std::map<Value, std::vector<int>> readers_;
+  std::set<std::pair<Value, std::pair<Size, Size>>> reduced_over_;  // reductions and what they read, with their extents
 };
 
 }  // namespace
@@ -233,7 +255,7 @@ std::vector<Group> form_groups(std::span<const Task> tasks, const NodeMap<bool>&
   std::vector<Trace> traces;
   traces.reserve(tasks.size());
   for (const Task& task : tasks) traces.push_back(trace_alone(task, is_anchor));
-  Grouping grouping(options);
+  Grouping grouping(traces, options);
   for (const Cluster& cluster : form_clusters(traces)) grouping.add(cluster);
   return grouping.in_order();
 }

@@ -43,7 +43,7 @@ size_t occurrences(const std::string& code, const std::string& piece) {
 
 TEST_CASE("an elementwise kernel has 16-byte accesses, 32-bit indices and no division", "[cuda]") {
   const auto variants = variants_of("def f(x: f32[a, b, c]): return x + 1");
-  CHECK(names_of(variants) == "column_major general scalar vector");
+  CHECK(names_of(variants) == "column_major general large scalar vector");
   CHECK_THAT(variants.at("vector"),
              ContainsSubstring("Pack<float, 4>") && !ContainsSubstring("int64_t") && !ContainsSubstring(" / "));
   CHECK_THAT(variants.at("general"), ContainsSubstring("int64_t x_strides2_") && !ContainsSubstring("Pack"));
@@ -51,8 +51,23 @@ TEST_CASE("an elementwise kernel has 16-byte accesses, 32-bit indices and no div
 
 TEST_CASE("a row on chip is loaded once", "[cuda]") {
   const auto variants = variants_of("def f(x: f32[n, m]): return x / x.sum(1, keepdims=True)");
-  CHECK(names_of(variants) == "general scalar_on_chip short_rows vector vector_on_chip");
+  CHECK(names_of(variants) == "column_major general large scalar scalar_on_chip short_rows vector vector_on_chip");
   CHECK(2 * occurrences(variants.at("vector_on_chip"), "(x_ + ") == occurrences(variants.at("vector"), "(x_ + "));
+}
+
+TEST_CASE("a variance or a softmax reads rows that are not on chip once for its two reductions", "[cuda]") {
+  const auto loads = [](const std::string& result) {
+    return occurrences(variants_of("def f(x: f32[n, m]): return " + result).at("vector"), "(x_ + ");
+  };
+  CHECK(loads("x.var(0)") == loads("x.sum(0)"));
+  CHECK(loads("np.exp(x - x.max(0)).sum(0)") == loads("x.sum(0)"));
+  CHECK(loads("np.exp(x - x.min(0)).sum(0)") == 2 * loads("x.sum(0)"));
+}
+
+TEST_CASE("accesses along two axes meet in shared memory", "[cuda]") {
+  CHECK_THAT(variants_of("def f(x: f32[n, m]): return np.roll(x, 1, 1).T * 2").at("crossing"),
+             ContainsSubstring("__shared__"));
+  CHECK(variants_of("def f(x: f32[n, m], y: f32[n]): return x * y[:, None]").count("crossing") == 0);
 }
 
 TEST_CASE("variants that no call could choose are left out", "[cuda]") {

@@ -151,7 +151,19 @@ inline double __longlong_as_double(long long x) { return __builtin_bit_cast(doub
 // The generated prelude writes these in PTX.
 inline void await_earlier_kernels() { ingot::emulator::machine.has_waited = true; }
 inline unsigned counts_in_last(unsigned* counters, unsigned index, unsigned blocks) {
-  return atomicInc(counters + index, blocks - 1) == blocks - 1;
+  return blocks == 1 || atomicInc(counters + index, blocks - 1) == blocks - 1;
+}
+inline unsigned draw_ticket(unsigned* counters) { return atomicInc(counters, gridDim.x - 1); }
+inline void hand_over(unsigned long long* words, long long index, unsigned long long word,
+                      int line = __builtin_LINE()) {
+  if (words[index] != 0 || words[index + 1] != 0) ingot::emulator::machine.fault("words that were not cleared", line);
+  words[index] = word;
+  words[index + 1] = ~word;
+}
+// All earlier blocks have ended, so no wait could help.
+inline unsigned long long await_word(const unsigned long long* words, long long index, int line = __builtin_LINE()) {
+  if (words[index] != ~words[index + 1]) ingot::emulator::machine.fault("a wait for a later block", line);
+  return words[index];
 }
 using ingot::emulator::f16_to_f32;
 using ingot::emulator::f32_to_f16;

@@ -1,0 +1,91 @@
+#include "codegen/cuda/blocks.h"
+
+#include <ingot/module.h>
+
+#include <algorithm>
+
+namespace ingot::codegen::cuda {
+namespace {
+
+// Enough to fill the largest GPUs. It is no property of the device, so that a sum has the same order on all of them.
+constexpr int enough_blocks = 1024;
+static_assert(enough_blocks <= INGOT_COUNTER_COUNT);
+constexpr int few_blocks = 256;
+
+class Splitter {
+ public:
+  Splitter(const TileProgram& program, KernelLayout& layout, Variant& variant)
+      : program_(program), layout_(layout), variant_(variant) {}
+
+  void run() {
+    if (program_.has(TileOp::Kind::Scan)) return split_scan();
+    if (layout_.passes.size() > 1) return split_in_rounds();
+    set_splits(ends_without_joining(program_, layout_) ? chunks_ : splits_of_reduction(), 1);
+  }
+
+ private:
+  void set_splits(const Size& splits, int64_t rounds_if_split) {
+    layout_.splits_in_round = layout_.splits = splits;
+    variant_.blocks = layout_.grid_chunks * splits;
+    variant_.rounds = 1 + is_split() * (rounds_if_split - 1);
+    if (variant_.rounds != 1) layout_.round = Variant::round_variable();
+  }
+
+  Size is_split() const { return min(layout_.splits - 1, 1); }
+  Size is_early_round() const { return is_negative(layout_.round + 1 - variant_.rounds); }
+
+  // Centred sums take so many registers that only half as many blocks run at once.
+  Size splits_to_fill() const {
+    const int blocks = layout_.passes[0].centred.empty() ? enough_blocks : enough_blocks / 2;
+    return floor_divide(blocks, max(layout_.grid_chunks, 1));
+  }
+
+  // Each block gets a few trips, unless that leaves too few blocks.
+  Size splits_of_reduction() const {
+    constexpr int fewest_trips = 2;
+    const Size by_row = max(floor_divide(whole_chunks_, fewest_trips),
+                            min(whole_chunks_, floor_divide(few_blocks, max(layout_.grid_chunks, 1))));
+    const Size splits = max(min(splits_to_fill(), by_row), 1);
+    const Size parts = program_.part.varies() ? TileAxis{program_.part}.extent() : 0;
+    return max(parts, splits - parts * enough_blocks);
+  }
+
+  void split_in_rounds() {
+    const Size by_row = min(whole_chunks_, floor_divide(whole_chunks_, fewest_split_chunks) * enough_blocks);
+    set_splits(max(min(splits_to_fill(), by_row), 1), std::ssize(layout_.passes));
+    if (variant_.rounds == 1 || !ends_without_joining(program_, layout_)) return;
+    layout_.splits_in_round = max(layout_.splits, is_split() * (1 - is_early_round()) * chunks_);
+    variant_.blocks = layout_.grid_chunks * layout_.splits_in_round;
+  }
+
+  // A row is left whole, or has a block for each chunk. The first round only clears memory.
+  void split_scan() {
+    const Size stays_whole = is_negative(min(chunks_ - fewest_split_chunks, enough_blocks - 1 - layout_.grid_chunks));
+    set_splits(max((1 - stays_whole) * chunks_, 1), 2);
+    variant_.blocks = variant_.blocks - is_early_round() * max(variant_.blocks - few_blocks, 0);
+  }
+
+  const TileProgram& program_;
+  KernelLayout& layout_;
+  Variant& variant_;
+  Size row_ = program_.extent(TileAxis::Role::Row);
+  Size whole_chunks_ = floor_divide(row_, layout_.row.chunk());
+  Size chunks_ = max(ceil_divide(row_, layout_.row.chunk()), 1);
+};
+
+}  // namespace
+
+void choose_blocks(const TileProgram& program, KernelLayout& layout, Variant& variant) {
+  variant.blocks = program.share.varies() ? TileAxis{program.share}.extent() : layout.grid_chunks;
+  if (program.share.varies()) variant.requirements.at_most(1, variant.blocks);
+  if (!layout.passes.empty() && !layout.is_on_chip) Splitter(program, layout, variant).run();
+}
+
+// The first split can make the final stores, unless the others may still have to read what was there.
+bool ends_without_joining(const TileProgram& program, const KernelLayout& layout) {
+  const auto is_read = [&](const TileStore& store) { return program.loads(store.buffer); };
+  return !layout.passes.empty() && layout.passes.back().accumulated.empty() &&
+         std::ranges::none_of(final_stores(program), is_read);
+}
+
+}  // namespace ingot::codegen::cuda

@@ -1,0 +1,165 @@
+#include "codegen/cuda/chunks.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "codegen/cuda/crossing.h"
+#include "codegen/lower/addressing.h"
+
+namespace ingot::codegen::cuda {
+namespace {
+
+using Role = TileAxis::Role;
+
+constexpr int bytes_in_all_banks = 128;
+
+}  // namespace
+
+void Chunks::locate(Packet& packet, Role role, Expr position) const {
+  const std::vector<TileAxis> axes = program_.axes_with(role);
+  const std::vector<Expr> coordinates = coordinates_at(position, axes, setting_.parameters);
+  for (size_t axis = 0; axis < axes.size(); ++axis) packet.coordinates[axes[axis].index] = coordinates[axis];
+}
+
+void Chunks::enter(Expr grid_chunk) {
+  grid_start_ = grid_chunk * index(layout_.grid.chunk(), "grid_step");
+  grid_packets_ = packets_of(Role::Grid, grid_start_, {{}, grid_chunk.builder().truth(true)});
+}
+
+std::vector<Packet> Chunks::packets_of(Role role, Expr start, const Packet& outer) const {
+  const bool is_row = role == Role::Row;
+  const Spread& spread = is_row ? layout_.row : layout_.grid;
+  const bool is_exact = remainder(program_.extent(role), spread.chunk()) == 0 && program_.extent(role) != 0;
+  const Expr lanes = index(spread.lanes, is_row ? "row_lanes" : "grid_lanes");
+  const Expr first = start + (is_row ? lanes_.row_lane() : lanes_.grid_lane()) * spread.width;
+  std::vector<Packet> packets(spread.packets, outer);
+  for (int number = 0; number < spread.packets; ++number) {
+    const Expr position = (first + lanes * (number * spread.width)).named(is_row ? "j" : "i");
+    if (!is_exact)
+      packets[number].exists =
+          outer.exists & (position < index(program_.extent(role), is_row ? "row_size" : "grid_size"));
+    locate(packets[number], role, position);
+  }
+  return packets;
+}
+
+// It counts chunks, since a step by all splits' points could overflow.
+void Chunks::for_each_of_row(Expr split, bool is_backwards, const std::function<void(Expr start)>& body) const {
+  const Size count = ceil_divide(program_.extent(Role::Row), layout_.row.chunk());
+  const Expr chunks = index(count, "row_chunks");
+  const auto visit = [&](Expr chunk) {
+    body(((is_backwards ? chunks - 1 - chunk : chunk) * index(layout_.row.chunk(), "row_step")).named("start"));
+  };
+  if (count != 0 && layout_.splits_in_round == max(count, 1)) return visit(split);
+  split.builder().loop("row_chunk", split, chunks, index(layout_.splits_in_round, "splits"), visit,
+                       {.is_uniform = true});
+}
+
+Registers Chunks::along(Expr start, const Registers& per_row) const {
+  return {setting_, packets_of(Role::Row, start, grid_packets_[0]), layout_.grid.width * layout_.row.width, &per_row};
+}
+
+Registers Chunks::across(Expr start) const {
+  std::vector<Packet> packets(points(), {{}, start.builder().truth(true)});
+  for (int point = 0; point < points(); ++point) {
+    const auto [grid, row] = place_of(point, Deal::Across);
+    for (const auto& [role, position] :
+         {std::pair(Role::Grid, grid_start_ + grid), std::pair(Role::Row, start + row)}) {
+      packets[point].exists = packets[point].exists & (position < index(program_.extent(role)));
+      locate(packets[point], role, position);
+    }
+  }
+  return {setting_, packets, 1};
+}
+
+void Chunks::evaluate(Registers& along, Expr start, const std::vector<int>& ops) {
+  if (layout_.crosses) {
+    const std::vector<bool> is_missing = along.missing_for(ops);
+    std::vector<int> loads = loads_across(program_);
+    std::erase_if(loads, [&](int op) { return !is_missing[op]; });
+    Registers crossed = across(start);
+    crossed.evaluate(loads);
+    for (const int op : loads) redeal(op, crossed, along, Deal::Along);
+  }
+  along.evaluate(ops);
+}
+
+void Chunks::store(Registers& along, Expr start, std::span<const TileStore> stores) {
+  const Expr always = start.builder().truth(true);
+  if (!layout_.crosses) return along.store(stores, always);
+  std::vector<int> values;
+  std::vector<TileStore> straight;
+  std::vector<TileStore> turned;
+  for (const TileStore& store : stores) {
+    values.push_back(store.value);
+    (goes_across(program_, store) ? turned : straight).push_back(store);
+  }
+  evaluate(along, start, values);
+  along.store(straight, always);
+  Registers crossed = across(start);
+  for (const TileStore& store : turned) {
+    redeal(store.value, along, crossed, Deal::Across);
+    crossed.store({&store, 1}, always);
+  }
+}
+
+void Chunks::redeal(int op, const Registers& from, Registers& to, Deal to_deal) {
+  std::vector<State> states(points());
+  for (int point = 0; point < points(); ++point) states[point] = from.at(op, point).parts;
+  std::vector<Number> numbers;
+  for (const State& state : redeal(states, to_deal == Deal::Along ? Deal::Across : Deal::Along, to_deal))
+    numbers.push_back({program_.ops[op].dtype, state});
+  to.set(op, numbers);
+}
+
+Chunks::Place Chunks::place_of(int point, Deal deal) const {
+  const Spread& row = layout_.row;
+  if (deal == Deal::Runs) return {lanes_.grid_lane(), lanes_.row_lane() * points() + point};
+  if (deal == Deal::Along)
+    return {lanes_.grid_lane(),
+            (lanes_.row_lane() + index(row.lanes, "row_lanes") * (point / row.width)) * row.width + point % row.width};
+  const Expr log2_length = index(row.log2_lanes + std::countr_zero(static_cast<unsigned>(points())), "log2_row_step");
+  const Expr position = lanes_.thread() + point * layout_.most_threads;
+  return {position >> log2_length, position & (index(row.chunk(), "row_step") - 1)};
+}
+
+// The points lie in the order of the layout. A gap after each round of the banks keeps the other deals apart too.
+Expr Chunks::slot_of(int point, Deal deal, DType word) const {
+  const int log2_round = std::countr_zero(static_cast<unsigned>(bytes_in_all_banks / byte_size(word)));
+  const auto with_gaps = [&](Expr slot) {
+    slot = convert(slot, DType::I32);
+    return slot + (slot >> log2_round);
+  };
+  // Where the gaps between a thread's points are known, its slots take no arithmetic.
+  if (!layout_.row_is_fastest && deal == Deal::Along) {
+    const int step = point * layout_.most_threads;
+    return with_gaps(lanes_.thread()) + (step + (step >> log2_round));
+  }
+  if (layout_.row_is_fastest && deal == Deal::Runs && (1 << log2_round) % points() == 0)
+    return with_gaps(lanes_.thread() * points()) + point;
+  const auto [grid, row] = place_of(point, deal);
+  return with_gaps(layout_.row_is_fastest ? grid * index(layout_.row.chunk(), "row_step") + row
+                                          : row * index(layout_.grid.lanes, "grid_lanes") + grid);
+}
+
+std::vector<State> Chunks::redeal(std::vector<State> states, Deal from, Deal to) {
+  const bool has_runs_already = layout_.row.lanes == 1 || layout_.row.packets == 1;
+  if (has_runs_already && from != Deal::Across && to != Deal::Across) return states;
+  Builder& builder = setting_.parameters.builder();
+  const DType dtype = states[0][0].dtype();
+  const DType word = word_for(dtype);
+  const int slots = layout_.most_threads * points();
+  for (size_t part = 0; part < states[0].size(); ++part) {
+    Expr& array = shared_[{word, part}];
+    if (!array)
+      array = builder.array("chunk", word, slots + slots * byte_size(word) / bytes_in_all_banks, {.is_shared = true});
+    for (int point = 0; point < points(); ++point)
+      builder.store(array, slot_of(point, from, word), {to_bits(states[point][part], word)});
+  }
+  for (int point = 0; point < points(); ++point)
+    for (size_t part = 0; part < states[point].size(); ++part)
+      states[point][part] = from_bits(builder.load(shared_.at({word, part}), slot_of(point, to, word)), dtype);
+  return states;
+}
+
+}  // namespace ingot::codegen::cuda

@@ -1,0 +1,99 @@
+#include "codegen/cuda/crossing.h"
+
+#include <algorithm>
+
+namespace ingot::codegen::cuda {
+namespace {
+
+using Kind = TileOp::Kind;
+using Role = TileAxis::Role;
+
+// Whether neighbouring points have neighbouring elements, but for where an index wraps or is clipped. Gathered indices
+// may well be in order.
+bool runs_along(const TileProgram& program, const Size& offset, const Size& axis) {
+  const auto is_gathered_along = [&](const Size& variable) {
+    for (int op = 0; op < std::ssize(program.ops); ++op)
+      if (program.ops[op].kind == Kind::Bind && program.ops[op].index[0] == variable)
+        return program.varies_along(op, axis);
+    return false;
+  };
+  return std::ranges::any_of(offset.terms(), [&](const Term& term) {
+    if (std::abs(term.coefficient) != 1 || term.factors.size() != 1) return false;
+    const Atom& atom = *term.factors[0];
+    if (atom.kind == Atom::Kind::Index)
+      return Size(term.factors[0]) == axis || is_gathered_along(Size(term.factors[0]));
+    return atom.kind != Atom::Kind::Quotient &&
+           std::ranges::any_of(atom.operands, [&](const Size& inner) { return runs_along(program, inner, axis); });
+  });
+}
+
+bool is_loaded_for_each_point(const TileProgram& program, int op) {
+  return program.ops[op].kind == Kind::Load && program.ops[op].phase == 0 &&
+         std::ranges::all_of(program.axes, [&](const TileAxis& axis) { return program.varies_along(op, axis.index); });
+}
+
+bool is_stored_for_each_point(const TileProgram& program, const TileStore& store) {
+  return std::ranges::all_of(program.axes,
+                             [&](const TileAxis& axis) { return depends_on(store.index[0], axis.index); });
+}
+
+bool goes_across(const TileProgram& program, const Size& offset) {
+  return !runs_along(program, offset, program.axes.back().index) &&
+         runs_along(program, offset, program.axes_with(Role::Row).back().index);
+}
+
+void give_row(TileProgram& map, TileAxis& axis) {
+  axis.role = Role::Row;
+  const auto along_row = [&](const Size& size) { return depends_on(size, axis.index); };
+  for (TileOp& op : map.ops)
+    op.varies = along_row(op.guard) || std::ranges::any_of(op.index, along_row) ||
+                std::ranges::any_of(op.operands, [&](int operand) { return map.ops[operand].varies; });
+  for (TileStore& store : map.stores) store.varies = along_row(store.index[0]);
+}
+
+}  // namespace
+
+std::optional<TileProgram> arranged_for_crossing(TileProgram program) {
+  if (program.axes.size() < 2 || program.has_tiles() || program.trip.varies() || program.share.varies() ||
+      std::ranges::any_of(program.stores, [](const TileStore& store) { return store.combiner.has_value(); }))
+    return std::nullopt;
+  std::vector<Size> offsets;
+  for (int op = 0; op < std::ssize(program.ops); ++op)
+    if (is_loaded_for_each_point(program, op)) offsets.push_back(program.ops[op].index[0]);
+  for (const TileStore& store : program.stores)
+    if (is_stored_for_each_point(program, store)) offsets.push_back(store.index[0]);
+
+  // Takes the axis of this role that most of the offsets run along, together with those.
+  const auto take_busiest = [&](Role role) -> std::optional<TileAxis> {
+    const auto traffic = [&](const TileAxis& axis) {
+      return std::ranges::count_if(
+          offsets, [&](const Size& offset) { return axis.role == role && runs_along(program, offset, axis.index); });
+    };
+    const auto busiest = std::ranges::max_element(program.axes, {}, traffic);
+    if (traffic(*busiest) == 0) return std::nullopt;
+    const TileAxis axis = *busiest;
+    std::erase_if(offsets, [&](const Size& offset) { return runs_along(program, offset, axis.index); });
+    program.axes.erase(busiest);
+    return axis;
+  };
+  const bool is_map = program.axes_with(Role::Row).empty();
+  const std::optional<TileAxis> followed = take_busiest(Role::Grid);
+  std::optional<TileAxis> crossed = take_busiest(is_map ? Role::Grid : Role::Row);
+  if (!followed || !crossed) return std::nullopt;
+  if (is_map) give_row(program, *crossed);
+  program.axes.insert(program.axes.end(), {*crossed, *followed});
+  return program;
+}
+
+std::vector<int> loads_across(const TileProgram& program) {
+  std::vector<int> loads;
+  for (int op = 0; op < std::ssize(program.ops); ++op)
+    if (is_loaded_for_each_point(program, op) && goes_across(program, program.ops[op].index[0])) loads.push_back(op);
+  return loads;
+}
+
+bool goes_across(const TileProgram& program, const TileStore& store) {
+  return is_stored_for_each_point(program, store) && goes_across(program, store.index[0]);
+}
+
+}  // namespace ingot::codegen::cuda

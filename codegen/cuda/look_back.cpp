@@ -1,0 +1,94 @@
+#include "codegen/cuda/look_back.h"
+
+namespace ingot::codegen::cuda {
+namespace {
+
+constexpr scalar::Flags uniform{.is_uniform = true};
+constexpr int words_for_a_part = 2;  // see `hand_over` in the prelude
+constexpr int most_digits = 64;
+
+}  // namespace
+
+LookBack::LookBack(KernelParameters& parameters, const KernelLayout& layout, Lanes& lanes, const Reducer& reducer)
+    : parameters_(parameters),
+      builder_(parameters.builder()),
+      layout_(layout),
+      lanes_(lanes),
+      reducer_(reducer),
+      words_(words_for_a_part * static_cast<int>(reducer.identity().size())),
+      all_words_(rows_of_all_splits(layout) * words_),
+      handed_over_(parameters.scratch(DType::U64, all_words_)) {}
+
+Expr LookBack::begin() const {
+  const DType dtype = parameters_.index_dtype();
+  const scalar::Variable block =
+      builder_.variable("block", convert(builder_.symbol("blockIdx.x", {DType::U32}), dtype));
+  const auto draw = [&] {
+    builder_.when(equal(index(layout_.round, "round"), 0), [&] { clear(block.get()); }, {}, uniform);
+    const Expr ticket = builder_.array("ticket", DType::U32, 1, {.is_shared = true});
+    builder_.when(equal(lanes_.thread(), 0), [&] {
+      builder_.store(ticket, index(0), {builder_.call("draw_ticket", {parameters_.counters()}, DType::U32)});
+    });
+    block.set(convert(builder_.load(ticket, index(0)), dtype));
+  };
+  builder_.when(index(layout_.splits, "splits") > 1, draw, {}, uniform);
+  return block.get();
+}
+
+void LookBack::clear(Expr block) const {
+  const Expr threads = convert(builder_.symbol("blockDim.x", {DType::U32}), block.dtype());
+  const Expr blocks = convert(builder_.symbol("gridDim.x", {DType::U32}), block.dtype());
+  builder_.loop("word", block * threads + lanes_.thread(), index(all_words_, "words"), blocks * threads,
+                [&](Expr word) { builder_.store(handed_over_, word, {builder_.integer(0, DType::U64)}); });
+  builder_.leave();
+}
+
+Expr LookBack::place(Block block, size_t part) const {
+  const Expr row = (block.grid_chunk * index(layout_.splits) + block.split) * index(layout_.grid.lanes);
+  return (row + lanes_.grid_lane()) * words_ + static_cast<int>(part) * words_for_a_part;
+}
+
+State LookBack::total_before(Block block, const State& own) const {
+  const Expr bits = index(layout_.row.log2_lanes, "log2_row_lanes");  // of a digit
+  const Expr last_lane = (1 << bits) - 1;
+  const Expr lane = lanes_.row_lane();
+  const scalar::Variable digits = builder_.variable("digits", block.split);
+  const scalar::Variable span = builder_.variable("span", index(1));
+  const auto last_digit = [&] { return digits.get() & last_lane; };
+  const auto await = [&](Expr split) {
+    State state = own;
+    for (size_t part = 0; part < state.size(); ++part)
+      state[part] =
+          from_bits(builder_.call("await_word", {handed_over_, place({block.grid_chunk, split}, part)}, DType::U64),
+                    own[part].dtype());
+    return state;
+  };
+  const auto take_digits_while = [&](const std::function<Expr()>& condition) {
+    const Accumulators total(builder_, {reducer_.identity()});
+    const auto take = [&](Expr) {
+      builder_.when(~condition(), [&] { builder_.add(scalar::Code::Break, {}, {}); });
+      const Expr digit = last_digit();
+      builder_.when(lane < digit, [&] {
+        total.add(reducer_, [&](size_t) { return await((digits.get() - digit + lane + 1) * span.get() - 1); });
+      });
+      digits.set(digits.get() >> bits);
+      span.set(span.get() << bits);
+    };
+    const auto take_all = [&] {
+      builder_.loop("digit", index(0), index(most_digits), index(1), take, {.is_uniform = true, .may_break = true});
+      lanes_.reduce(reducer_, total);
+    };
+    builder_.when(condition(), take_all, {}, uniform);
+    return total.get()[0];
+  };
+
+  const State in_own_subtree = take_digits_while([&] { return equal(last_digit(), last_lane); });
+  builder_.when(equal(lane, 0), [&] {
+    const State subtree = reducer_.combine(in_own_subtree, own);
+    for (size_t part = 0; part < subtree.size(); ++part)
+      builder_.call("hand_over", {handed_over_, place(block, part), to_bits(subtree[part], DType::U64)});
+  });
+  return reducer_.combine(take_digits_while([&] { return digits.get() > 0; }), in_own_subtree);
+}
+
+}  // namespace ingot::codegen::cuda

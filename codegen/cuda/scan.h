@@ -1,0 +1,34 @@
+// The body of a kernel that scans its rows.
+#pragma once
+
+#include "codegen/cuda/chunks.h"
+#include "codegen/cuda/look_back.h"
+
+namespace ingot::codegen::cuda {
+
+class Scan {
+ public:
+  Scan(const Registers::Setting& setting, const KernelLayout& layout, Lanes& lanes, Chunks& chunks);
+
+  // Gives the block its number.
+  Expr begin() const { return look_back_.begin(); }
+  // A block has a whole row, or one chunk of a row that is split.
+  void write(Block block, Registers& per_row);
+
+ private:
+  void write_short(const Registers& per_row);
+  std::vector<State> runs_from(Registers& along, Expr start);
+  void store(std::vector<State> runs, Registers& along, Expr start);
+
+  const Registers::Setting& setting_;
+  const TileProgram& program_ = setting_.program;
+  const KernelLayout& layout_;
+  Lanes& lanes_;
+  Chunks& chunks_;
+  RowPass pass_ = row_passes(program_)[0];
+  Reducer reducer_{setting_, pass_.accumulated[0]};
+  Reducer wide_ = reducer_.widened();  // for what goes from chunk to chunk
+  LookBack look_back_{setting_.parameters, layout_, lanes_, wide_};
+};
+
+}  // namespace ingot::codegen::cuda

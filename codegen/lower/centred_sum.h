@@ -1,0 +1,39 @@
+// A sum of terms about a centre that an earlier pass over the row finds: of exp(rate * (x - centre)), as in a softmax,
+// or of |x - centre|^2, as in a variance. It can be taken in that pass, about centres that move as the data comes in.
+#pragma once
+
+#include "codegen/lower/registers.h"
+
+namespace ingot::codegen {
+
+class CentredSum {
+ public:
+  // Nothing, unless the op is such a sum.
+  static std::optional<CentredSum> match(const TileProgram& program, int op);
+
+  int value() const { return value_; }
+  int centre() const { return centre_; }
+
+  // On states, as in Reducer. `combine` is not symmetric in its rounding.
+  State identity(Builder& builder) const;
+  State add(const State& total, const Registers& registers, std::span<const int> points) const;
+  State combine(const State& a, const State& b) const;
+  Number about(const State& state, const Number& centre) const;
+
+ private:
+  CentredSum(DType dtype, int value, int centre, std::optional<double> rate)
+      : dtype_(dtype), value_(value), centre_(centre), rate_(rate) {}
+
+  Expr growth(Expr from, Expr to) const;
+  State add_exponentials(State total, const Registers& registers, std::span<const int> points) const;
+  State add_squares(const State& total, const Registers& registers, std::span<const int> points) const;
+
+  DType dtype_;                 // of the values
+  int value_, centre_;          // ops
+  std::optional<double> rate_;  // none for squares
+};
+
+// As row_passes, less those that only take centred sums. The pass before takes them.
+std::vector<RowPass> merged_row_passes(const TileProgram& program);
+
+}  // namespace ingot::codegen
