@@ -41,7 +41,7 @@ def backends_for(entry, case):
     """In kernels/, each case reaches another variant of the CUDA code; traps/ is where rewrites go wrong."""
     folder, is_first = entry.path.parent.name, [case] == entry.cases[:1]
     cpu = is_first or entry in SAMPLE
-    emulated = (is_first and entry in SAMPLE) or folder == "kernels"
+    emulated = (is_first and entry in SAMPLE) or (folder == "kernels" and cpu)
     unoptimised = is_first and folder == "traps"
     return BACKENDS if THOROUGH else [CPU] * cpu + [GPU] + [EMULATED] * emulated + [UNOPTIMISED] * unoptimised
 

@@ -71,7 +71,7 @@ std::optional<TileProgram> arranged_for_crossing(TileProgram program) {
     };
     const auto busiest = std::ranges::max_element(program.axes, {}, traffic);
     if (traffic(*busiest) == 0) return std::nullopt;
-    const TileAxis axis = *busiest;
+    TileAxis axis = *busiest;
     std::erase_if(offsets, [&](const Size& offset) { return runs_along(program, offset, axis.index); });
     program.axes.erase(busiest);
     return axis;

@@ -67,7 +67,7 @@ TEST_CASE("a variance or a softmax reads rows that are not on chip once for its 
 TEST_CASE("accesses along two axes meet in shared memory", "[cuda]") {
   CHECK_THAT(variants_of("def f(x: f32[n, m]): return np.roll(x, 1, 1).T * 2").at("crossing"),
              ContainsSubstring("__shared__"));
-  CHECK(variants_of("def f(x: f32[n, m], y: f32[n]): return x * y[:, None]").count("crossing") == 0);
+  CHECK_FALSE(variants_of("def f(x: f32[n, m], y: f32[n]): return x * y[:, None]").contains("crossing"));
 }
 
 TEST_CASE("variants that no call could choose are left out", "[cuda]") {
