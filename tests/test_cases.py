@@ -1,7 +1,7 @@
 """Checks what the graph files under cases/ say about themselves; harness/directives.py has the notation.
 
 To keep the suite short, only some cases run with -O0, in the emulator and through NVRTC, and only a sample of the
-entries go beyond their first case on the CPU. CONTRIBUTING.md says how to run more.
+entries go beyond one case on one backend. CONTRIBUTING.md says how to run more.
 """
 
 import os
@@ -40,9 +40,11 @@ def over(names, rows):
 def backends_for(entry, case):
     """In kernels/, each case reaches another variant of the CUDA code; traps/ is where rewrites go wrong."""
     folder, is_first = entry.path.parent.name, [case] == entry.cases[:1]
-    cpu = is_first or entry in SAMPLE
-    emulated = (is_first and entry in SAMPLE) or (folder == "kernels" and cpu)
-    unoptimised = is_first and folder == "traps"
+    if entry in SAMPLE:
+        cpu, emulated, unoptimised = True, is_first or folder == "kernels", is_first and folder == "traps"
+    else:
+        cpu = is_first and folder not in {"kernels", "applications"}
+        emulated, unoptimised = is_first and folder == "kernels", False
     return BACKENDS if THOROUGH else [CPU] * cpu + [GPU] + [EMULATED] * emulated + [UNOPTIMISED] * unoptimised
 
 
