@@ -1,5 +1,7 @@
 #include "codegen/module.h"
 
+#include <malloc.h>
+
 #include "codegen/cuda/source.h"
 #include "codegen/host/c_source.h"
 #include "codegen/host/interface.h"
@@ -18,6 +20,13 @@ std::string prefix_for(const std::string& name) {
 cuda::LineInfo line_info_for(const CodegenOptions& options, bool is_artifact) {
   if (!options.has_line_info) return cuda::LineInfo::None;
   return is_artifact ? cuda::LineInfo::NameOnly : cuda::LineInfo::WholePath;
+}
+
+// What NVRTC's threads freed stays in their own heaps, where LLVM cannot use it.
+void return_freed_memory() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
 }
 
 class Generation {
@@ -61,6 +70,7 @@ class Generation {
   scalar::Module embed_kernels() {
     const cuda::SourceText kernels = std::move(writer_.modules.cuda);
     if (!kernels.units().empty()) attach_images(writer_, cuda::compile(kernels, writer_.options));
+    if (kernels.units().size() > 1) return_freed_memory();
     return std::move(writer_.modules.host);
   }
 
