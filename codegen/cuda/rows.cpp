@@ -89,8 +89,10 @@ class KernelWriter {
       on_chip.emplace(chunks_.along(index(0), per_row));
       on_chip->evaluate(streamed_loads());
     }
-    if (scan_) scan_->write(block_, per_row);
-    for (int number = 0; number < std::ssize(layout_.passes) && !scan_; ++number) reduce_row(number, per_row, on_chip);
+    if (scan_)
+      scan_->write(block_, per_row);
+    else
+      for (int number = 0; number < std::ssize(layout_.passes); ++number) reduce_row(number, per_row, on_chip);
     for (const Total& total : totals_) {
       on_chip->evaluate(program_.ops[total.store.value].operands);
       total.columns.add(total.reducer,

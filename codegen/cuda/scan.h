@@ -25,7 +25,7 @@ class Scan {
   const KernelLayout& layout_;
   Lanes& lanes_;
   Chunks& chunks_;
-  RowPass pass_ = row_passes(program_)[0];
+  const RowPass& pass_ = layout_.passes[0];
   Reducer reducer_{setting_, pass_.accumulated[0]};
   Reducer wide_ = reducer_.widened();  // for what goes from chunk to chunk
   LookBack look_back_{setting_.parameters, layout_, lanes_, wide_};

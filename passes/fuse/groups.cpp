@@ -94,8 +94,9 @@ std::pair<Size, Size> extents_of(const std::vector<TileAxis>& axes) {
 }
 
 bool can_read_rows_twice(const std::vector<TileAxis>& axes) {
-  const std::optional<int64_t> rows = extents_of(axes).first.constant();
-  const std::optional<int64_t> length = extents_of(axes).second.constant();
+  const auto [grid, row] = extents_of(axes);
+  const std::optional<int64_t> rows = grid.constant();
+  const std::optional<int64_t> length = row.constant();
   return (length && *length <= short_row) || (axes.back().role == Role::Row && (!rows || *rows >= many_rows));
 }
 
@@ -111,8 +112,9 @@ class Grouping {
   Grouping(std::span<const Trace> traces, const PassOptions& options) : options_(options) {
     for (const Trace& trace : traces) {
       if (trace.reduced.empty()) continue;
-      reduced_over_.emplace(trace.task.node, extents_of(trace.axes));
-      for (const Read& read : trace.reads) reduced_over_.emplace(read.anchor, extents_of(trace.axes));
+      const std::pair extents = extents_of(trace.axes);
+      reduced_over_.emplace(trace.task.node, extents);
+      for (const Read& read : trace.reads) reduced_over_.emplace(read.anchor, extents);
     }
   }
 
