@@ -79,6 +79,7 @@ struct RegionStep {
   std::shared_ptr<Region> region;           // the node's, and further on its way through the passes
   std::vector<std::optional<int>> buffers;  // for each of the node's operands that is not immediate
   Size offset;                              // of the body's workspace in that of the step's place
+  Size beside;                              // the bytes that are alive there meanwhile
 };
 
 struct TransferStep {
@@ -100,17 +101,30 @@ struct Step {
   std::vector<int> lines(const Function& function) const;
 };
 
-// A variable that stands for a height in the workspace. Its value may use the levels before it.
-struct Level {
-  Size variable, value;
+// The memory of one place's temporaries. Amounts are in bytes.
+struct Workspace {
+  // A temporary, and the steps from `begin` to before `end` that need it.
+  struct Block {
+    int buffer;
+    size_t begin, end;
+    Size bytes;
+  };
+
+  Size floor;                 // below this, the offsets are settled
+  std::vector<Block> blocks;  // that the runtime arranges above it
+  // Variables for its answer: the offsets of the blocks, those of the place's regions, and the end of the blocks.
+  std::vector<Size> arranged;
+  Size most_alive;  // at once, and not counting what is in regions
+
+  Size end() const { return arranged.empty() ? floor : floor + arranged.back(); }
 };
 
 struct Schedule {
   std::vector<Buffer> buffers;
   std::vector<Step> steps;
-  std::vector<Level> levels;
-  Size device_workspace, host_workspace;  // bytes
+  Workspace device_workspace, host_workspace;
 
+  const Workspace& workspace(Place place) const { return place == Place::Device ? device_workspace : host_workspace; }
   // Fusion ends a schedule with a copy into each `inout` parameter.
   bool is_final_copy(const Step& step) const;
 };

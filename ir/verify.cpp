@@ -194,6 +194,9 @@ class Verifier {
     std::vector<size_t> last_use(schedule.buffers.size());
     for (size_t i = 0; i < schedule.steps.size(); ++i)
       for (const int read : schedule.steps[i].reads()) last_use[read] = i;
+    for (const Place place : {Place::Device, Place::Host})
+      for (const Workspace::Block& block : schedule.workspace(place).blocks)
+        require(last_use[block.buffer] < block.end, "gives up a buffer that is still needed");
     std::vector<int> live;
     for (size_t i = 0; i < schedule.steps.size(); ++i) {
       subject_ = "step " + schedule.steps[i].name;

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "runtime/arrangement.h"
 #include "runtime/buffer.h"
 #include "runtime/cache.h"
 #include "runtime/cpu/thread_pool.h"
@@ -36,6 +37,7 @@ class Context {
   void run_tasks(ingot_task task, int64_t task_count, const int64_t* arguments);
   int64_t constant(int64_t index, const void* bytes, int64_t size);
   int64_t counters();
+  Arranger& arranger() { return arranger_; }
   Buffer& staging() { return staging_; }
   Watcher& watcher() { return watcher_; }
 
@@ -59,6 +61,7 @@ class Context {
   ThreadPool threads_;
   std::unique_ptr<Device> host_, device_;  // they outlive the memory below
   Buffer device_workspace_, host_workspace_, staging_, counters_;
+  Arranger arranger_;
   Watcher watcher_;
   ModuleCache<Constants> constants_;
   std::map<void*, Resource> lent_;  // by `allocate`

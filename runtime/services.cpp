@@ -105,6 +105,12 @@ constinit const ingot_runtime services = {
         },
 
     .launch_early = launch<true>,
+
+    .arrange =
+        [](ingot_context* context, int64_t count, int64_t open_count, const int64_t* blocks, int64_t* answer) {
+          return context->errors().guard(
+              [&] { std::ranges::copy(context->arranger().arrange(count, open_count, blocks), answer); });
+        },
 };
 
 }  // namespace ingot::runtime

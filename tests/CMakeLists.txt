@@ -10,7 +10,7 @@ endfunction()
 file(GLOB unit_tests CONFIGURE_DEPENDS
      ir/*.cpp syntax/*.cpp files/*.cpp frontend/*.cpp passes/*.cpp codegen/*.cpp support/*.cpp)
 add_executable(ingot-unit-tests ${unit_tests})
-target_link_libraries(ingot-unit-tests PRIVATE ingot_compiler Catch2::Catch2WithMain)
+target_link_libraries(ingot-unit-tests PRIVATE ingot_compiler ingot_runtime_static Catch2::Catch2WithMain)
 target_compile_options(ingot-unit-tests PRIVATE $<$<CONFIG:Release>:-O1>)  # quicker to build
 # Catch2 can read an exception only if the same libstdc++ threw it.
 set_target_properties(ingot-unit-tests PROPERTIES INGOT_SHARES_LIBSTDCXX ON)

@@ -18,15 +18,13 @@ Expr suits_blas(Frame& frame, const BufferView& view, const Layout& layout) {
                          : is_major(columns, columns - 1) | is_major(columns - 1, columns);
 }
 
-void define_workspace(Frame& frame, const LoweredEntry& entry) {
+void define_copies(Frame& frame, const LoweredEntry& entry) {
   for (const Buffer& buffer : entry.buffers) {
     if (!buffer.donor) continue;
     Requirements requirements;
     requirements.dense(entry.buffers[*buffer.donor]);
     frame.define(buffer.has_own_memory(), convert(~is_met(frame, requirements), DType::I64).named("is_copy"));
   }
-  for (const auto& [variable, value] : entry.program->schedule->levels)
-    frame.define(variable, frame.size(value).named("level"));
   for (const LoweredStep& step : entry.steps) {
     for (const std::optional<Staging>& staging : step.stagings) {
       if (!staging) continue;
@@ -60,12 +58,12 @@ Layout usable_layout(const BufferView& view, const Buffer& buffer) {
 void define_layouts(Frame& frame, const LoweredEntry& entry) {
   for (const Buffer& buffer : entry.buffers)
     if (buffer.storage == Buffer::Storage::Parameter) frame.define_strides(buffer);
-  define_workspace(frame, entry);
+  define_copies(frame, entry);
 }
 
 void within_trip(Frame& frame, const LoweredEntry& entry, const LoweredStep& step, Expr trip,
                  const std::function<void()>& work) {
-  const auto& [node, region, buffers, offset] = std::get<RegionStep>(step.step->work);
+  const auto& [node, region, buffers, offset, beside] = std::get<RegionStep>(step.step->work);
   std::vector<std::pair<Size, Expr>> strides;
   for (const Buffer& parameter : step.body->buffers) {
     if (parameter.storage != Buffer::Storage::Parameter) continue;
@@ -77,7 +75,7 @@ void within_trip(Frame& frame, const LoweredEntry& entry, const LoweredStep& ste
     frame.define(region->counter, region->counts_down ? frame.size(*region->trips - 1) - trip : trip);
   frame.within(node, step.body->function(), [&] {
     for (const auto& [variable, value] : strides) frame.define(variable, value);
-    define_workspace(frame, *step.body);
+    define_copies(frame, *step.body);
     work();
   });
 }

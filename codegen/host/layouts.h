@@ -5,7 +5,7 @@
 
 namespace ingot::codegen::host {
 
-// Gives the parameters' strides, the workspace's levels and the stagings' variables their values.
+// Gives the parameters' strides, and the variables that say what must be copied, their values.
 void define_layouts(Frame& frame, const LoweredEntry& entry);
 // Runs `work` in a trip of one of the entry's regions, with the layouts of its body defined.
 void within_trip(Frame& frame, const LoweredEntry& entry, const LoweredStep& step, Expr trip,

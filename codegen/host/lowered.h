@@ -39,10 +39,9 @@ struct LoweredEntry {
 
   const Function& function() const { return program->function; }
   BufferView whole(int buffer) const;
+  const Workspace& workspace(Place place) const { return program->schedule->workspace(place); }
   // The steps' scratch memory begins where the schedule's buffers end.
-  const Size& scratch_offset(Place place) const {
-    return place == Place::Device ? program->schedule->device_workspace : program->schedule->host_workspace;
-  }
+  Size scratch_offset(Place place) const { return workspace(place).end(); }
 };
 
 struct Modules {

@@ -7,6 +7,7 @@
 
 #include "codegen/host/checks.h"
 #include "codegen/host/layouts.h"
+#include "codegen/host/workspace.h"
 #include "ir/index_map.h"
 #include "ir/region.h"
 #include "ir/traffic.h"
@@ -46,6 +47,7 @@ class RunWriter {
 
  private:
   void write_steps(bool is_entry) {
+    arrange_workspaces(frame_, entry_);
     for (const Buffer& buffer : entry_.buffers)
       addresses_.push_back(locate(buffer).named(scalar::user_name(buffer.name)));
     take_turns();

@@ -61,18 +61,10 @@ Traffic ByteCounter::traffic_of_call() {
 }
 
 Size ByteCounter::workspace(const Schedule& schedule, Place place) {
-  KnownSizes levels;
-  const auto in_bytes = [&](const Size& size) {
-    return substitute(size, [&](const Atom& atom) -> std::optional<Size> {
-      return levels.contains(atom.name) ? std::optional(levels.at(atom.name)) : std::nullopt;
-    });
-  };
-  for (const auto& [variable, value] : schedule.levels)
-    if (const std::optional<int64_t> bytes = evaluate(in_bytes(value))) levels[to_string(variable)] = *bytes;
-  Size most = in_bytes(place == Place::Device ? schedule.device_workspace : schedule.host_workspace);
+  Size most = schedule.workspace(place).most_alive;
   for (const Step& step : schedule.steps)
     if (const auto* nested = std::get_if<RegionStep>(&step.work); nested != nullptr && step.place == place)
-      most = max(most, in_bytes(nested->offset) + workspace(nested->region->body.schedule.value(), place));
+      most = max(most, nested->beside + workspace(nested->region->body.schedule.value(), place));
   return most;
 }
 

@@ -10,7 +10,8 @@ namespace {
 
 std::string declaration(const Buffer& buffer, const Schedule& schedule) {
   constexpr std::array storages{"parameter", "result", "constant", "temporary", "assertion"};
-  const std::string offset = buffer.offset == 0 ? "" : text(" at byte {}", buffer.offset);
+  const bool is_shown = buffer.offset != 0 && schedule.workspace(buffer.place).blocks.empty();
+  const std::string offset = is_shown ? text(" at byte {}", buffer.offset) : "";
   const std::string sharing = buffer.donor  ? ", or in place of the donated parameter"
                               : buffer.twin ? ", by turns with " + schedule.buffers[*buffer.twin].name
                                             : "";
@@ -25,9 +26,9 @@ std::string print_step_list(const Program& program) {
   const StepText words(program);
   std::string list = text("def {}:\n", signature(program.function));
   for (const Buffer& buffer : schedule.buffers) list += text("    {}\n", declaration(buffer, schedule));
-  for (const auto& [variable, value] : schedule.levels) list += text("    {} = {}\n", variable, value);
-  if (schedule.device_workspace != 0) list += text("    device workspace: {} bytes\n", schedule.device_workspace);
-  if (schedule.host_workspace != 0) list += text("    host workspace: {} bytes\n", schedule.host_workspace);
+  for (const auto& [name, place] : {std::pair("device", Place::Device), std::pair("host", Place::Host)})
+    if (const Size& bytes = schedule.workspace(place).most_alive; bytes != 0)
+      list += text("    {} workspace: {} bytes\n", name, bytes);
   list += '\n';
   for (const std::string& scalar : words.scalars()) list += text("    {}\n", scalar);
   for (const Step& step : schedule.steps) {
