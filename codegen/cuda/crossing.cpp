@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "codegen/lower/addressing.h"
+
 namespace ingot::codegen::cuda {
 namespace {
 
@@ -25,11 +27,6 @@ bool runs_along(const TileProgram& program, const Size& offset, const Size& axis
     return atom.kind != Atom::Kind::Quotient &&
            std::ranges::any_of(atom.operands, [&](const Size& inner) { return runs_along(program, inner, axis); });
   });
-}
-
-bool is_loaded_for_each_point(const TileProgram& program, int op) {
-  return program.ops[op].kind == Kind::Load && program.ops[op].phase == 0 &&
-         std::ranges::all_of(program.axes, [&](const TileAxis& axis) { return program.varies_along(op, axis.index); });
 }
 
 bool is_stored_for_each_point(const TileProgram& program, const TileStore& store) {
@@ -58,8 +55,7 @@ std::optional<TileProgram> arranged_for_crossing(TileProgram program) {
       std::ranges::any_of(program.stores, [](const TileStore& store) { return store.combiner.has_value(); }))
     return std::nullopt;
   std::vector<Size> offsets;
-  for (int op = 0; op < std::ssize(program.ops); ++op)
-    if (is_loaded_for_each_point(program, op)) offsets.push_back(program.ops[op].index[0]);
+  for (const int op : loads_for_each_point(program)) offsets.push_back(program.ops[op].index[0]);
   for (const TileStore& store : program.stores)
     if (is_stored_for_each_point(program, store)) offsets.push_back(store.index[0]);
 
@@ -86,9 +82,8 @@ std::optional<TileProgram> arranged_for_crossing(TileProgram program) {
 }
 
 std::vector<int> loads_across(const TileProgram& program) {
-  std::vector<int> loads;
-  for (int op = 0; op < std::ssize(program.ops); ++op)
-    if (is_loaded_for_each_point(program, op) && goes_across(program, program.ops[op].index[0])) loads.push_back(op);
+  std::vector<int> loads = loads_for_each_point(program);
+  std::erase_if(loads, [&](int op) { return !goes_across(program, program.ops[op].index[0]); });
   return loads;
 }
 

@@ -5,7 +5,6 @@
 
 #include "codegen/cuda/blocks.h"
 #include "codegen/cuda/crossing.h"
-#include "codegen/lower/centred_sum.h"
 
 namespace ingot::codegen::cuda {
 namespace {
@@ -86,8 +85,7 @@ class Chooser {
     if (layout_.passes.empty() || layout_.row_is_fastest) return most_points;
     int widest = 4;
     for (const RowPass& pass : layout_.passes)
-      for (const int op : pass.centred)
-        widest = std::max(widest, byte_size(program_.ops[CentredSum::match(program_, op)->value()].dtype));
+      for (const CentredSum& sum : pass.centred) widest = std::max(widest, byte_size(program_.ops[sum.value()].dtype));
     return access_bytes / widest;
   }
 

@@ -7,7 +7,7 @@
 // row is replicated over the row's lanes.
 #pragma once
 
-#include "codegen/lower/registers.h"
+#include "codegen/lower/row_pass.h"
 
 namespace ingot::codegen::cuda {
 

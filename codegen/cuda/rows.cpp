@@ -6,6 +6,7 @@
 #include "codegen/cuda/carried.h"
 #include "codegen/cuda/preface.h"
 #include "codegen/cuda/scan.h"
+#include "codegen/lower/addressing.h"
 
 namespace ingot::codegen::cuda {
 namespace {
@@ -59,15 +60,10 @@ class KernelWriter {
 
   Expr splits() { return index(layout_.splits_in_round, "splits"); }
 
-  // The loads that differ at every point. On chip they all go first, so that memory is waited for once.
+  // On chip these all go first, so that memory is waited for once.
   std::vector<int> streamed_loads() const {
-    std::vector<int> loads;
-    for (int number = 0; number < std::ssize(program_.ops); ++number) {
-      const TileOp& op = program_.ops[number];
-      const auto is_spanned = [&](const TileAxis& axis) { return depends_on(op.index[0], axis.index); };
-      if (op.kind == TileOp::Kind::Load && op.operands.empty() && std::ranges::all_of(program_.axes, is_spanned))
-        loads.push_back(number);
-    }
+    std::vector<int> loads = loads_for_each_point(program_);
+    std::erase_if(loads, [&](int op) { return !program_.ops[op].operands.empty(); });
     return loads;
   }
 
@@ -180,7 +176,7 @@ class KernelWriter {
       tallies.push_back({reducer, {builder_, std::vector(per_row.size(), reducer.identity())}});
     };
     for (const int op : pass.accumulated) add_tally({setting_, op});
-    for (const int op : pass.centred) add_tally(Reducer(setting_, op).centred(*CentredSum::match(program_, op)));
+    for (const CentredSum& sum : pass.centred) add_tally(Reducer(setting_, sum.op()).centred(sum));
     const auto visit = [&](Registers& chunk, Expr start) {
       chunks_.evaluate(chunk, start, pass.inputs);
       for (const Tally& tally : tallies) add_points(tally, chunk);
@@ -214,15 +210,14 @@ class KernelWriter {
       finish_centred(pass.centred[i], tallies[pass.accumulated.size() + i].totals.get(), per_row);
   }
 
-  void finish_centred(int op, const std::vector<State>& states, Registers& per_row) {
-    const CentredSum sum = *CentredSum::match(program_, op);
+  void finish_centred(const CentredSum& sum, const std::vector<State>& states, Registers& per_row) {
     per_row.evaluate(std::vector{sum.centre()});
     const Expr has_terms = index(program_.extent(Role::Row), "row_size") > 0;
-    const Number zero = make_constant(builder_, 0.0, program_.ops[op].dtype);
+    const Number zero = make_constant(builder_, 0.0, program_.ops[sum.op()].dtype);
     std::vector<Number> results(states.size());
     for (int row = 0; row < per_row.size(); ++row)
       results[row] = select(has_terms, sum.about(states[row], per_row.at(sum.centre(), row)), zero);
-    per_row.set(op, results);
+    per_row.set(sum.op(), results);
   }
 
   void leave_part(const RowPass& pass, std::span<const Tally> tallies) {

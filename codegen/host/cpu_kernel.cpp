@@ -4,6 +4,7 @@
 
 #include "codegen/lower/addressing.h"
 #include "codegen/lower/reducer.h"
+#include "codegen/lower/row_pass.h"
 #include "ir/tile_copy.h"
 
 namespace ingot::codegen::host {

@@ -63,6 +63,17 @@ bool reads_matrix_along(const TileProgram& program, std::span<const Buffer> buff
   });
 }
 
+std::vector<int> loads_for_each_point(const TileProgram& program) {
+  std::vector<int> loads;
+  for (int op = 0; op < std::ssize(program.ops); ++op) {
+    const auto is_spanned = [&](const TileAxis& axis) { return program.varies_along(op, axis.index); };
+    if (program.ops[op].kind == TileOp::Kind::Load && program.ops[op].phase == 0 &&
+        std::ranges::all_of(program.axes, is_spanned))
+      loads.push_back(op);
+  }
+  return loads;
+}
+
 TileProgram addressed(TileProgram program, std::span<const Buffer> buffers, Strides strides,
                       Requirements& requirements) {
   const auto address = [&](int number, Index& index) {

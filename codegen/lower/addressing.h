@@ -11,6 +11,8 @@ enum class Strides : uint8_t { Dense, ColumnMajor, Any };
 bool is_matrix_parameter(const Buffer& buffer);
 // Whether an addressed program reads a matrix parameter along this axis, element by element.
 bool reads_matrix_along(const TileProgram& program, std::span<const Buffer> buffers, const TileAxis& axis);
+// The loads that differ at every point, and wait for no reduction.
+std::vector<int> loads_for_each_point(const TileProgram& program);
 
 // The program with each access's index replaced by its one offset, and with neighbouring axes merged wherever all
 // accesses run through them as through one. Known strides add their conditions to `requirements`.

@@ -123,7 +123,7 @@ std::optional<CentredSum> CentredSum::match(const TileProgram& program, int op) 
   const bool is_real =
       !is_complex(sum.dtype) || (ops.is(centre, Op::Cast) && !is_complex(program.ops[ops.operand(centre)].dtype));
   if (!is_real || !ops.follows(centre, rate ? Op::Maximum : Op::Add, value)) return std::nullopt;
-  return CentredSum(program.ops[value].dtype, value, centre, rate);
+  return CentredSum(program.ops[value].dtype, op, value, centre, rate);
 }
 
 // The state of a sum of exponentials is its centre, which is real and finite, and then its parts.
@@ -223,23 +223,6 @@ Number CentredSum::about(const State& state, const Number& centre) const {
   Number sum{dtype_, {state.begin() + 1, state.end()}};
   for (Expr& part : sum.parts) part = part * growth(state[0], centre.real());
   return sum;
-}
-
-std::vector<RowPass> merged_row_passes(const TileProgram& program) {
-  std::vector<RowPass> passes;
-  const auto is_centred = [&](int op) { return CentredSum::match(program, op).has_value(); };
-  std::vector<int> per_row;
-  for (RowPass& pass : row_passes(program)) {
-    per_row.insert(per_row.end(), pass.per_row.begin(), pass.per_row.end());
-    if (!passes.empty() && passes.back().centred.empty() && pass.stores.empty() &&
-        std::ranges::all_of(pass.accumulated, is_centred)) {
-      passes.back().centred = pass.accumulated;
-    } else {
-      pass.per_row = per_row;
-      passes.push_back(std::move(pass));
-    }
-  }
-  return passes;
 }
 
 }  // namespace ingot::codegen

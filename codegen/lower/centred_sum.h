@@ -11,6 +11,7 @@ class CentredSum {
   // Nothing, unless the op is such a sum.
   static std::optional<CentredSum> match(const TileProgram& program, int op);
 
+  int op() const { return op_; }
   int value() const { return value_; }
   int centre() const { return centre_; }
 
@@ -21,19 +22,16 @@ class CentredSum {
   Number about(const State& state, const Number& centre) const;
 
  private:
-  CentredSum(DType dtype, int value, int centre, std::optional<double> rate)
-      : dtype_(dtype), value_(value), centre_(centre), rate_(rate) {}
+  CentredSum(DType dtype, int op, int value, int centre, std::optional<double> rate)
+      : dtype_(dtype), op_(op), value_(value), centre_(centre), rate_(rate) {}
 
   Expr growth(Expr from, Expr to) const;
   State add_exponentials(State total, const Registers& registers, std::span<const int> points) const;
   State add_squares(const State& total, const Registers& registers, std::span<const int> points) const;
 
   DType dtype_;                 // of the values
-  int value_, centre_;          // ops
+  int op_, value_, centre_;     // ops
   std::optional<double> rate_;  // none for squares
 };
-
-// As row_passes, less those that only take centred sums. The pass before takes them.
-std::vector<RowPass> merged_row_passes(const TileProgram& program);
 
 }  // namespace ingot::codegen

@@ -62,17 +62,4 @@ class Registers {
 using State = std::vector<Expr>;
 State select(Expr condition, State a, const State& b);
 
-// What one pass over the row does.
-struct RowPass {
-  std::vector<int> per_row;       // ops that do not vary along the row, and that are known before the pass
-  std::vector<int> accumulated;   // reductions, or the scan
-  std::vector<int> inputs;        // their operands
-  std::vector<TileStore> stores;  // all those that vary along the row come in the last pass, but for those of totals
-  std::vector<int> centred;       // sums of the next phase that it takes too, as centred_sum.h tells
-};
-std::vector<RowPass> row_passes(const TileProgram& program);
-// The stores that do not vary along the row: those of the whole row, and those of a part of it.
-std::vector<TileStore> final_stores(const TileProgram& program);
-std::vector<TileStore> stores_of_parts(const TileProgram& program);
-
 }  // namespace ingot::codegen

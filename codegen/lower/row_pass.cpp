@@ -1,0 +1,57 @@
+#include "codegen/lower/row_pass.h"
+
+#include <algorithm>
+
+namespace ingot::codegen {
+
+using Kind = TileOp::Kind;
+
+std::vector<RowPass> row_passes(const TileProgram& program) {
+  std::vector<RowPass> passes(program.passes_over_row());
+  for (int number = 0; number < std::ssize(program.ops); ++number) {
+    const TileOp& op = program.ops[number];
+    if (op.reduces() || op.kind == Kind::Scan) {
+      RowPass& pass = passes[op.reduces() ? op.phase - 1 : op.phase];
+      pass.accumulated.push_back(number);
+      pass.inputs.insert(pass.inputs.end(), op.operands.begin(), op.operands.end());
+    } else if (!op.varies && op.phase < std::ssize(passes)) {
+      passes[op.phase].per_row.push_back(number);
+    }
+  }
+  for (const TileStore& store : program.stores)
+    if (store.varies && program.ops[store.value].kind != Kind::Total) passes.back().stores.push_back(store);
+  return passes;
+}
+
+std::vector<RowPass> merged_row_passes(const TileProgram& program) {
+  std::vector<RowPass> passes;
+  std::vector<int> per_row;
+  for (RowPass& pass : row_passes(program)) {
+    per_row.insert(per_row.end(), pass.per_row.begin(), pass.per_row.end());
+    std::vector<CentredSum> centred;
+    for (const int op : pass.accumulated)
+      if (const std::optional<CentredSum> sum = CentredSum::match(program, op)) centred.push_back(*sum);
+    if (!passes.empty() && passes.back().centred.empty() && pass.stores.empty() &&
+        centred.size() == pass.accumulated.size()) {
+      passes.back().centred = std::move(centred);
+    } else {
+      pass.per_row = per_row;
+      passes.push_back(std::move(pass));
+    }
+  }
+  return passes;
+}
+
+std::vector<TileStore> final_stores(const TileProgram& program) {
+  std::vector<TileStore> stores = program.stores;
+  std::erase_if(stores, [&](const TileStore& store) { return store.varies || program.is_of_part(store); });
+  return stores;
+}
+
+std::vector<TileStore> stores_of_parts(const TileProgram& program) {
+  std::vector<TileStore> stores = program.stores;
+  std::erase_if(stores, [&](const TileStore& store) { return !program.is_of_part(store); });
+  return stores;
+}
+
+}  // namespace ingot::codegen
