@@ -22,7 +22,7 @@ cuda::LineInfo line_info_for(const CodegenOptions& options, bool is_artifact) {
   return is_artifact ? cuda::LineInfo::NameOnly : cuda::LineInfo::WholePath;
 }
 
-// What NVRTC's threads freed stays in their own heaps, where LLVM cannot use it.
+// What one stage frees stays in heaps that the next cannot use: those of NVRTC's threads, or of LLVM's small blocks.
 void return_freed_memory() {
 #ifdef __GLIBC__
   malloc_trim(0);
@@ -107,6 +107,7 @@ Artifact build_artifact(const ModuleSource& source, const CodegenOptions& option
   if (options.target == Target::Cuda) artifact.files.emplace_back(name + ".cu", generation.cuda_source());
 
   const std::string object = host::compile_object(generation.embed_kernels(), options.processor);
+  return_freed_memory();
   artifact.files.emplace_back(text("lib{}.a", name),
                               host::make_static_library(object, scalar::identifier(name) + ".o"));
   const std::string soname = text("lib{}.so", name);

@@ -10,7 +10,6 @@
 namespace ingot::runtime {
 namespace {
 
-constexpr size_t words_for_a_block = 3;
 // These bound the search to some tens of milliseconds. Work is in pairs of blocks that it compares.
 constexpr size_t most_tries = 1 << 13;
 constexpr size_t most_work = 1 << 24;
@@ -117,18 +116,20 @@ class Search {
 
 }  // namespace
 
-std::span<const int64_t> Arranger::arrange(int64_t count, int64_t open_count, const int64_t* blocks) {
-  const std::span words(blocks, count * words_for_a_block);
+std::span<const int64_t> Arranger::arrange(int64_t open_count, std::span<const int64_t> lifetimes,
+                                           std::span<const int64_t> bytes) {
   key_.clear();
   key_.add(open_count);
-  key_.add(words);
+  key_.add(lifetimes);
+  key_.add(bytes);
   if (const std::vector<int64_t>* known = known_.find(key_)) return *known;
 
   // No memory is this large, and the sum of all cannot overflow.
-  const int64_t most_bytes = std::numeric_limits<int64_t>::max() / 2 / count;
+  const int64_t most_bytes = std::numeric_limits<int64_t>::max() / 2 / std::ssize(bytes);
   std::vector<Block> given;
-  for (size_t i = 0; i < words.size(); i += words_for_a_block)
-    given.push_back({words[i], words[i + 1], std::clamp<int64_t>(words[i + 2], 0, most_bytes)});
+  given.reserve(bytes.size());
+  for (size_t i = 0; i < bytes.size(); ++i)
+    given.push_back({lifetimes[2 * i], lifetimes[2 * i + 1], std::clamp<int64_t>(bytes[i], 0, most_bytes)});
   std::vector<int64_t> answer = Search(std::move(given), open_count).run();
   return known_.use(key_) = std::move(answer);
 }

@@ -9,7 +9,8 @@ namespace ingot::runtime {
 class Arranger {
  public:
   // As ingot_runtime.arrange. The answer lasts until the next call.
-  std::span<const int64_t> arrange(int64_t count, int64_t open_count, const int64_t* blocks);
+  std::span<const int64_t> arrange(int64_t open_count, std::span<const int64_t> lifetimes,
+                                   std::span<const int64_t> bytes);
 
  private:
   Key key_;

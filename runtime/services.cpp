@@ -107,9 +107,13 @@ constinit const ingot_runtime services = {
     .launch_early = launch<true>,
 
     .arrange =
-        [](ingot_context* context, int64_t count, int64_t open_count, const int64_t* blocks, int64_t* answer) {
-          return context->errors().guard(
-              [&] { std::ranges::copy(context->arranger().arrange(count, open_count, blocks), answer); });
+        [](ingot_context* context, int64_t count, int64_t open_count, const int64_t* lifetimes, const int64_t* bytes,
+           int64_t* answer) {
+          return context->errors().guard([&] {
+            std::ranges::copy(
+                context->arranger().arrange(open_count, std::span(lifetimes, 2 * count), std::span(bytes, count)),
+                answer);
+          });
         },
 };
 

@@ -21,6 +21,8 @@ std::string spell_field(const Global::Field& field, const scalar::Module& module
 void print_global(scalar::Writer& w, const Global& global, const scalar::Module& module) {
   std::vector<std::string> items;
   for (const Global::Field& field : global.fields) items.push_back(spell_field(field, module));
+  if (global.kind == Global::Kind::Words)
+    return w.list(text("static const int64_t {}[] = {{", global.name), items, "};");
   if (global.kind == Global::Kind::Record)
     return w.list(text("static const {} {} = {{", global.c_type, global.name), items, "};");
   if (global.kind == Global::Kind::List)

@@ -33,7 +33,7 @@ class PlanWriter {
     for (int position = 0; position < std::ssize(function.parameters); ++position) check_shape(position);
     check_all();
     define_layouts(frame_, entry_);
-    arrange_workspaces(frame_, entry_);
+    arrange_workspaces(writer_, frame_, entry_);
     builder_.store(plan, builder_.integer(INGOT_PLAN_DEVICE_BYTES), {workspace_bytes(Place::Device, true)});
     builder_.store(plan, builder_.integer(INGOT_PLAN_HOST_BYTES), {workspace_bytes(Place::Host, true)});
     int64_t position = INGOT_PLAN_RESULT_SIZES;
@@ -73,7 +73,7 @@ class PlanWriter {
                       builder_.when(is_reached ? builder_.truth(true) : all_checks_hold(frame_, body), [&] {
                         PlanWriter inner(writer_, *step.body, frame_);
                         inner.check_all();
-                        arrange_workspaces(frame_, *step.body);
+                        arrange_workspaces(writer_, frame_, *step.body);
                         const Expr bytes = inner.workspace_bytes(step.step->place, is_reached);
                         most.set(maximum(most.get(), bytes));
                       });

@@ -15,6 +15,7 @@ struct ModuleWriter {
   // Symbols that are used before they are defined.
   std::string descriptor, kernel_finder;
   std::map<const Array*, std::pair<int64_t, scalar::Global::Address>> constants;
+  std::map<const Workspace*, scalar::Global::Address> lifetimes;
 };
 
 const scalar::Function& write_plan(ModuleWriter& writer, const LoweredEntry& entry);

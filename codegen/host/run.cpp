@@ -47,7 +47,7 @@ class RunWriter {
 
  private:
   void write_steps(bool is_entry) {
-    arrange_workspaces(frame_, entry_);
+    arrange_workspaces(writer_, frame_, entry_);
     for (const Buffer& buffer : entry_.buffers)
       addresses_.push_back(locate(buffer).named(scalar::user_name(buffer.name)));
     take_turns();

@@ -22,33 +22,39 @@ Expr likely_bytes(Frame& frame, const LoweredEntry& entry, const LoweredStep& st
   return select(frame.size(trips) > 0, most, zero);
 }
 
-void arrange(Frame& frame, const LoweredEntry& entry, Place place) {
+// The regions come after the blocks.
+void arrange(ModuleWriter& writer, Frame& frame, const LoweredEntry& entry, Place place) {
   const Workspace& workspace = entry.workspace(place);
   if (workspace.blocks.empty()) return;
+  scalar::Global lifetimes{text("{}_{}_lifetimes", writer.prefix, entry.function().name), scalar::Global::Kind::Words};
+  std::vector<Expr> bytes;
+  const auto add = [&](size_t begin, size_t end, Expr amount) {
+    lifetimes.fields.insert(lifetimes.fields.end(), {static_cast<int64_t>(begin), static_cast<int64_t>(end)});
+    bytes.push_back(amount);
+  };
+  for (const Workspace::Block& block : workspace.blocks) add(block.begin, block.end, frame.size(block.bytes));
+  for (size_t i = 0; i < entry.steps.size(); ++i)
+    if (entry.steps[i].body && entry.steps[i].step->place == place)
+      add(i, i + 1, likely_bytes(frame, entry, entry.steps[i]));
+  if (!writer.lifetimes.contains(&workspace))
+    writer.lifetimes[&workspace] = writer.modules.host.add_global(std::move(lifetimes));
+
   Builder& builder = frame.builder();
-  const auto number = [&](size_t n) { return builder.integer(static_cast<int64_t>(n)); };
-  std::vector<Expr> blocks;
-  for (const Workspace::Block& block : workspace.blocks)
-    blocks.insert(blocks.end(), {number(block.begin), number(block.end), frame.size(block.bytes)});
-  size_t regions = 0;
-  for (size_t i = 0; i < entry.steps.size(); ++i) {
-    if (!entry.steps[i].body || entry.steps[i].step->place != place) continue;
-    blocks.insert(blocks.end(), {number(i), number(i + 1), likely_bytes(frame, entry, entry.steps[i])});
-    ++regions;
-  }
   const Expr answer = frame.words("offsets", {});
   builder.reserve(answer, std::ssize(workspace.arranged));
   frame.return_if_failed(
       frame.call(INGOT_RUNTIME_MEMBER(arrange),
-                 {number(workspace.blocks.size() + regions), number(regions), frame.words("blocks", blocks), answer}));
-  for (size_t i = 0; i < workspace.arranged.size(); ++i)
-    frame.define(workspace.arranged[i], builder.load(answer, number(i)));
+                 {builder.integer(std::ssize(bytes)), builder.integer(std::ssize(bytes) - std::ssize(workspace.blocks)),
+                  builder.symbol(writer.lifetimes.at(&workspace).symbol, scalar::Type::opaque("const int64_t")),
+                  frame.words("block_bytes", bytes), answer}));
+  for (int64_t i = 0; i < std::ssize(workspace.arranged); ++i)
+    frame.define(workspace.arranged[i], builder.load(answer, builder.integer(i)));
 }
 
 }  // namespace
 
-void arrange_workspaces(Frame& frame, const LoweredEntry& entry) {
-  for (const Place place : {Place::Device, Place::Host}) arrange(frame, entry, place);
+void arrange_workspaces(ModuleWriter& writer, Frame& frame, const LoweredEntry& entry) {
+  for (const Place place : {Place::Device, Place::Host}) arrange(writer, frame, entry, place);
 }
 
 }  // namespace ingot::codegen::host

@@ -132,7 +132,7 @@ struct Global {
     std::string symbol;  // empty for null
   };
   using Field = std::variant<int64_t, Address, std::string>;
-  enum class Kind : uint8_t { Bytes, Record, List, Table };
+  enum class Kind : uint8_t { Bytes, Words, Record, List, Table };
 
   std::string name;
   Kind kind;

@@ -38,17 +38,18 @@ class Call {
 
   void arrange(const Workspace& workspace) {
     if (workspace.blocks.empty()) return;
-    std::vector<int64_t> words;
+    std::vector<int64_t> lifetimes;
+    std::vector<int64_t> lengths;
     const auto add = [&](size_t begin, size_t end, int64_t length) {
-      words.insert(words.end(), {static_cast<int64_t>(begin), static_cast<int64_t>(end), length});
+      lifetimes.insert(lifetimes.end(), {static_cast<int64_t>(begin), static_cast<int64_t>(end)});
+      lengths.push_back(length);
     };
     for (const Workspace::Block& block : workspace.blocks) add(block.begin, block.end, evaluate(block.bytes));
     for (size_t step = 0; step < schedule_.steps.size(); ++step)
       if (const auto* nested = std::get_if<RegionStep>(&schedule_.steps[step].work))
         add(step, step + 1, Call(*nested->region->body.schedule, sizes_).peak);
-    const int64_t count = std::ssize(words) / 3;
     runtime::Arranger arranger;
-    const std::span answer = arranger.arrange(count, count - std::ssize(workspace.blocks), words.data());
+    const std::span answer = arranger.arrange(std::ssize(lengths) - std::ssize(workspace.blocks), lifetimes, lengths);
     for (size_t i = 0; i < answer.size(); ++i) sizes_[to_string(workspace.arranged.at(i))] = answer[i];
   }
 

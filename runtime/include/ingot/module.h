@@ -162,12 +162,12 @@ typedef struct ingot_runtime {
   ingot_status (*launch_early)(ingot_context* context, int64_t kernel, int64_t blocks, int64_t threads,
                                int64_t shared_bytes, const int64_t* arguments, int64_t argument_count);
 
-  /* Lays out a workspace. Each of the `count` blocks is three words: its first step, the step after its last, and its
-   * bytes. The last `open_count` share no step and may outgrow their bytes, so they go above all that is alive with
+  /* Lays out a workspace. Each of the `count` blocks has two words of `lifetimes`: its first step, and the step after
+   * its last. The last `open_count` share no step and may outgrow their bytes, so they go above all that is alive with
    * them. Answers with each block's offset, which is a sum of others' bytes, and then with the end of those that are
    * not open. The same blocks always get the same answer. */
-  ingot_status (*arrange)(ingot_context* context, int64_t count, int64_t open_count, const int64_t* blocks,
-                          int64_t* answer);
+  ingot_status (*arrange)(ingot_context* context, int64_t count, int64_t open_count, const int64_t* lifetimes,
+                          const int64_t* bytes, int64_t* answer);
 } ingot_runtime;
 
 enum {
