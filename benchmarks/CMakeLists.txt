@@ -6,7 +6,7 @@ endif()
 
 ingot_add_library(overhead call_overhead.ingot TARGET cuda ARCH sm_80 sm_90)
 add_executable(call_overhead call_overhead.c)
-target_link_libraries(call_overhead PRIVATE overhead m ${CMAKE_DL_LIBS})
+target_link_libraries(call_overhead PRIVATE overhead ${CMAKE_DL_LIBS})
 install(TARGETS call_overhead COMPONENT tests EXCLUDE_FROM_ALL)
 
 install(DIRECTORY ./ DESTINATION benchmarks COMPONENT tests EXCLUDE_FROM_ALL

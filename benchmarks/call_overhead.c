@@ -1,7 +1,6 @@
 /* call_overhead [CALLS [SHAPES]]: the CPU time of a repeated call of ten kernels, and the memory that calls leave. */
 #define _POSIX_C_SOURCE 200809L  // NOLINT(readability-identifier-naming)
 #include <dlfcn.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -10,7 +9,7 @@
 #include "overhead.h"
 
 /* A burst is far shorter than the launch queue, so no call waits for the GPU. */
-enum { KERNELS = 10, BURST = 20, LENGTH = 1 << 16, WARM_UP_CALLS = 100 };
+enum { BURST = 20, LENGTH = 1 << 12, WARM_UP_CALLS = 100 };
 
 /* CUDA's driver, bound by hand so that this builds without the toolkit. Each function returns 0 for success. */
 static struct {
@@ -98,17 +97,17 @@ static double now(void) {
 /* The microseconds that each call of a burst took. */
 static double burst(ingot_context* context, const DLTensor* x, const DLTensor* y) {
   const double start = now();
-  for (int i = 0; i < BURST; ++i) check(context, overhead_chain(context, x, y));
+  for (int i = 0; i < BURST; ++i) check(context, overhead_chain(context, x, x, y));
   const double seconds = now() - start;
   check(context, ingot_context_sync(context));
   return seconds * 1e6 / BURST;
 }
 
-/* x is all ones, and an odd number of trips divides it by its length. */
+/* x is all ones, and each of nine trips doubles it. */
 static void check_result(ingot_context* context, const DLTensor* y) {
   float first = 0;
   check(context, ingot_download(context, &first, y->data, sizeof first));
-  require(fabs((double)first * y->shape[0] - 1) < 1e-3, "the result is wrong");
+  require(first == 512, "the result is wrong");
 }
 
 static int ascending(const void* a, const void* b) {
@@ -119,7 +118,6 @@ int main(int argc, char** argv) {
   const long bursts = (argc > 1 ? strtol(argv[1], NULL, 10) : 100000) / BURST;
   const long shapes = argc > 2 ? strtol(argv[2], NULL, 10) : 1000;
   require(argc <= 3 && bursts > 0 && shapes > 0 && shapes < LENGTH, "usage: call_overhead [CALLS [SHAPES]]");
-  require(overhead_chain_entry()->step_count == KERNELS, "the graph no longer compiles to ten kernels");
   double* microseconds = calloc(bursts, sizeof *microseconds);
   require(microseconds != NULL, "out of memory");
 
@@ -157,8 +155,8 @@ int main(int argc, char** argv) {
   report_memory(shapes, "shapes", held_bytes);
 
   qsort(microseconds, bursts, sizeof *microseconds, ascending);
-  printf("\nCPU microseconds for a call of %d kernels: median %.2f, 10th percentile %.2f, 90th %.2f\n", KERNELS,
-         microseconds[bursts / 2], microseconds[bursts / 10], microseconds[bursts * 9 / 10]);
+  printf("\nCPU microseconds for a call: median %.2f, 10th percentile %.2f, 90th %.2f\n", microseconds[bursts / 2],
+         microseconds[bursts / 10], microseconds[bursts * 9 / 10]);
 
   free(microseconds);
   check(context, ingot_free(context, x.data));

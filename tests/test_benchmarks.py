@@ -36,6 +36,10 @@ def test_steps(ingot, entry):
     assert not [str(rule) for rule in entry.steps if not rule.holds(counts)], f"the schedule has {dict(counts)}"
 
 
+def test_the_cost_of_a_call_is_that_of_ten_kernels(ingot):
+    assert count_steps(ingot.cuda_steps(FOLDER / "call_overhead.ingot", "chain")) == {"kernel": 10, "launch": 10}
+
+
 def test_the_written_out_gradients_agree_with_ingot(script):
     names = ["layer_norm_backward", "cross_map_norm_backward", "logistic_objective", "training_step", "phase_retrieval"]
     printed = script("versus_numpy.py", "--small", "--seconds=0", f"--only={','.join(names)},heat_steps")
