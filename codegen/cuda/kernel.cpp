@@ -31,6 +31,7 @@ std::vector<Tier> usual_tiers(const TileProgram& program) {
   if (std::ranges::any_of(program.axes, &TileAxis::has_several_strips)) return {Tier::Scalar};
   if (program.passes_over_row() > 1 && row_is_fastest)
     return {Tier::ShortRows, Tier::VectorOnChip, Tier::ScalarOnChip, Tier::Vector};
+  if (program.passes_over_row() > 1) return {Tier::VectorOnChip, Tier::Vector, Tier::Scalar};
   return {Tier::Vector, Tier::Scalar};
 }
 
@@ -56,6 +57,8 @@ std::vector<Tier> tiers_for(const TileProgram& program, std::span<const Buffer> 
   if (effort == Effort::Full && !program.trip.varies()) {
     if (program.passes_over_row() > 0 && std::ranges::count(tiers, Tier::ShortRows) == 0)
       tiers.insert(tiers.end() - 1, Tier::ShortRows);
+    if (std::ranges::count(tiers, Tier::VectorOnChip) > std::ranges::count(tiers, Tier::ScalarOnChip))
+      tiers.insert(tiers.end() - 1, Tier::ScalarOnChip);
     if (tiers.back() != Tier::Scalar) tiers.push_back(Tier::Scalar);
     if (gains_from_column_major(program, buffers)) tiers.push_back(Tier::ColumnMajor);
     tiers.push_back(Tier::Large);

@@ -111,9 +111,9 @@ void Lanes::across_warps(const Accumulators& totals, const Visit& visit) {
   builder_.when(block_levels() > 0, post, {}, uniform);
 }
 
-void Lanes::for_later_warps(Expr first, const std::function<void(Expr thread)>& visit) {
+void Lanes::for_later_warps(Expr first, Expr step, const std::function<void(Expr thread)>& visit) {
   builder_.loop(
-      "other", warp_step(), index(layout_.row.lanes, "row_lanes") << index(log2_step_), warp_step(),
+      "other", step, index(layout_.row.lanes, "row_lanes") << index(log2_step_), step,
       [&](Expr other) { visit(first + other); }, uniform);
 }
 
@@ -133,25 +133,22 @@ void Lanes::butterfly(const Reducer& reducer, const Accumulators& totals, Expr l
       uniform);
 }
 
-// Either way, every thread adds up the same values in the same order.
+// Every thread adds up the same values in the same order.
 void Lanes::reduce(const Reducer& reducer, const Accumulators& totals) {
   butterfly(reducer, totals, warp_levels());
   across_warps(totals, [&](const Board& board, Expr first) {
-    const auto take = [&](Expr thread, Expr exists) {
-      std::vector<State> states = totals.get();
-      for (size_t i = 0; i < states.size(); ++i) states[i] = select(exists, board.read(i, thread), reducer.identity());
-      totals.set(states);
-    };
-    if (!layout_.row_is_fastest) {
-      take(first, builder_.truth(true));
-      return for_later_warps(
-          first, [&](Expr thread) { totals.add(reducer, [&](size_t i) { return board.read(i, thread); }); });
-    }
-    // A warp has a lane for each warp of its row, though the row may have fewer than a power of two.
-    const Expr other = (thread_ & ((1 << block_levels()) - 1)) << log2_warp;
-    const Expr exists = other < index(layout_.row.lanes, "row_lanes");
-    take(first + select(exists, other, 0), exists);
-    butterfly(reducer, totals, block_levels());
+    // The row's lanes in each warp share out the row's warps, which may be fewer than a power of two.
+    const Expr levels = layout_.row_is_fastest ? block_levels() : minimum(warp_levels(), block_levels());
+    const Expr own = (row_lane_ & ((1 << levels) - 1)) * warp_step();
+    const Expr exists = layout_.row_is_fastest ? own < index(layout_.row.lanes, "row_lanes") : builder_.truth(true);
+    std::vector<State> states = totals.get();
+    for (size_t i = 0; i < states.size(); ++i)
+      states[i] = select(exists, board.read(i, first + select(exists, own, 0)), reducer.identity());
+    totals.set(states);
+    if (!layout_.row_is_fastest)
+      for_later_warps(first + own, warp_step() << levels,
+                      [&](Expr thread) { totals.add(reducer, [&](size_t i) { return board.read(i, thread); }); });
+    butterfly(reducer, totals, levels);
   });
 }
 
@@ -183,7 +180,7 @@ Lanes::Prefix Lanes::scan(const Reducer& reducer, const State& own) {
   const Accumulators earlier_warps(builder_, {reducer.identity()}, "earlier_warps");
   across_warps(all, [&](const Board& board, Expr first) {
     all.set({board.read(0, first)});
-    for_later_warps(first, [&](Expr thread) {
+    for_later_warps(first, warp_step(), [&](Expr thread) {
       earlier_warps.set({select(equal(thread, thread_), all.get()[0], earlier_warps.get()[0])});
       all.add(reducer, [&](size_t) { return board.read(0, thread); });
     });

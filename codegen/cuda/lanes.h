@@ -65,7 +65,7 @@ class Lanes {
   // Where a row has several warps, posts the totals and visits the same thread of the first warp.
   using Visit = std::function<void(const Board& board, Expr thread)>;
   void across_warps(const Accumulators& totals, const Visit& visit);
-  void for_later_warps(Expr first, const std::function<void(Expr thread)>& visit);
+  void for_later_warps(Expr first, Expr step, const std::function<void(Expr thread)>& visit);
 
   KernelParameters& parameters_;
   Builder& builder_;

@@ -72,6 +72,8 @@ class Chooser {
       lay_out_map();
     else if (layout_.row_is_fastest)
       lay_out_rows();
+    else if (layout_.is_on_chip && tier_ != Tier::ShortRows)
+      lay_out_columns_on_chip();
     else
       lay_out_columns();
     layout_.grid_chunks = ceil_divide(grid_, layout_.grid.chunk());
@@ -242,6 +244,22 @@ class Chooser {
     set_lanes(layout_.grid, "grid_lanes", min(floor_divide(usual_threads, layout_.row.lanes), usual_threads));
     variant_.threads = usual_threads;
     layout_.most_threads = usual_threads;
+  }
+
+  // The longer the columns, the fewer a block has, down to a sector of memory. More threads would need too much shared
+  // memory for their totals.
+  void lay_out_columns_on_chip() {
+    constexpr int fewest_columns = 8;
+    layout_.most_threads = most_threads / 2;
+    layout_.grid.width = width_;
+    layout_.row = {.packets = packets_for(on_chip_bytes), .width = 1};
+    const int most_lanes = layout_.most_threads * width_ / fewest_columns;
+    require_one_chunk(most_lanes * layout_.row.packets);
+    set_lanes(layout_.row, "row_lanes", min(ceil_divide(row_, layout_.row.packets), most_lanes));
+    trim(layout_.row, row_);
+    const Size threads = min(max(layout_.row.lanes * (warp / width_), usual_threads), layout_.most_threads);
+    set_lanes(layout_.grid, "grid_lanes", min(floor_divide(threads, layout_.row.lanes), usual_threads));
+    variant_.threads = layout_.grid.lanes * layout_.row.lanes;
   }
 
   const TileProgram& program_;
