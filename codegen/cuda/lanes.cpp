@@ -133,12 +133,18 @@ void Lanes::butterfly(const Reducer& reducer, const Accumulators& totals, Expr l
       uniform);
 }
 
+// Columns that are streamed are reduced too seldom to be worth the code and the registers of a second butterfly.
+Expr Lanes::levels_among_warps() {
+  if (layout_.row_is_fastest) return block_levels();
+  return layout_.is_on_chip ? minimum(warp_levels(), block_levels()) : index(0);
+}
+
 // Every thread adds up the same values in the same order.
 void Lanes::reduce(const Reducer& reducer, const Accumulators& totals) {
   butterfly(reducer, totals, warp_levels());
   across_warps(totals, [&](const Board& board, Expr first) {
     // The row's lanes in each warp share out the row's warps, which may be fewer than a power of two.
-    const Expr levels = layout_.row_is_fastest ? block_levels() : minimum(warp_levels(), block_levels());
+    const Expr levels = levels_among_warps();
     const Expr own = (row_lane_ & ((1 << levels) - 1)) * warp_step();
     const Expr exists = layout_.row_is_fastest ? own < index(layout_.row.lanes, "row_lanes") : builder_.truth(true);
     std::vector<State> states = totals.get();

@@ -58,6 +58,7 @@ class Lanes {
 
   Expr warp_levels();
   Expr block_levels();
+  Expr levels_among_warps();
   // From a thread to the same one of the next warp of its row.
   Expr warp_step();
   void butterfly(const Reducer& reducer, const Accumulators& totals, Expr levels);

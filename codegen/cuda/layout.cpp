@@ -255,6 +255,9 @@ class Chooser {
     layout_.row = {.packets = packets_for(on_chip_bytes), .width = 1};
     const int most_lanes = layout_.most_threads * width_ / fewest_columns;
     require_one_chunk(most_lanes * layout_.row.packets);
+    // Where streaming takes one pass too, it is only slower on short columns.
+    constexpr int longest_if_read_once = 128;
+    if (merged_row_passes(program_).size() == 1) variant_.requirements.at_most(row_, longest_if_read_once);
     set_lanes(layout_.row, "row_lanes", min(ceil_divide(row_, layout_.row.packets), most_lanes));
     trim(layout_.row, row_);
     const Size threads = min(max(layout_.row.lanes * (warp / width_), usual_threads), layout_.most_threads);
