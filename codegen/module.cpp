@@ -1,9 +1,8 @@
 #include "codegen/module.h"
 
-#include <malloc.h>
-
 #include "codegen/cuda/source.h"
 #include "codegen/host/c_source.h"
+#include "codegen/host/heap.h"
 #include "codegen/host/interface.h"
 #include "codegen/host/libraries.h"
 #include "codegen/host/native.h"
@@ -20,13 +19,6 @@ std::string prefix_for(const std::string& name) {
 cuda::LineInfo line_info_for(const CodegenOptions& options, bool is_artifact) {
   if (!options.has_line_info) return cuda::LineInfo::None;
   return is_artifact ? cuda::LineInfo::NameOnly : cuda::LineInfo::WholePath;
-}
-
-// What one stage frees stays in heaps that the next cannot use: those of NVRTC's threads, or of LLVM's small blocks.
-void return_freed_memory() {
-#ifdef __GLIBC__
-  malloc_trim(0);
-#endif
 }
 
 class Generation {
@@ -68,9 +60,9 @@ class Generation {
   // The host program then holds the compiled kernels, in place of looking for what nvcc made of their source.
   // This is the last step, and gives the program away.
   scalar::Module embed_kernels() {
-    const cuda::SourceText kernels = std::move(writer_.modules.cuda);
-    if (!kernels.units().empty()) attach_images(writer_, cuda::compile(kernels, writer_.options));
-    if (kernels.units().size() > 1) return_freed_memory();
+    if (const cuda::SourceText kernels = std::move(writer_.modules.cuda); !kernels.units().empty())
+      attach_images(writer_, cuda::compile(kernels, writer_.options));
+    host::return_freed_memory();
     return std::move(writer_.modules.host);
   }
 
@@ -106,12 +98,11 @@ Artifact build_artifact(const ModuleSource& source, const CodegenOptions& option
   Artifact artifact{{{name + ".h", generation.header()}, {name + "_host.c", generation.host_source()}}};
   if (options.target == Target::Cuda) artifact.files.emplace_back(name + ".cu", generation.cuda_source());
 
-  const std::string object = host::compile_object(generation.embed_kernels(), options.processor);
-  return_freed_memory();
+  std::string object = host::compile_object(generation.embed_kernels(), options.processor);
   artifact.files.emplace_back(text("lib{}.a", name),
                               host::make_static_library(object, scalar::identifier(name) + ".o"));
   const std::string soname = text("lib{}.so", name);
-  if (std::optional<std::string> library = host::make_shared_library(object, soname, generation.accessor()))
+  if (std::optional<std::string> library = host::make_shared_library(std::move(object), soname, generation.accessor()))
     artifact.files.emplace_back(soname, std::move(*library));
   else
     artifact.warnings.push_back(

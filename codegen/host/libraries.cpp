@@ -5,8 +5,9 @@
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Program.h>
 
+#include <algorithm>
 #include <fstream>
-#include <sstream>
+#include <utility>
 
 #include "ir/diagnostic.h"
 
@@ -30,9 +31,11 @@ class ScratchFolder {
 };
 
 std::string contents_of(const std::string& path) {
-  std::ostringstream contents;
-  contents << std::ifstream(path, std::ios::binary).rdbuf();
-  return std::move(contents).str();
+  std::ifstream file(path, std::ios::binary | std::ios::ate);
+  std::string contents(std::max<std::streamoff>(file.tellg(), 0), '\0');
+  if (!file.seekg(0).read(contents.data(), std::ssize(contents)))
+    throw Error("cannot read {}", path).blame(Fault::Machine);
+  return contents;
 }
 
 std::optional<std::string> find_linker() {
@@ -45,13 +48,18 @@ std::optional<std::string> find_linker() {
 
 std::string make_static_library(const std::string& object, const std::string& member_name) {
   const llvm::NewArchiveMember member(llvm::MemoryBufferRef(object, member_name));
-  auto archive = llvm::writeArchiveToBuffer(member, llvm::SymtabWritingMode::NormalSymtab, llvm::object::Archive::K_GNU,
-                                            /*Deterministic=*/true, /*Thin=*/false);
-  if (!archive) bug("cannot make an archive: {}", llvm::toString(archive.takeError()));
-  return (*archive)->getBuffer().str();
+  // With room for its list of symbols, the archive is not copied as it grows.
+  std::string archive;
+  archive.reserve(2 * object.size());
+  llvm::raw_string_ostream stream(archive);
+  if (llvm::Error failure =
+          llvm::writeArchiveToStream(stream, member, llvm::SymtabWritingMode::NormalSymtab,
+                                     llvm::object::Archive::K_GNU, /*Deterministic=*/true, /*Thin=*/false))
+    bug("cannot make an archive: {}", llvm::toString(std::move(failure)));
+  return archive;
 }
 
-std::optional<std::string> make_shared_library(const std::string& object, const std::string& soname,
+std::optional<std::string> make_shared_library(std::string object, const std::string& soname,
                                                const std::string& accessor) {
   const std::optional<std::string> linker = find_linker();
   if (!linker) return std::nullopt;
@@ -59,7 +67,7 @@ std::optional<std::string> make_shared_library(const std::string& object, const 
   const std::string input = folder / "module.o";
   const std::string output = folder / "module.so";
   const std::string log = folder / "log";
-  if (!(std::ofstream(input, std::ios::binary) << object << std::flush))
+  if (!(std::ofstream(input, std::ios::binary) << std::exchange(object, {}) << std::flush))
     throw Error("cannot write {}", input).blame(Fault::Machine);
 
   // No shell sees these, and -Xlinker, unlike -Wl, does not split at commas.

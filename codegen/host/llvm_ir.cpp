@@ -261,8 +261,11 @@ llvm::GlobalVariable* add_constant(llvm::Module& module, llvm::Type* type, llvm:
 void declare(const Global& global, llvm::Module& module) {
   llvm::LLVMContext& context = module.getContext();
   if (global.kind == Global::Kind::Bytes) {
-    llvm::Constant* bytes = llvm::ConstantDataArray::getString(context, global.bytes);
-    return add_constant(module, bytes->getType(), bytes, global.name)->setAlignment(llvm::Align(16));
+    auto* type = llvm::ArrayType::get(llvm::Type::getInt8Ty(context), global.bytes.size() + 1);
+    llvm::GlobalVariable* blank = add_constant(module, type, llvm::ConstantAggregateZero::get(type), global.name);
+    blank->setAlignment(llvm::Align(16));
+    blank->setExternallyInitialized(true);
+    return blank->setLinkage(llvm::GlobalValue::InternalLinkage);
   }
   std::vector<llvm::Type*> fields;
   fields.reserve(global.fields.size());
@@ -291,12 +294,9 @@ bool is_too_long_to_optimise(const scalar::Function& function) {
   return function.kind != Kind::CpuKernel && function.instructions.size() > longest_optimised;
 }
 
-std::unique_ptr<llvm::Module> to_llvm(scalar::Module module, llvm::LLVMContext& context) {
+std::unique_ptr<llvm::Module> to_llvm(scalar::Module& module, llvm::LLVMContext& context) {
   auto result = std::make_unique<llvm::Module>("ingot", context);
-  for (Global& global : module.globals) {
-    declare(global, *result);
-    std::string().swap(global.bytes);
-  }
+  for (const Global& global : module.globals) declare(global, *result);
   for (; !module.functions.empty(); module.functions.pop_front())
     FunctionEmitter(module.functions.front(), *declare(module.functions.front(), *result)).emit();
   for (const Global& global : module.globals) {

@@ -15,7 +15,8 @@ namespace ingot::codegen::host {
 // The optimiser's time grows faster than a function does, and a call with so many steps hardly notices the host's.
 bool is_too_long_to_optimise(const scalar::Function& function);
 
-// Frees the module's parts as it goes: with its images, it can take hundreds of megabytes.
-std::unique_ptr<llvm::Module> to_llvm(scalar::Module module, llvm::LLVMContext& context);
+// Takes the module's functions, and frees each as it goes. Its globals of bytes get a symbol and zeros, one more than
+// they have bytes: they can take hundreds of megabytes, and LLVM would hold several copies.
+std::unique_ptr<llvm::Module> to_llvm(scalar::Module& module, llvm::LLVMContext& context);
 
 }  // namespace ingot::codegen::host

@@ -9,6 +9,7 @@
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Object/ObjectFile.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Passes/StandardInstrumentations.h>
 #include <llvm/Support/StringSaver.h>
@@ -16,7 +17,9 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
+#include "codegen/host/heap.h"
 #include "codegen/host/llvm_ir.h"
 #include "ir/op.h"
 
@@ -146,14 +149,14 @@ llvm::CodeGenOptLevel effort_for(const scalar::Module& module) {
                                                                           : llvm::CodeGenOptLevel::Default;
 }
 
-void write_object(scalar::Module module, const std::string& processor, llvm::raw_pwrite_stream& stream) {
+void write_object(scalar::Module& module, const std::string& processor, llvm::raw_pwrite_stream& stream) {
   const auto machine = checked(describe_target(processor)
                                    .setCodeGenOptLevel(effort_for(module))
                                    .setRelocationModel(llvm::Reloc::PIC_)
                                    .setCodeModel(llvm::CodeModel::Small)
                                    .createTargetMachine());
   llvm::LLVMContext context;
-  const std::unique_ptr<llvm::Module> code = to_llvm(std::move(module), context);
+  const std::unique_ptr<llvm::Module> code = to_llvm(module, context);
   optimise(*code, *machine, processor == this_processor);
   llvm::legacy::PassManager emission;
   if (machine->addPassesToEmitFile(emission, stream, nullptr, llvm::CodeGenFileType::ObjectFile))
@@ -161,28 +164,40 @@ void write_object(scalar::Module module, const std::string& processor, llvm::raw
   emission.run(*code);
 }
 
+// Puts in the bytes that `to_llvm` left out.
+void fill_in(llvm::SmallString<0>& object, const std::deque<scalar::Global>& globals) {
+  std::map<llvm::StringRef, llvm::StringRef> bytes_by_name;
+  for (const scalar::Global& global : globals)
+    if (global.kind == scalar::Global::Kind::Bytes) bytes_by_name.emplace(global.name, global.bytes);
+  const auto file = checked(llvm::object::ObjectFile::createObjectFile({object.str(), "module"}));
+  for (const llvm::object::SymbolRef& symbol : file->symbols()) {
+    const auto bytes = bytes_by_name.find(checked(symbol.getName()));
+    if (bytes == bytes_by_name.end() || checked(symbol.getType()) != llvm::object::SymbolRef::ST_Data) continue;
+    const llvm::StringRef blank =
+        checked(checked(symbol.getSection())->getContents()).substr(checked(symbol.getValue()));
+    if (blank.size() < bytes->second.size()) bug("the object file has no room for {}", bytes->first.str());
+    std::ranges::copy(bytes->second, object.begin() + (blank.data() - object.data()));
+  }
+}
+
 }  // namespace
 
 std::string compile_object(scalar::Module module, const std::string& processor) {
   llvm::SmallString<0> object;
   llvm::raw_svector_ostream stream(object);
-  write_object(std::move(module), processor, stream);
+  write_object(module, processor, stream);
+  fill_in(object, std::exchange(module.globals, {}));
+  return_freed_memory();
   return object.str().str();
 }
 
 std::shared_ptr<const void> load(scalar::Module module, const std::string& accessor) {
-  llvm::orc::JITTargetMachineBuilder target = describe_target(this_processor);
-  target.setCodeGenOptLevel(effort_for(module));
-  auto context = std::make_unique<llvm::LLVMContext>();
-  std::unique_ptr<llvm::Module> code = to_llvm(std::move(module), *context);
-  optimise(*code, *checked(target.createTargetMachine()), true);
-
-  const std::shared_ptr<llvm::orc::LLJIT> jit =
-      checked(llvm::orc::LLJITBuilder().setJITTargetMachineBuilder(target).create());
+  auto object = llvm::MemoryBuffer::getMemBufferCopy(compile_object(std::move(module), std::string(this_processor)));
+  const std::shared_ptr<llvm::orc::LLJIT> jit = checked(llvm::orc::LLJITBuilder().create());
   if (vector_math_library() != nullptr)
     jit->getMainJITDylib().addGenerator(
         checked(llvm::orc::DynamicLibrarySearchGenerator::Load(vector_math_soname, '\0')));
-  check(jit->addIRModule({std::move(code), std::move(context)}));
+  check(jit->addObjectFile(std::move(object)));
   return {jit, checked(jit->lookup(accessor)).toPtr<const void*()>()()};
 }
 
