@@ -34,9 +34,10 @@ class Splitter {
   Size is_split() const { return min(layout_.splits - 1, 1); }
   Size is_early_round() const { return is_negative(layout_.round + 1 - variant_.rounds); }
 
-  // Centred sums take so many registers that only half as many blocks run at once.
+  // Centred sums take so many registers that fewer blocks run at once.
   Size splits_to_fill() const {
-    const int blocks = layout_.passes[0].centred.empty() ? enough_blocks : enough_blocks / 2;
+    constexpr int multiprocessors = 132;
+    const int blocks = layout_.passes[0].centred.empty() ? enough_blocks : fewest_resident_blocks * multiprocessors;
     return floor_divide(blocks, max(layout_.grid_chunks, 1));
   }
 

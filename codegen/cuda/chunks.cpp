@@ -15,7 +15,20 @@ constexpr int bytes_in_all_banks = 128;
 
 }  // namespace
 
+Packet Chunks::origin() const {
+  const Expr always = setting_.parameters.builder().truth(true);
+  return {{}, always, layout_.clamps ? always : Expr()};
+}
+
 void Chunks::locate(Packet& packet, Role role, Expr position) const {
+  const bool is_row = role == Role::Row;
+  const Spread& spread = is_row ? layout_.row : layout_.grid;
+  if (const Size extent = program_.extent(role); extent == 0 || remainder(extent, spread.chunk()) != 0) {
+    const Expr is_within = position < index(extent, is_row ? "row_size" : "grid_size");
+    packet.exists = packet.exists & is_within;
+    if (layout_.clamps && is_row) packet.is_within_row = is_within;
+    if (layout_.clamps) position = minimum(position, index(extent - spread.width, is_row ? "last_j" : "last_i"));
+  }
   const std::vector<TileAxis> axes = program_.axes_with(role);
   const std::vector<Expr> coordinates = coordinates_at(position, axes, setting_.parameters);
   for (size_t axis = 0; axis < axes.size(); ++axis) packet.coordinates[axes[axis].index] = coordinates[axis];
@@ -23,23 +36,17 @@ void Chunks::locate(Packet& packet, Role role, Expr position) const {
 
 void Chunks::enter(Expr grid_chunk) {
   grid_start_ = grid_chunk * index(layout_.grid.chunk(), "grid_step");
-  grid_packets_ = packets_of(Role::Grid, grid_start_, {{}, grid_chunk.builder().truth(true)});
+  grid_packets_ = packets_of(Role::Grid, grid_start_, origin());
 }
 
 std::vector<Packet> Chunks::packets_of(Role role, Expr start, const Packet& outer) const {
   const bool is_row = role == Role::Row;
   const Spread& spread = is_row ? layout_.row : layout_.grid;
-  const bool is_exact = remainder(program_.extent(role), spread.chunk()) == 0 && program_.extent(role) != 0;
   const Expr lanes = index(spread.lanes, is_row ? "row_lanes" : "grid_lanes");
   const Expr first = start + (is_row ? lanes_.row_lane() : lanes_.grid_lane()) * spread.width;
   std::vector<Packet> packets(spread.packets, outer);
-  for (int number = 0; number < spread.packets; ++number) {
-    const Expr position = (first + lanes * (number * spread.width)).named(is_row ? "j" : "i");
-    if (!is_exact)
-      packets[number].exists =
-          outer.exists & (position < index(program_.extent(role), is_row ? "row_size" : "grid_size"));
-    locate(packets[number], role, position);
-  }
+  for (int number = 0; number < spread.packets; ++number)
+    locate(packets[number], role, (first + lanes * (number * spread.width)).named(is_row ? "j" : "i"));
   return packets;
 }
 
@@ -50,7 +57,8 @@ void Chunks::for_each_of_row(Expr split, bool is_backwards, const std::function<
   const auto visit = [&](Expr chunk) {
     body(((is_backwards ? chunks - 1 - chunk : chunk) * index(layout_.row.chunk(), "row_step")).named("start"));
   };
-  if (count != 0 && layout_.splits_in_round == max(count, 1)) return visit(split);
+  if (layout_.splits_in_round == max(count, 1))
+    return split.builder().when(chunks > 0, [&] { visit(split); }, {}, {.is_uniform = true});
   split.builder().loop("row_chunk", split, chunks, index(layout_.splits_in_round, "splits"), visit,
                        {.is_uniform = true});
 }
@@ -60,14 +68,11 @@ Registers Chunks::along(Expr start, const Registers& per_row) const {
 }
 
 Registers Chunks::across(Expr start) const {
-  std::vector<Packet> packets(points(), {{}, start.builder().truth(true)});
+  std::vector<Packet> packets(points(), origin());
   for (int point = 0; point < points(); ++point) {
     const auto [grid, row] = place_of(point, Deal::Across);
-    for (const auto& [role, position] :
-         {std::pair(Role::Grid, grid_start_ + grid), std::pair(Role::Row, start + row)}) {
-      packets[point].exists = packets[point].exists & (position < index(program_.extent(role)));
-      locate(packets[point], role, position);
-    }
+    locate(packets[point], Role::Grid, grid_start_ + grid);
+    locate(packets[point], Role::Row, start + row);
   }
   return {setting_, packets, 1};
 }
@@ -119,8 +124,15 @@ Chunks::Place Chunks::place_of(int point, Deal deal) const {
     return {lanes_.grid_lane(),
             (lanes_.row_lane() + index(row.lanes, "row_lanes") * (point / row.width)) * row.width + point % row.width};
   const Expr log2_length = index(row.log2_lanes + std::countr_zero(static_cast<unsigned>(points())), "log2_row_step");
-  const Expr position = lanes_.thread() + point * layout_.most_threads;
-  return {position >> log2_length, position & (index(row.chunk(), "row_step") - 1)};
+  const auto [grid_step, row_step] = step_across(point);
+  return {(lanes_.thread() >> log2_length) + index(grid_step),
+          (lanes_.thread() & (index(row.chunk(), "row_step") - 1)) + index(row_step)};
+}
+
+// It is the same in all threads, and has no bit in common with their first places. So the host can work it out.
+std::pair<Size, Size> Chunks::step_across(int point) const {
+  const Size position = point * layout_.most_threads;
+  return {floor_divide(position, layout_.row.chunk()), remainder(position, layout_.row.chunk())};
 }
 
 // The points lie in the order of the layout. A gap after each round of the banks keeps the other deals apart too.
@@ -137,6 +149,11 @@ Expr Chunks::slot_of(int point, Deal deal, DType word) const {
   }
   if (layout_.row_is_fastest && deal == Deal::Runs && (1 << log2_round) % points() == 0)
     return with_gaps(lanes_.thread() * points()) + point;
+  if (deal == Deal::Across && point > 0) {
+    const auto [grid_step, row_step] = step_across(point);
+    const Size step = row_step * layout_.grid.lanes + grid_step;
+    return slot_of(0, deal, word) + convert(index(step + floor_divide(step, 1 << log2_round)), DType::I32);
+  }
   const auto [grid, row] = place_of(point, deal);
   return with_gaps(layout_.row_is_fastest ? grid * index(layout_.row.chunk(), "row_step") + row
                                           : row * index(layout_.grid.lanes, "grid_lanes") + grid);

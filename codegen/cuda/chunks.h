@@ -43,8 +43,11 @@ class Chunks {
 
   Expr index(const Size& size, const std::string& name = {}) const { return setting_.parameters.size(size, name); }
   int points() const { return layout_.row.packets * layout_.row.width; }
+  Packet origin() const;
   void locate(Packet& packet, TileAxis::Role role, Expr position) const;
   Place place_of(int point, Deal deal) const;
+  // Along the grid and the row, from the first point of a thread to this one.
+  std::pair<Size, Size> step_across(int point) const;
   Expr slot_of(int point, Deal deal, DType word) const;
   void redeal(int op, const Registers& from, Registers& to, Deal to_deal);
 

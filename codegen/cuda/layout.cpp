@@ -5,6 +5,7 @@
 
 #include "codegen/cuda/blocks.h"
 #include "codegen/cuda/crossing.h"
+#include "codegen/lower/addressing.h"
 
 namespace ingot::codegen::cuda {
 namespace {
@@ -76,6 +77,8 @@ class Chooser {
       lay_out_columns_on_chip();
     else
       lay_out_columns();
+    layout_.clamps = gains_from_clamping();
+    layout_.resident_blocks = resident_blocks();
     layout_.grid_chunks = ceil_divide(grid_, layout_.grid.chunk());
     choose_blocks(program_, layout_, variant_);
     return layout_;
@@ -105,11 +108,6 @@ class Chooser {
     requirements.equal(remainder(last.extent(), width), 0);
     for (const Access& access : accesses)
       if (is_packable(program_, access.offset, access.guard, width)) require_aligned(access, width);
-    // A complex number that is moved once for a row is a packet too.
-    for (const TileOp& op : program_.ops)
-      if (op.kind == TileOp::Kind::Load && is_complex(op.dtype)) require_aligned({op.buffer}, 1);
-    for (const TileStore& store : program_.stores)
-      if (is_complex(buffers_[store.buffer].dtype)) require_aligned({store.buffer}, 1);
     return width;
   }
 
@@ -153,13 +151,24 @@ class Chooser {
     return std::max(points / width_, 1);
   }
 
-  // Wide indices and centred sums need registers for each point. A scan needs all points to make up for its waits.
+  // Any strides need registers for each point. A scan needs all points to make up for its waits.
   int most_points_of_tier() const {
-    if (tier_ == Tier::ShortRows) return few_points;
-    if (is_scan_) return most_points;
-    if (tier_ == Tier::General) return few_points;
-    const bool is_centred = !layout_.passes.empty() && !layout_.passes[0].centred.empty();
-    return tier_ == Tier::Large || (tier_ == Tier::Scalar && is_centred) ? most_points / 2 : most_points;
+    return tier_ == Tier::ShortRows || (tier_ == Tier::General && !is_scan_) ? few_points : most_points;
+  }
+
+  // A thread has few predicates. Where loads compete for them, with each other or with masks, each waits for the last.
+  bool gains_from_clamping() const {
+    if (layout_.passes.empty() || has_totals_) return false;
+    if (program_.passes_over_row() > 1) return layout_.passes.back().stores.empty();
+    return !is_scan_ && loads_for_each_point(program_).size() > 1;
+  }
+
+  // A scan spends its time waiting, so it gains from one more block, unless that spills too much.
+  int resident_blocks() const {
+    if (layout_.passes.empty() || layout_.is_on_chip || has_wide_indices(tier_)) return 0;
+    const RowPass& first = layout_.passes[0];
+    if (is_scan_) return fewest_resident_blocks + (is_complex(program_.ops[first.accumulated[0]].dtype) ? 0 : 1);
+    return layout_.crosses || !first.centred.empty() ? fewest_resident_blocks : 0;
   }
 
   // In bytes, of the values that go through shared memory.

@@ -37,17 +37,22 @@ enum class Tier : uint8_t {
 inline bool is_vector(Tier tier) { return tier == Tier::VectorOnChip || tier == Tier::Vector; }
 inline bool has_wide_indices(Tier tier) { return tier >= Tier::Large; }
 
+// Left alone, the compiler gives some kernels so many registers that fewer blocks than this fit on a multiprocessor.
+constexpr int fewest_resident_blocks = 4;
+
 struct KernelLayout {
   Spread grid, row;
   bool row_is_fastest = false;
   bool is_on_chip = false;  // the whole row is one chunk
   bool crosses = false;     // some accesses run along the row, though the lanes follow the grid
+  bool clamps = false;      // see Packet
   std::vector<RowPass> passes;
   Size grid_chunks;
   Size splits = 1;           // blocks that share a chunk of the grid, each with a part of its rows
   Size splits_in_round = 1;  // a last round that only stores has one for each chunk
   Size round = 0;            // split rows take a launch for each pass
   int most_threads = 0;
+  int resident_blocks = 0;  // for which a multiprocessor must have registers, if any
 };
 
 // How many points a thread may take before the unrolled work only costs compile time. A power of two.

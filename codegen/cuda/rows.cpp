@@ -250,8 +250,7 @@ class KernelWriter {
 void write_rows(scalar::Function& function, Variant& variant, const TileProgram& program, const TileProgram* preface,
                 std::span<const Buffer> buffers, const KernelLayout& layout, Tier tier) {
   function.most_threads = layout.most_threads;
-  // Left alone, the compiler keeps the places of all points in registers.
-  if (layout.crosses && !has_wide_indices(tier)) function.resident_blocks = 4;
+  function.resident_blocks = layout.resident_blocks;
   Builder builder(function);
   KernelParameters parameters(builder, variant, buffers, program, has_wide_indices(tier) ? DType::I64 : DType::I32);
   const Registers::Setting setting{program, parameters, Processor::Gpu, is_vector(tier)};

@@ -155,30 +155,8 @@ Expr whole_over_constant(Expr a, Expr b) {
 // Forms that take fewer instructions than CUDA's own.
 Expr shortened(Op op, Expr a, Expr b) {
   if (op == Op::Erf && a.dtype() == DType::F32) return prelude_call("short_erf", a, DType::F32);
+  if (op == Op::Exp && a.dtype() == DType::F64) return prelude_call("straight_exp", a, DType::F64);
   return op == Op::Divide ? whole_over_constant(a, b) : Expr();
-}
-
-// CUDA's sine branches for huge angles, which keeps the work of several points from overlapping. Here they share one
-// branch, and a cosine of the same angles shares the rest.
-std::vector<Number> sines(Op op, DType dtype, std::span<const std::vector<Number>> points) {
-  Builder& builder = points[0][0].real().builder();
-  const Expr quarter_turns = builder.integer(op == Op::Cos ? 1 : 0, DType::I32);
-  const auto sine = [&](const char* function, size_t point) {
-    return builder.call(function, {points[point][0].real(), quarter_turns}, DType::F32);
-  };
-  std::vector<scalar::Variable> values;
-  Expr any_far = builder.integer(0, DType::U32);
-  for (size_t point = 0; point < points.size(); ++point) {
-    values.push_back(builder.variable(op == Op::Cos ? "cosine" : "sine", sine("near_sine", point)));
-    any_far = any_far | builder.call("is_far_angle", {points[point][0].real()}, DType::U32);
-  }
-  builder.when(not_equal(any_far, 0), [&] {
-    for (size_t point = 0; point < points.size(); ++point) values[point].set(sine("any_sine", point));
-  });
-  std::vector<Number> results;
-  results.reserve(values.size());
-  for (const scalar::Variable& value : values) results.push_back({dtype, {value.get()}});
-  return results;
 }
 
 }  // namespace
@@ -210,17 +188,6 @@ Number lower_elementwise(Op op, DType dtype, std::span<const Number> operands, P
                        : is_integer(working) ? on_integers(op, a, b, processor)
                                              : on_bools(op, a, b);
   return {dtype, {special ? special : on_any_real(op, a, b)}};
-}
-
-std::vector<Number> lower_at_points(Op op, DType dtype, std::span<const std::vector<Number>> points,
-                                    Processor processor) {
-  if ((op == Op::Sin || op == Op::Cos) && dtype == DType::F32 && processor == Processor::Gpu && !points.empty())
-    return sines(op, dtype, points);
-  std::vector<Number> results;
-  results.reserve(points.size());
-  for (const std::vector<Number>& operands : points)
-    results.push_back(lower_elementwise(op, dtype, operands, processor));
-  return results;
 }
 
 }  // namespace ingot::codegen

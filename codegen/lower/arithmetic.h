@@ -8,12 +8,10 @@ namespace ingot::codegen {
 // `dtype` is the result's.
 Number lower_elementwise(Op op, DType dtype, std::span<const Number> operands, Processor processor);
 
-// The same at each of a thread's points, which are given by their operands.
-std::vector<Number> lower_at_points(Op op, DType dtype, std::span<const std::vector<Number>> points,
-                                    Processor processor);
-
 // At one point, for complex operands.
 Number lower_complex(Op op, DType dtype, std::span<const Number> operands);
+// exp(z), given the cosine and the sine of its imaginary part.
+Number complex_exponential(const Number& z, Expr cosine, Expr sine);
 
 // Python's // and % on integers; both give 0 for a divisor of 0.
 Expr floor_quotient(Expr a, Expr b);

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "codegen/lower/arithmetic.h"
+#include "codegen/lower/together.h"
 
 namespace ingot::codegen {
 namespace {
@@ -140,22 +141,26 @@ State CentredSum::add(const State& total, const Registers& registers, std::span<
 
 State CentredSum::add_exponentials(State state, const Registers& registers, std::span<const int> points) const {
   const Expr old_centre = state[0];
-  for (const int point : points)
-    state[0] = select(registers.exists(point), maximum(state[0], registers.at(value_, point).real()), state[0]);
-  state[0] = minimum(state[0], largest(old_centre.dtype()));
+  // The exponential of what stands in for a missing point is zero, which saves a branch around it.
+  const Number nothing = make_constant(old_centre.builder(), -std::numeric_limits<double>::infinity(), dtype_);
   std::vector<std::vector<Number>> arguments;
+  std::vector<Expr> reals;
   for (const int point : points) {
-    Number argument = registers.at(value_, point);
-    argument.parts[0] = argument.parts[0] - state[0];
+    arguments.push_back({select(registers.is_term(point), registers.at(value_, point), nothing)});
+    reals.push_back(arguments.back()[0].real());
+  }
+  const Expr highest = in_pairs(reals, [](Expr a, Expr b) { return maximum(a, b); });
+  state[0] = minimum(maximum(old_centre, highest), largest(old_centre.dtype()));
+  for (std::vector<Number>& operands : arguments) {
+    std::vector<Expr>& parts = operands[0].parts;
+    parts[0] = parts[0] - state[0];
     if (rate_ != 1)
-      for (Expr& part : argument.parts) part = part * *rate_;
-    arguments.push_back({argument});
+      for (Expr& part : parts) part = part * *rate_;
   }
   const std::vector<Number> terms = lower_at_points(Op::Exp, dtype_, arguments, Processor::Gpu);
   for (int part = 0; part < part_count(dtype_); ++part) {
-    Expr sum = select(registers.exists(points[0]), terms[0].parts[part], 0.0);
-    for (size_t i = 1; i < points.size(); ++i)
-      sum = select(registers.exists(points[i]), sum + terms[i].parts[part], sum);
+    Expr sum = terms[0].parts[part];
+    for (size_t i = 1; i < points.size(); ++i) sum = sum + terms[i].parts[part];
     state[1 + part] = state[1 + part] * growth(old_centre, state[0]) + sum;
   }
   return state;
@@ -164,10 +169,10 @@ State CentredSum::add_exponentials(State state, const Registers& registers, std:
 // About the mean of the points before, or about the first point of all.
 State CentredSum::add_squares(const State& total, const Registers& registers, std::span<const int> points) const {
   Moments moments = Moments::of(total);
-  const Expr is_first = equal(moments.count, 0.0) & registers.exists(points[0]);
+  const Expr is_first = equal(moments.count, 0.0) & registers.is_term(points[0]);
   const Expr zero = is_first.builder().constant(0.0, moments.count.dtype());
   Expr count = zero;
-  for (const int point : points) count = select(registers.exists(point), count + 1.0, count);
+  for (const int point : points) count = select(registers.is_term(point), count + 1.0, count);
   moments.count = moments.count + count;
   Expr squares = zero;
   std::vector<Expr> mean;
@@ -175,7 +180,7 @@ State CentredSum::add_squares(const State& total, const Registers& registers, st
     const auto at = [&](int point) { return registers.at(value_, point).parts[part]; };
     const Expr centre = moments.centre[part] = select(is_first, at(points[0]), moments.centre[part]);
     for (const int point : points) {
-      const Expr deviation = select(registers.exists(point), at(point) - centre, zero);
+      const Expr deviation = select(registers.is_term(point), at(point) - centre, zero);
       moments.deviations[part] = moments.deviations[part] + deviation;
       squares = squares + deviation * deviation;
     }

@@ -34,15 +34,20 @@ Expr times_keeping_zero(Expr large, Expr small) {
   return select(equal(small, 0) & ~(of("fabs", large) < infinity), small, large * small);
 }
 
-// Smith's method, which squares nothing.
+// Smith's method, which squares nothing. As in NumPy, all divisions are the divisor's alone, so points can share them.
 Complex divide(Complex a, Complex b) {
   const Expr is_flat = of("fabs", b.x) >= of("fabs", b.y);
   const Expr larger = select(is_flat, b.x, b.y);
   const Expr smaller = select(is_flat, b.y, b.x);
   const Expr ratio = select(equal(larger, 0), 0, smaller / larger);
   const Expr scale = select(equal(larger, 0), 0, larger + smaller * ratio);
-  return {select(is_flat, a.x + a.y * ratio, a.x * ratio + a.y) / scale,
-          select(is_flat, a.y - a.x * ratio, a.y * ratio - a.x) / scale};
+  const Complex direction{select(is_flat, 1, ratio), -select(is_flat, ratio, 1)};
+  const Complex turned = multiply(a, direction);
+  // The reciprocal of a subnormal may overflow.
+  const Expr is_tiny = of("fabs", scale) < (scale.dtype() == DType::F32 ? 0x1p-126 : 0x1p-1022);
+  const Expr boost = select(is_tiny, 0x1p60, like(a, 1).x);
+  const Expr reciprocal = 1 / (scale * boost);
+  return {turned.x * reciprocal * boost, turned.y * reciprocal * boost};
 }
 
 Complex sign(Complex z) {
@@ -67,14 +72,16 @@ Complex square_root(Complex z) {
 
 // (f(x) cos y, g(x) sin y), for f and g that grow like exp(|x|). Where they are about to overflow and the products need
 // not, a factor e is held back.
-Complex growing(const char* f, const char* g, Complex z, Expr reach) {
+Complex growing(const char* f, const char* g, Complex z, Expr reach, Complex turn) {
   const Expr is_far = reach > (z.x.dtype() == DType::F32 ? 80 : 700);
   const Expr x = select(is_far, z.x - with_sign(like(z, 1).x, z.x), z.x);
   const Expr rest = select(is_far, std::numbers::e, like(z, 1).x);
-  return {of(f, x) * of("cos", z.y) * rest, times_keeping_zero(of(g, x), of("sin", z.y)) * rest};
+  return {of(f, x) * turn.x * rest, times_keeping_zero(of(g, x), turn.y) * rest};
 }
 
-Complex exponential(Complex z) { return growing("exp", "exp", z, z.x); }
+Complex turn_by(Expr angle) { return {of("cos", angle), of("sin", angle)}; }
+Complex exponential(Complex z, Complex turn) { return growing("exp", "exp", z, z.x, turn); }
+Complex exponential(Complex z) { return exponential(z, turn_by(z.y)); }
 
 Complex exponential_minus_one(Complex z) {
   const Expr half_sine = of("sin", z.y * 0.5);
@@ -103,8 +110,8 @@ Complex power(Complex a, Complex b) {
   return choose(is_zero(b), like(a, 1), choose(is_zero(a), of_zero, exponential(multiply(b, logarithm(a)))));
 }
 
-Complex hyperbolic_sine(Complex z) { return growing("sinh", "cosh", z, of("fabs", z.x)); }
-Complex hyperbolic_cosine(Complex z) { return growing("cosh", "sinh", z, of("fabs", z.x)); }
+Complex hyperbolic_sine(Complex z) { return growing("sinh", "cosh", z, of("fabs", z.x), turn_by(z.y)); }
+Complex hyperbolic_cosine(Complex z) { return growing("cosh", "sinh", z, of("fabs", z.x), turn_by(z.y)); }
 
 Complex hyperbolic_tangent(Complex z) {
   const Expr t = of("tan", z.y);
@@ -178,6 +185,11 @@ Complex apply(Op op, Complex a, Complex b) {
 }
 
 }  // namespace
+
+Number complex_exponential(const Number& z, Expr cosine, Expr sine) {
+  const Complex result = exponential({z.real(), z.imaginary()}, {cosine, sine});
+  return {z.dtype, {result.x, result.y}};
+}
 
 Number lower_complex(Op op, DType dtype, std::span<const Number> operands) {
   const Complex a{operands.front().real(), operands.front().imaginary()};

@@ -89,17 +89,16 @@ State Reducer::of(const Registers& registers, int point) const {
   State state;
   for (const int operand : op_->operands)
     for (const Expr part : registers.at(operand, point).parts) state.push_back(part);
-  return select(registers.exists(point), adopt(std::move(state)), identity());
+  // In a scan, what lies beyond the end comes after every result.
+  if (op_->kind == TileOp::Kind::Scan) return adopt(std::move(state));
+  return select(registers.is_term(point), adopt(std::move(state)), identity());
 }
 
 State Reducer::add(const State& total, const Registers& registers, std::span<const int> points) const {
   if (centred_) return centred_->add(total, registers, points);
   std::vector<State> states;
   for (const int point : points) states.push_back(of(registers, point));
-  for (size_t distance = 1; distance < states.size(); distance *= 2)
-    for (size_t i = 0; i + distance < states.size(); i += 2 * distance)
-      states[i] = combine(states[i], states[i + distance]);
-  return combine(total, states[0]);
+  return combine(total, in_pairs(states, [&](const State& a, const State& b) { return combine(a, b); }));
 }
 
 State Reducer::combine(const State& earlier, const State& later) const {

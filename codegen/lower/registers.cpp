@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "codegen/lower/arithmetic.h"
+#include "codegen/lower/together.h"
 
 namespace ingot::codegen {
 
@@ -35,6 +36,11 @@ const Number& Registers::at(int op, int point) const {
   return is_elsewhere(op) ? per_row_->at(op, point % per_row_->size()) : values_[op].at(point);
 }
 
+Expr Registers::is_term(int point) const {
+  const Packet& packet = packets_[point / width_];
+  return packet.is_within_row ? packet.is_within_row : packet.exists;
+}
+
 SizeLowering Registers::sizes_at(int point) const {
   KernelParameters& parameters = setting_.parameters;
   const auto coordinate = [this, point](const Atom& index) {
@@ -50,8 +56,10 @@ SizeLowering Registers::sizes_at(int point) const {
           [&parameters](const Size& size) { return parameters.size(size); }};
 }
 
-bool Registers::is_packed(const Size& offset, const Size& guard) const {
-  return setting_.is_aligned && is_packable(setting_.program, offset, guard, width_);
+// The runtime sees to it that a complex number is aligned as a whole.
+int Registers::parts_in_an_access(DType dtype, const Size& offset, const Size& guard) const {
+  if (setting_.is_aligned && is_packable(setting_.program, offset, guard, width_)) return width_ * part_count(dtype);
+  return setting_.processor == Processor::Gpu ? part_count(dtype) : 1;
 }
 
 std::vector<bool> Registers::missing_for(std::span<const int> ops) const {
@@ -92,12 +100,13 @@ std::vector<Number> Registers::load(const TileOp& op) {
   Builder& builder = setting_.parameters.builder();
   const Expr pointer = setting_.parameters.buffer(op.buffer);
   const int parts = part_count(op.dtype);
-  const int lanes = is_packed(op.index[0], op.guard) ? width_ * parts : 1;
+  const int lanes = parts_in_an_access(op.dtype, op.index[0], op.guard);
   std::vector<Expr> loaded;
   while (std::ssize(loaded) < int64_t{size()} * parts) {
     const int position = static_cast<int>(loaded.size());
     const SizeLowering sizes = sizes_at(position / parts);
-    const Expr guard = exists(position / parts) & sizes.is_nonnegative(op.guard);
+    const Packet& packet = packets_[position / parts / width_];
+    const Expr guard = (packet.is_within_row ? builder.truth(true) : packet.exists) & sizes.is_nonnegative(op.guard);
     const Expr offset = sizes(op.index[0]) * parts + position % parts;
     std::ranges::copy(builder.load_lanes(pointer, offset, lanes, guard, {.is_stable = true}),
                       std::back_inserter(loaded));
@@ -184,7 +193,7 @@ void Registers::store(const TileStore& store, int first_point) {
   std::vector<Expr> values;
   for (int point = first_point; point < first_point + width_; ++point)
     for (const Expr part : at(store.value, point).parts) values.push_back(to_memory(part, dtype, setting_.processor));
-  const int lanes = is_packed(store.index[0], 0) ? width_ * parts : 1;
+  const int lanes = parts_in_an_access(dtype, store.index[0], 0);
   for (int position = 0; position < std::ssize(values); position += lanes) {
     const Expr offset = sizes_at(first_point + position / parts)(store.index[0]) * parts + position % parts;
     parameters.builder().store(parameters.buffer(store.buffer), offset,

@@ -10,6 +10,8 @@ namespace ingot::codegen {
 struct Packet {
   std::map<Size, Expr> coordinates;  // of the first, by the axes' indices
   Expr exists;                       // false beyond the end of an axis
+  // Only a clamped packet has this. Beyond an end it repeats the last packet, and so is loaded without a guard.
+  Expr is_within_row;
 };
 
 // Whether a packet's elements at this offset can be moved as one aligned access, given the right sizes.
@@ -29,6 +31,8 @@ class Registers {
 
   int size() const { return static_cast<int>(packets_.size()) * width_; }
   Expr exists(int point) const { return packets_[point / width_].exists; }
+  // It is a term of its row's sum, though that row may repeat another.
+  Expr is_term(int point) const;
   const Number& at(int op, int point) const;
   const std::vector<Number>& all(int op) const { return values_[op]; }
 
@@ -44,7 +48,7 @@ class Registers {
  private:
   bool is_elsewhere(int op) const { return per_row_ != nullptr && !setting_.program.ops[op].varies; }
   SizeLowering sizes_at(int point) const;
-  bool is_packed(const Size& offset, const Size& guard) const;
+  int parts_in_an_access(DType dtype, const Size& offset, const Size& guard) const;
   std::vector<Number> load(const TileOp& op);
   std::vector<Number> map(const TileOp& op) const;
   Number compute(const TileOp& op, int point);
@@ -61,5 +65,14 @@ class Registers {
 // Of a reduction or a scan: a number's parts; for an ArgReduce, a value and its position.
 using State = std::vector<Expr>;
 State select(Expr condition, State a, const State& b);
+
+// Combines the items in a tree.
+template <class T>
+T in_pairs(std::vector<T> items, const auto& combine) {
+  for (size_t distance = 1; distance < items.size(); distance *= 2)
+    for (size_t i = 0; i + distance < items.size(); i += 2 * distance)
+      items[i] = combine(items[i], items[i + distance]);
+  return items[0];
+}
 
 }  // namespace ingot::codegen

@@ -82,6 +82,25 @@ __device__ __forceinline__ float short_erf(float x) {
   return t >= 1.0f ? far : near;
 }
 
+// Within 1 unit in the last place. CUDA's has a branch, after which each point must load all coefficients again. The
+// polynomial meets (exp(r) - 1 - r) / r^2 at Chebyshev's nodes.
+__device__ __forceinline__ double straight_exp(double x) {
+  const uint64_t bits = f64_as_u64(x);
+  // This makes it about 768 or -768, whose results are as far out of range.
+  x = u64_as_f64(fabs(x) > 768.0 ? (bits & 0x80000000FFFFFFFF) | 0x4088000000000000 : bits);
+  const double rounder = 0x1.8p52;
+  const double shifted = fma(x, 1.4426950408889634, rounder);
+  const double whole = shifted - rounder;
+  const double r = fma(whole, -2.3190468138462996e-17, fma(whole, -0.6931471805599453, x));
+  double p = fma(fma(2.510038319586702e-8, r, 2.7620085455018414e-7), r, 2.7557268464831627e-6);
+  p = fma(fma(fma(p, r, 2.4801521302241082e-5), r, 1.9841269863050506e-4), r, 1.388888891720967e-3);
+  p = fma(fma(fma(p, r, 8.333333333330063e-3), r, 4.1666666666624136e-2), r, 0.16666666666666669);
+  p = fma(fma(fma(p, r, 0.5000000000000001), r, 1.0), r, 1.0);
+  // Two factors reach further than one.
+  const uint32_t exponents = (uint32_t)f64_as_u64(shifted) + 2 * 1023;
+  return p * u64_as_f64((uint64_t)(exponents / 2) << 52) * u64_as_f64((uint64_t)(exponents - exponents / 2) << 52);
+}
+
 // Gives x, but keeps what is known of it from the optimiser.
 __device__ __forceinline__ int32_t opaque(int32_t x) {
   asm("" : "+r"(x));

@@ -10,7 +10,7 @@
 #include "codegen/cuda/tiles/fourier.h"
 #include "codegen/cuda/tiles/global_memory.h"
 #include "codegen/cuda/tiles/matrices.h"
-#include "codegen/lower/arithmetic.h"
+#include "codegen/lower/together.h"
 
 namespace ingot::codegen::cuda {
 namespace {
