@@ -85,6 +85,10 @@ class Chooser {
   }
 
  private:
+  int affordable() const {
+    return affordable_points(program_, layout_.is_on_chip ? 1 : static_cast<int>(layout_.passes.size()));
+  }
+
   // Each column has accumulators of its own, which meet in shared memory.
   int most_width() const {
     if (layout_.passes.empty() || layout_.row_is_fastest) return most_points;
@@ -103,7 +107,7 @@ class Chooser {
       if (stride_along(access.offset, last.index) == Size(1))
         widest = std::max(widest, byte_size(buffers_[access.buffer].dtype));
     if (is_all_pairs(program_)) widest = std::max(widest, 4);
-    const int width = std::min({access_bytes / std::max(widest, 1), most_width(), affordable_points(program_)});
+    const int width = std::min({access_bytes / std::max(widest, 1), most_width(), affordable()});
     if (widest == 0 || (width == 1 && widest < access_bytes)) requirements.equal(0, 1);
     requirements.equal(remainder(last.extent(), width), 0);
     for (const Access& access : accesses)
@@ -145,9 +149,8 @@ class Chooser {
       for (const TileOp& op : program_.ops) loaded += op.kind == TileOp::Kind::Total ? byte_size(op.dtype) : 0;
       bytes *= 2;
     }
-    const int points =
-        std::min({floor_power(bytes / std::max(loaded, 4)), floor_power(bytes / std::max(all_loads, 1)),
-                  floor_power(redealt_bytes / widest_redealt()), most_points_of_tier(), affordable_points(program_)});
+    const int points = std::min({floor_power(bytes / std::max(loaded, 4)), floor_power(bytes / std::max(all_loads, 1)),
+                                 floor_power(redealt_bytes / widest_redealt()), most_points_of_tier(), affordable()});
     return std::max(points / width_, 1);
   }
 
@@ -288,12 +291,14 @@ class Chooser {
 
 }  // namespace
 
-int affordable_points(const TileProgram& program) {
+int affordable_points(const TileProgram& program, int passes) {
   int instructions = 1;
-  for (const TileOp& op : program.ops)
-    instructions += op.kind == TileOp::Kind::Map
-                        ? info(op.op).cost * std::max(byte_size(op.dtype) / 4, 1) * part_count(op.dtype)
-                        : 1;
+  for (const TileOp& op : program.ops) {
+    const int once = op.kind == TileOp::Kind::Map
+                         ? info(op.op).cost * std::max(byte_size(op.dtype) / 4, 1) * part_count(op.dtype)
+                         : 1;
+    instructions += once * (op.varies ? std::max(passes - op.phase, 1) : 1);
+  }
   return floor_power(most_instructions / instructions);
 }
 

@@ -55,8 +55,9 @@ struct KernelLayout {
   int resident_blocks = 0;  // for which a multiprocessor must have registers, if any
 };
 
-// How many points a thread may take before the unrolled work only costs compile time. A power of two.
-int affordable_points(const TileProgram& program);
+// How many points a thread may take before the unrolled work only costs compile time. A power of two. Each pass
+// that streams the row does the work of the earlier ones again.
+int affordable_points(const TileProgram& program, int passes = 1);
 
 // Where every point of the grid reads the same row, as in a sum over all pairs, lanes had better follow the grid: a
 // load then serves a whole warp, and several points of each thread.
