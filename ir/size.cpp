@@ -266,11 +266,11 @@ Size recombine(const Size& a) {
   return count_divisions(expanded) < count_divisions(a) ? expanded : a;
 }
 
-double approximate(const Size& size, const std::function<double(const Atom&)>& value_of) {
+double approximate(const Size& size, double variable) {
   const auto of_atom = [&](const Atom& atom) {
-    if (atom.kind == Atom::Kind::Variable) return value_of(atom);
+    if (atom.kind == Atom::Kind::Variable) return variable;
     const auto values =
-        atom.operands | std::views::transform([&](const Size& operand) { return approximate(operand, value_of); });
+        atom.operands | std::views::transform([&](const Size& operand) { return approximate(operand, variable); });
     if (atom.kind == Atom::Kind::Min) return std::ranges::min(values);
     if (atom.kind == Atom::Kind::Max) return std::ranges::max(values);
     return atom.kind == Atom::Kind::Quotient ? values[0] / std::max(values[1], 1.0) : values[1] / 2;

@@ -102,8 +102,8 @@ int64_t constant_term(const Size& a);
 // How many of its factors are not constant, in the term that has most.
 int degree(const Size& a);
 
-// In floating point, so nothing overflows.
-double approximate(const Size& size, const std::function<double(const Atom& variable)>& value_of);
+// With one value for every variable. In floating point, so nothing overflows.
+double approximate(const Size& size, double variable);
 
 // Python source.
 std::string to_string(const Size& a);

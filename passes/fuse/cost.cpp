@@ -40,9 +40,7 @@ CostModel::CostModel(const Function& function) {
   typical_size_ = std::exp2(24.0 / most);
 }
 
-double CostModel::estimate(const Size& size) const {
-  return approximate(size, [&](const Atom&) { return typical_size_; });
-}
+double CostModel::estimate(const Size& size) const { return approximate(size, typical_size_); }
 
 double CostModel::elements(Value node) const {
   double count = 1;
