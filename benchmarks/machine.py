@@ -13,6 +13,7 @@ Call = Callable[[], Any]
 
 COPIED_FLOATS = {"cuda": 2**26, "cpu": 2**23}  # well above the caches
 LONG_CALL_SECONDS = 0.1
+CYCLES_TO_QUEUE_A_CALL = 60_000
 
 
 def wait_for_jax(results: Any) -> None:
@@ -50,6 +51,13 @@ class Machine:
     def put(self, array: Any) -> Any:
         return self.arrays.asarray(array, device=self.target)
 
+    def normal(self, shape: list[int], dtype: str) -> Any:
+        """Random numbers, drawn where they are needed."""
+        if self.is_gpu:
+            return self.arrays.randn(shape, dtype=getattr(self.arrays, dtype), device=self.target)
+        real, imaginary = np.random.default_rng(shape).standard_normal((2, *shape))
+        return (real + 1j * imaginary if np.dtype(dtype).kind == "c" else real).astype(dtype)
+
     def release_memory(self) -> None:
         if self.is_gpu:
             self.arrays.cuda.empty_cache()
@@ -71,6 +79,25 @@ class Machine:
             return estimate
         count = min(1000, max(3, int(round_seconds / estimate)))
         return statistics.median(timed(count) for _ in range(rounds))
+
+    def busy_seconds(self, call: Call, count: int = 10, rounds: int = 3) -> float:
+        """The least time per call, without the caller's: calls on a GPU queue up behind a kernel that only waits."""
+        if not self.is_gpu:
+            return self.seconds(call, rounds, round_seconds=0)
+        cuda = self.arrays.cuda
+
+        def timed() -> float:
+            start, end = (cuda.Event(enable_timing=True) for _ in range(2))
+            cuda._sleep(count * CYCLES_TO_QUEUE_A_CALL)
+            start.record()
+            for _ in range(count):
+                call()
+            end.record()
+            end.synchronize()
+            return float(start.elapsed_time(end)) / 1e3 / count
+
+        timed()
+        return min(timed() for _ in range(rounds))
 
     def copy_rate(self) -> float:
         """The bytes that a large copy reads and writes in a second."""

@@ -53,6 +53,10 @@ def test_the_sweep_checks_its_cases(script):
     assert "Of 6 cases, 0 are wrong" in script("sweep.py", "--target=cpu", "--small", *words)
 
 
+def test_both_paths_of_each_routine_are_compared(script):
+    assert "Of 32 cases, 0 are wrong" in script("paths.py", "--target=cpu", "--small", "--types=f32")
+
+
 def test_peers_are_timed_where_they_agree(script, tmp_path):
     pytest.importorskip("jax")
     words = "--peers=jax,ingot", "--only=phase_retrieval", f"--json={tmp_path / 'rows.json'}"
