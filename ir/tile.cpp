@@ -66,6 +66,18 @@ std::vector<TileAxis> TileProgram::axes_with(TileAxis::Role role) const {
   return chosen;
 }
 
+Index TileProgram::indices_with(TileAxis::Role role) const {
+  Index indices;
+  for (const TileAxis& axis : axes_with(role)) indices.push_back(axis.index);
+  return indices;
+}
+
+bool TileProgram::spans_all_axes(const Index& index) const {
+  return std::ranges::all_of(axes, [&](const TileAxis& axis) {
+    return std::ranges::any_of(index, [&](const Size& position) { return depends_on(position, axis.index); });
+  });
+}
+
 Size TileProgram::extent(TileAxis::Role role) const {
   Size points = 1;
   for (const TileAxis& axis : axes_with(role)) points = points * axis.extent();

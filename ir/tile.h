@@ -84,6 +84,8 @@ struct TileProgram {
   // at this index are made. The latter get each part's reductions, for the next kernel's preface to finish.
   Size part;
   static constexpr int64_t most_parts = 256;
+  // The grid's last points had best come first. They are independent, so this changes no result.
+  bool is_backwards = false;
 
   // Append, working out what varies and the phase. `add` returns the op's number.
   int add(TileOp op);
@@ -100,6 +102,8 @@ struct TileProgram {
   bool varies_along(int op, const Size& axis) const;
 
   std::vector<TileAxis> axes_with(TileAxis::Role role) const;
+  Index indices_with(TileAxis::Role role) const;
+  bool spans_all_axes(const Index& index) const;
   // The number of points.
   Size extent(TileAxis::Role role) const;
   bool varies_along_row(const Size& expression) const;

@@ -115,6 +115,12 @@ TileProgram outline_of(TileProgram program) {
   return program;
 }
 
+TileProgram without_dead_ops(const TileProgram& program) {
+  TileProgram live = outline_of(program);
+  TileCopier(live).copy_stores(program);
+  return live;
+}
+
 TileProgram with_strips_unrolled(const TileProgram& program) {
   const auto axis = std::ranges::find_if(program.axes, [](const TileAxis& one) { return one.strip > 1; });
   return axis == program.axes.end() ? program

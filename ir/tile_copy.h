@@ -34,6 +34,7 @@ class TileCopier {
 
 // The program without its ops and stores.
 TileProgram outline_of(TileProgram program);
+TileProgram without_dead_ops(const TileProgram& program);
 
 // The same work, with a point for each strip. The program has no tiles and no Bind.
 TileProgram with_strips_unrolled(const TileProgram& program);

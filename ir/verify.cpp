@@ -1,6 +1,7 @@
 #include "ir/verify.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "ir/index_map.h"
@@ -149,6 +150,7 @@ class Verifier {
 
   void check_steps(const Schedule& schedule) {
     std::vector<bool> written(schedule.buffers.size());
+    std::set<int> only_on_shortcut;
     for (const Step& step : schedule.steps) {
       subject_ = "step " + step.name;
       const bool crosses = std::holds_alternative<TransferStep>(step.work);
@@ -159,14 +161,19 @@ class Verifier {
         require(is_given || written[read], "reads a buffer that nothing has written");
         require((buffer.place != step.place) == crosses, "reads from the wrong place");
       }
+      const auto* kernel = std::get_if<KernelStep>(&step.work);
       for (const int write : step.writes()) {
-        const bool may_rewrite = std::ranges::count(step.reads(), write) > 0 ||
-                                 schedule.buffers[write].storage == Buffer::Storage::Parameter;
+        const bool has_two_ways = kernel != nullptr && kernel->shortcut;
+        const bool is_deferred =
+            has_two_ways && !kernel->shortcut->stores_to(write) && only_on_shortcut.erase(write) > 0;
+        if (has_two_ways && !kernel->program.stores_to(write)) only_on_shortcut.insert(write);
+        const bool may_rewrite =
+            is_deferred || step.reads(write) || schedule.buffers[write].storage == Buffer::Storage::Parameter;
         require((!written.at(write) || may_rewrite) && schedule.buffers[write].place == step.place,
                 "writes where it may not");
         written[write] = true;
       }
-      if (const auto* kernel = std::get_if<KernelStep>(&step.work))
+      if (kernel != nullptr)
         for (const TileProgram* program : kernel->programs()) check_tile(*program, schedule);
     }
     subject_ = "the schedule";

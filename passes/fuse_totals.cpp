@@ -1,4 +1,4 @@
-// The schedule keeps both kernels as they are, for rows that do not fit on chip, and gives each a shortcut.
+// The schedule keeps both kernels, for rows that do not fit on chip, and gives each a shortcut.
 #include <algorithm>
 #include <ranges>
 
@@ -28,18 +28,12 @@ Size count_shares(const Size& rows, const Size& columns) {
   return min(wanted, max(longest_row + 1 - columns, 0) * most);
 }
 
-Index indices_of(const TileProgram& program, Role role) {
-  Index indices;
-  for (const TileAxis& axis : program.axes_with(role)) indices.push_back(axis.index);
-  return indices;
-}
-
 // Null unless the step is a kernel with a grid and a row, of which `fastest` has the unit-stride axis.
 KernelStep* kernel_with_rows(Step& step, Role fastest) {
   auto* kernel = std::get_if<KernelStep>(&step.work);
   if (kernel == nullptr || step.place != Place::Device) return nullptr;
   const TileProgram& program = kernel->program;
-  const bool suits = !indices_of(program, Role::Grid).empty() && !indices_of(program, Role::Row).empty() &&
+  const bool suits = !program.indices_with(Role::Grid).empty() && !program.indices_with(Role::Row).empty() &&
                      program.axes.back().role == fastest && !program.has(Kind::Bind) && !program.has(Kind::Scan) &&
                      std::ranges::all_of(program.axes, [](const TileAxis& axis) { return axis.strip == 1; });
   return suits ? kernel : nullptr;
@@ -83,16 +77,15 @@ class Pair {
     columns_.shortcut = finishing(reductions, terms);
     rows_.takes_shortcut = columns_.takes_shortcut = Size::variable(text("launch.shortcut{}", first_), {0, 1});
     std::erase_if(fused_.stores, [&](const TileStore& store) { return !is_needed_on_shortcut(store.buffer); });
-    TileProgram& shortcut = rows_.shortcut.emplace(outline_of(fused_));
-    TileCopier(shortcut).copy_stores(fused_);
+    rows_.shortcut = without_dead_ops(fused_);
     return true;
   }
 
  private:
   bool match_axes() {
     for (const auto& [their_role, our_role] : {std::pair(Role::Row, Role::Grid), std::pair(Role::Grid, Role::Row)}) {
-      const Index theirs = indices_of(columns_.program, their_role);
-      const Index ours = indices_of(fused_, our_role);
+      const Index theirs = columns_.program.indices_with(their_role);
+      const Index ours = fused_.indices_with(our_role);
       if (shape_of(theirs) != shape_of(ours)) return false;
       theirs_.insert(theirs_.end(), theirs.begin(), theirs.end());
       ours_.insert(ours_.end(), ours.begin(), ours.end());
@@ -103,15 +96,12 @@ class Pair {
   // What the rows' kernel stores, it has at hand.
   std::optional<int> find_loaded(const TileOp& load) {
     if (load.kind != Kind::Load) return std::nullopt;
-    const auto is_spanned = [&](const Size& axis) {
-      return std::ranges::any_of(load.index, [&](const Size& position) { return depends_on(position, axis); });
-    };
     const auto is_same = [&](const auto& access) { return access.buffer == load.buffer && access.index == load.index; };
     const auto is_loaded = [&](const TileOp& op) { return op.kind == Kind::Load && is_same(op); };
     const auto store = std::ranges::find_if(fused_.stores, is_same);
     const bool is_stored = store != fused_.stores.end();
     saves_a_read_ |=
-        std::ranges::all_of(ours_, is_spanned) && (is_stored || std::ranges::any_of(rows_.program.ops, is_loaded));
+        fused_.spans_all_axes(load.index) && (is_stored || std::ranges::any_of(rows_.program.ops, is_loaded));
     for (size_t step = first_ + (is_stored ? 1 : 0); step < second_; ++step)
       is_too_early_ |= schedule_.steps[step].writes(load.buffer);
     return is_stored ? std::optional(store->value) : std::nullopt;
@@ -126,7 +116,7 @@ class Pair {
       index.insert(index.begin(), fused_.share);
       return index;
     };
-    const Index stored_at = after_share(indices_of(fused_, Role::Row));
+    const Index stored_at = after_share(fused_.indices_with(Role::Row));
     for (size_t i = 0; i < reductions.size(); ++i) {
       TileOp& reduction = changed.ops[reductions[i]];
       reduction.buffer = static_cast<int>(schedule_.buffers.size());
@@ -144,7 +134,7 @@ class Pair {
         op.operands = {copier.add({.kind = Kind::Load,
                                    .dtype = op.dtype,
                                    .buffer = op.buffer,
-                                   .index = after_share(indices_of(changed, Role::Grid))})};
+                                   .index = after_share(changed.indices_with(Role::Grid))})};
       return std::nullopt;
     });
     return finish;

@@ -44,6 +44,12 @@ void fuse_trips(Program& program, const PassOptions& options);
 // Lets a kernel over rows also sum across them, where a later kernel would read the rows again to do that.
 void fuse_totals(Program& program, const PassOptions& options);
 
+// Where such rows do not fit on chip, leaves the stores along them to the later kernel, which reads them anyway.
+void defer_stores(Program& program, const PassOptions& options);
+
+// Lets a kernel begin where the last step over the same data ended, which the cache still holds.
+void alternate_directions(Program& program, const PassOptions& options);
+
 // Gives two buffers to a carry that cannot be updated in place, for the trips to take turns at.
 void alternate_carries(Program& program, const PassOptions& options);
 

@@ -24,8 +24,10 @@ constexpr auto passes = std::to_array<Pass>({
     {"update-in-place", update_in_place, Stage::Scheduled, true},
     {"fuse-trips", fuse_trips, Stage::Scheduled},  // a body that needs a copy at its end is not one kernel
     {"fuse-totals", fuse_totals, Stage::Scheduled},
+    {"defer-stores", defer_stores, Stage::Scheduled},
     {"alternate-carries", alternate_carries, Stage::Scheduled},
     {"relay-sums", relay_sums, Stage::Scheduled},  // the order of the kernels and their buffers are settled
+    {"alternate-directions", alternate_directions, Stage::Scheduled},
     {"plan-memory", plan_memory, Stage::Planned},  // last: any later edit would change lifetimes
 });
 

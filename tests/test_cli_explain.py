@@ -64,6 +64,8 @@ def test_lines_of_another_file_are_shown_under_its_name(explain, graph_file):
         ),
         ("A: f32[n, n]", "np.exp(A @ A)", "", ["why it needs the result of step 1 (library call)"]),
         ("x: c64[b, 22]", "np.fft.fft(x)", "", ["why 22 has a prime factor above 7"]),
+        ("x: f64[b, 4096, 512]", "np.fft.rfft2(x)", "", ["down columns of 4096 points", "the library is quicker"]),
+        ("A: c128[32, 32], B: c128[32, 50]", "np.linalg.solve(A, B)", "", ["50 right-hand sides, the library"]),
         ("A: f32[n, n]", "np.linalg.svd(A, compute_uv=False)", "", ["waits cuSOLVER steers an SVD"]),
         ("A: f32[8, 8]", "np.linalg.eigvalsh(A)", "", ["always go to a library", "does not wait"]),
         ("x: f32[n]", "x / x.sum()", "", ["why not fused with step 1: it needs a reduction that is split"]),

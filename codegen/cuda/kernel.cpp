@@ -47,6 +47,8 @@ bool gains_from_column_major(const TileProgram& program, std::span<const Buffer>
 // In the order in which a call tries them.
 std::vector<Tier> tiers_for(const TileProgram& program, std::span<const Buffer> buffers, Effort effort) {
   if (effort == Effort::Least || (program.axes.empty() && !program.has_tiles())) return {Tier::General};
+  if (program.has_tiles() && effort == Effort::Full && !program.extent(Role::Grid).constant())
+    return {Tier::FewColumns, Tier::Vector, Tier::General};
   if (program.has_tiles()) return {Tier::Vector, Tier::General};
   std::vector<Tier> tiers = usual_tiers(program);
   if (program.share.varies()) return tiers;
@@ -125,8 +127,8 @@ void require_narrow_arguments(Variant& variant) {
 
 std::vector<Variant> lower_kernel(scalar::Module& module, const std::string& name, const TileProgram& program,
                                   std::optional<TileProgram> preface, std::span<const Buffer> buffers, Effort effort) {
-  constexpr std::array tier_names{"crossing", "short_rows",   "vector_on_chip", "scalar_on_chip", "vector",
-                                  "scalar",   "column_major", "large",          "general"};
+  constexpr std::array tier_names{"crossing", "short_rows", "vector_on_chip", "scalar_on_chip", "few_columns",
+                                  "vector",   "scalar",     "column_major",   "large",          "general"};
   const TileProgram unrolled = with_strips_unrolled(program);
   Requirements none;  // since it accesses only numbers and temporaries
   if (preface) preface = addressed(*std::move(preface), buffers, Strides::Any, none);
@@ -140,6 +142,13 @@ std::vector<Variant> lower_kernel(scalar::Module& module, const std::string& nam
     TileProgram& flat = suited->program;
     const KernelLayout layout =
         flat.has_tiles() ? KernelLayout() : choose_layout(flat, buffers, tier, suited->crosses, variant);
+    std::optional<Geometry> geometry;
+    if (flat.has_tiles()) geometry = choose_geometry(flat, buffers, is_general);
+    if (geometry && tier == Tier::FewColumns) {
+      geometry = for_few_columns(*geometry, flat);
+      if (!geometry) continue;
+      variant.requirements.at_most(flat.extent(Role::Grid), few_tile_blocks * geometry->members);
+    }
     const auto is_always_preferred = [&](const Variant& faster) {
       return faster.requirements.follows_from(variant.requirements);
     };
@@ -150,12 +159,10 @@ std::vector<Variant> lower_kernel(scalar::Module& module, const std::string& nam
     // Blocks that start early crowd onto whichever multiprocessors are free first, which is dear if they run for long.
     variant.starts_early = !program.has_tiles() && !program.trip.varies();
     if (variant.starts_early) Builder(function).call("await_earlier_kernels", {});
-    if (flat.has_tiles()) {
-      const Geometry geometry = choose_geometry(flat, buffers, is_general);
-      write_tiles(module, function, variant, flat, first, buffers, geometry, !is_general);
-    } else {
+    if (geometry)
+      write_tiles(module, function, variant, flat, first, buffers, *geometry, !is_general);
+    else
       write_rows(function, variant, flat, first, buffers, layout, tier);
-    }
     remove_dead_code(function);
     place_barriers(function);
     variant.adopt(function);

@@ -139,8 +139,7 @@ class Chooser {
     int all_loads = 0;
     int loaded = 0;
     for (const TileOp& op : program_.ops) {
-      const auto is_spanned = [&](const TileAxis& axis) { return depends_on(op.index[0], axis.index); };
-      if (op.kind != TileOp::Kind::Load || !std::ranges::all_of(program_.axes, is_spanned)) continue;
+      if (op.kind != TileOp::Kind::Load || !program_.spans_all_axes(op.index)) continue;
       ++all_loads;
       if (++loads[op.buffer] <= results) loaded += byte_size(op.dtype);
     }
@@ -149,13 +148,18 @@ class Chooser {
       for (const TileOp& op : program_.ops) loaded += op.kind == TileOp::Kind::Total ? byte_size(op.dtype) : 0;
       bytes *= 2;
     }
+    if (is_long_scan()) bytes *= 2;
     const int points = std::min({floor_power(bytes / std::max(loaded, 4)), floor_power(bytes / std::max(all_loads, 1)),
-                                 floor_power(redealt_bytes / widest_redealt()), most_points_of_tier(), affordable()});
+                                 most_redealt_points(), most_points_of_tier(), affordable()});
     return std::max(points / width_, 1);
   }
 
+  // It needs twice the data in flight, since its blocks wait for each other as long as for memory.
+  bool is_long_scan() const { return is_scan_ && !layout_.is_on_chip && !has_wide_indices(tier_); }
+
   // Any strides need registers for each point. A scan needs all points to make up for its waits.
   int most_points_of_tier() const {
+    if (is_scan_ && is_vector(tier_)) return 2 * most_points;
     return tier_ == Tier::ShortRows || (tier_ == Tier::General && !is_scan_) ? few_points : most_points;
   }
 
@@ -170,19 +174,27 @@ class Chooser {
   int resident_blocks() const {
     if (layout_.passes.empty() || layout_.is_on_chip || has_wide_indices(tier_)) return 0;
     const RowPass& first = layout_.passes[0];
-    if (is_scan_) return fewest_resident_blocks + (is_complex(program_.ops[first.accumulated[0]].dtype) ? 0 : 1);
+    if (is_scan_) {
+      const DType dtype = program_.ops[first.accumulated[0]].dtype;
+      const bool holds_little = layout_.row.packets * layout_.row.width * byte_size(dtype) <= row_bytes;
+      return fewest_resident_blocks + (holds_little ? 1 : 0) - (is_complex(dtype) ? 1 : 0);
+    }
     return layout_.crosses || !first.centred.empty() ? fewest_resident_blocks : 0;
   }
 
-  // In bytes, of the values that go through shared memory.
-  int widest_redealt() const {
+  // Values of one type take turns at their shared memory.
+  int most_redealt_points() const {
     std::vector<int> ops = layout_.crosses ? loads_across(program_) : std::vector<int>();
     for (const TileStore& store : program_.stores)
       if (layout_.crosses && goes_across(program_, store)) ops.push_back(store.value);
     if (is_scan_) ops.push_back(layout_.passes[0].accumulated[0]);
     int widest = 1;
-    for (const int op : ops) widest = std::max(widest, byte_size(program_.ops[op].dtype));
-    return widest;
+    bool is_one_type = true;
+    for (const int op : ops) {
+      widest = std::max(widest, byte_size(program_.ops[op].dtype));
+      is_one_type &= program_.ops[op].dtype == program_.ops[ops[0]].dtype;
+    }
+    return floor_power(redealt_bytes * (is_long_scan() && is_one_type ? 2 : 1) / widest);
   }
 
   void set_lanes(Spread& spread, const std::string& name, const Size& at_least) {

@@ -27,6 +27,7 @@ enum class Tier : uint8_t {
   ShortRows,     // as ScalarOnChip, and the row is so short that a thread takes few points of it
   VectorOnChip,  // as Vector, and the whole row is one chunk
   ScalarOnChip,
+  FewColumns,   // as Vector, for a program with tiles that has too few points for its usual blocks
   Vector,       // as Scalar, and accesses are 16 bytes wide
   Scalar,       // dense tensors and 32-bit indices
   ColumnMajor,  // as Scalar, but the matrices that are given lie transposed

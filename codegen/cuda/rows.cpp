@@ -50,7 +50,8 @@ class KernelWriter {
     const Expr fastest = split_is_fastest ? splits() : index(max(layout_.grid_chunks, 1), "grid_chunks");
     const Expr slow = divide_nonnegative(Code::Divide, block, fastest);
     const Expr fast = divide_nonnegative(Code::Remainder, block, fastest);
-    enter({(split_is_fastest ? slow : fast).named("grid_chunk"), (split_is_fastest ? fast : slow).named("split")});
+    const Expr grid_chunk = setting_.parameters.in_direction(split_is_fastest ? slow : fast, layout_.grid_chunks);
+    enter({grid_chunk.named("grid_chunk"), (split_is_fastest ? fast : slow).named("split")});
   }
 
   void enter(Block block) {

@@ -26,8 +26,8 @@ bool affords_full_effort(const Program& program, int64_t& budget) {
       return affords_full_effort(nested->region->body, budget);
     const auto* kernel = std::get_if<KernelStep>(&step.work);
     if (kernel == nullptr || step.place != Place::Device) return true;
-    // It has no rare variants, and is too dear to write twice.
-    if (kernel->program.has_tiles()) return (budget -= cuda::work_in_a_second) >= 0;
+    // It is too dear to write twice.
+    if (kernel->program.has_tiles()) return (budget -= cuda::work_in_a_second) > 0;
     scalar::Module trial;
     const std::vector<Buffer>& buffers = program.schedule->buffers;
     cuda::lower_kernel(trial, step.name, kernel->program, kernel->preface, buffers, cuda::Effort::Full);

@@ -136,6 +136,10 @@ void KernelParameters::report_failure(int buffer, Expr offset) {
 }
 
 Expr KernelParameters::task() { return parameter({Argument::Kind::Task}, "task", {DType::I64}); }
+Expr KernelParameters::in_direction(Expr number, const Size& count) {
+  return program_.is_backwards ? size(count - 1, "last_block") - number : number;
+}
+
 Expr KernelParameters::counters() {
   return parameter({Argument::Kind::Counters}, "counters", scalar::Type::pointer(DType::U32));
 }

@@ -90,6 +90,8 @@ class KernelParameters {
   Number immediate(Value value);
   // A new array in the step's scratch memory.
   Expr scratch(DType element, const Size& count);
+  // Which of so many parts of the grid the block with this number takes.
+  Expr in_direction(Expr number, const Size& count);
   Expr counters();
   Expr task();
   // Records that an assertion's buffer is false at this offset.

@@ -194,6 +194,11 @@ std::string why_not_generated(Value call) {
       if (is_fourier) return text("a transform of {} points along this axis does not fit on chip", size);
       return text("generated code takes matrices from 1 x 1 to {0} x {0}, but these are {1} x {1}",
                   capacity::largest_order, size);
+    case Why::LongColumns:
+      return text("with nothing to fuse with, and down columns of {} points, the library is quicker", size);
+    case Why::ManySides:
+      return text("for matrices of over {} KB with {} right-hand sides, the library is quicker",
+                  capacity::light_matrix >> 10, size);
   }
   bug("an obstacle is of no known kind");
 }

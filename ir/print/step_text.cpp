@@ -153,6 +153,7 @@ std::string StepText::axes(const TileProgram& tile) {
                 axis.strip > 1 ? text(" in strips of {}", axis.strip) : "");
   };
   std::string spelt = tile.axes.empty() ? "one point" : join(tile.axes, spell_axis, "; ");
+  if (tile.is_backwards) spelt += "; last first";
   if (tile.share.varies()) spelt += "; " + domain({tile.share});
   if (tile.part.varies()) spelt += "; in parts, if it is small";
   if (tile.trip.varies()) spelt += "; in one launch, every " + domain({tile.trip});

@@ -7,7 +7,17 @@ namespace ingot {
 
 // What keeps a routine out of generated code.
 struct Obstacle {
-  enum class Kind : uint8_t { Host, Unoptimised, NoGenerator, Symbolic, LargeFactor, NotSquare, Misfit };
+  enum class Kind : uint8_t {
+    Host,
+    Unoptimised,
+    NoGenerator,
+    Symbolic,
+    LargeFactor,
+    NotSquare,
+    Misfit,
+    ManySides,
+    LongColumns
+  };
   Kind kind = Kind::Host;
   Size size;  // that is at fault; of several symbolic ones, their product
 };

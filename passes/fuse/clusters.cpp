@@ -180,7 +180,24 @@ class Clustering {
       return "the kernel would grow too large";
     if (loses_axes && largest > tiny_tile && points(grid).bounds().high < enough_points)
       return "too few blocks would be left";
+    if (loses_axes && points(grid).bounds().low < enough_points && is_slow_plane(grid, largest))
+      return "too few blocks might be left, and little would be saved";
     return std::nullopt;
+  }
+
+  // Whether one block takes longer over these two transforms than the library's two kernels do.
+  bool is_slow_plane(const Grid& grid, int64_t bytes) const {
+    constexpr int64_t most_bytes = 96 << 10;
+    constexpr int64_t most_real_bytes = 64 << 10;  // which take one more pass, unless a third task makes up for it
+    int transforms = 0;
+    bool is_real = false;
+    for (const int number : std::views::keys(grid)) {
+      const Task& task = traces_[number].task;
+      if (!task.needs_tiles() || !is_transform(task.node.op())) continue;
+      ++transforms;
+      is_real |= task.node.op() == Op::Rfft || task.node.op() == Op::Irfft;
+    }
+    return transforms == 2 && bytes > (is_real && grid.size() == 2 ? most_real_bytes : most_bytes);
   }
 
   Shape extents(const Grid& grid) const {

@@ -55,15 +55,17 @@ Value as_small_product(Value a, Value b) {
 // for doubles.
 bool is_better_alone(const Function& function, Value product) {
   constexpr int64_t most_light_results = 1024;
-  constexpr int64_t most_light_double_terms = 14'000;
+  constexpr int64_t most_light_wide_terms = 14'000;
   const auto is_given = [](Value x) { return kind(analyse_operand(x).base.op()) == OpKind::Leaf; };
   const auto is_it = [&](const Output& output) { return beneath_reshapes(output.value) == product; };
   const std::optional<int64_t> results = capacity::constant_count(std::span(product.shape()).last(2));
   const std::optional<int64_t> terms = product[0].shape().back().constant();
-  const bool is_heavy =
-      results && terms &&
-      (*results > most_light_results || (is_double(product.dtype()) && *results * *terms > most_light_double_terms));
-  return is_heavy && is_given(product[0]) && is_given(product[1]) && std::ranges::any_of(function.outputs, is_it);
+  if (!results || !terms || !is_given(product[0]) || !is_given(product[1])) return false;
+  if (std::ranges::none_of(function.outputs, is_it)) return false;
+  if (*results > most_light_results) return true;
+  // With c64 the library's lead is so slight that any other use of the result outweighs it.
+  return *results * *terms > most_light_wide_terms &&
+         (is_double(product.dtype()) || (is_complex(product.dtype()) && count_uses(function)[product] == 1));
 }
 
 Value without_library(Value product, Value a, Value b) {

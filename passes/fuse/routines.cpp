@@ -1,6 +1,7 @@
 #include "passes/fuse/routines.h"
 
 #include <algorithm>
+#include <bit>
 #include <map>
 #include <numeric>
 
@@ -14,6 +15,9 @@ namespace ingot {
 namespace {
 
 using Why = Obstacle::Kind;
+
+// For a triangle. A solve by LU factors also saves the library's pass over its pivots.
+constexpr int64_t few_sides = 4;
 
 bool has_small_factors(int64_t n) {
   for (const int64_t prime : {2, 3, 5, 7})
@@ -52,6 +56,25 @@ std::optional<Obstacle> obstacle_to_transform(Value node) {
   return std::nullopt;
 }
 
+// Columns so long that a block has few of them. It loses to the library where it writes halves of sectors at the
+// library's best lengths, or where doubles of odd length overfill its registers.
+std::optional<Obstacle> obstacle_if_alone(Value node) {
+  for (const int axis : node.attributes().axes) {
+    const Size& length = signal_of(node).shape()[axis];
+    const DType held = working_dtype(node, axis);
+    const Size after = product(std::span(node.shape()).subspan(axis + 1));
+    const int64_t in_sector = capacity::sector_bytes / byte_size(held);
+    if (after.bounds().high <= in_sector || capacity::fits(Shape{length, 2 * in_sector}, held, capacity::largest_tile))
+      continue;
+    const bool straddles = after.constant().value_or(0) % in_sector != 0 &&
+                           std::has_single_bit(static_cast<uint64_t>(length.constant().value_or(0)));
+    const bool overfills =
+        axis == node.attributes().axes.back() && signal_of(node).dtype() == DType::F64 && held == DType::C128;
+    if (straddles || overfills) return Obstacle{Why::LongColumns, length};
+  }
+  return std::nullopt;
+}
+
 std::optional<Obstacle> obstacle_to_factorisation(Value node) {
   const Shape matrix(node[0].shape().end() - 2, node[0].shape().end());
   if (const Size unknown = symbolic_part(matrix); unknown != 1) return Obstacle{Why::Symbolic, unknown};
@@ -59,6 +82,10 @@ std::optional<Obstacle> obstacle_to_factorisation(Value node) {
   if (!capacity::fits(matrix, node.dtype(), capacity::largest_matrix) ||
       *matrix[0].constant() > capacity::largest_order)
     return Obstacle{Why::Misfit, matrix[0]};
+  const Size& sides = node.shape().back();
+  if (node->operands.size() > 1 && !capacity::fits(matrix, node.dtype(), capacity::light_matrix) &&
+      sides.bounds().high > (node.op() == Op::LuSolve ? capacity::largest_order : few_sides))
+    return Obstacle{Why::ManySides, sides};
   return std::nullopt;
 }
 
@@ -143,7 +170,8 @@ Value reduce_signals_first(Value reduction) {
 
 class Preparation {
  public:
-  Preparation(const Function& function, const PassOptions& options) : options_(options), uses_(count_uses(function)) {}
+  Preparation(const Function& function, const PassOptions& options)
+      : function_(function), options_(options), uses_(count_uses(function)) {}
 
   Value visit(Graph& graph, Value old, std::vector<Value> operands) {
     // A region works in place on what it carries, and finds all but its scalars in memory.
@@ -156,7 +184,8 @@ class Preparation {
     if (kind(old.op()) == OpKind::Routine) {
       if (old.op() == Op::LuSolve && !are_own_pivots(old[1]))
         operands[1] = settle(within_matrix(operands[1]), old.place());
-      const std::optional<Obstacle> obstacle = find_obstacle(old, options_);
+      std::optional<Obstacle> obstacle = find_obstacle(old, options_);
+      if (!obstacle && is_lone_transform(old)) obstacle = obstacle_if_alone(old);
       std::vector<Value>& results = results_[old] =
           obstacle ? calls_.lower(old, operands, *obstacle) : generate(graph, old, operands);
       for (Value& result : results) result = settle(result, old.place());
@@ -175,6 +204,12 @@ class Preparation {
   }
 
  private:
+  // It has nothing to fuse with.
+  bool is_lone_transform(Value node) const {
+    return is_transform(node.op()) && kind(node[0].op()) == OpKind::Leaf && uses_[node] == 1 &&
+           std::ranges::count(function_.outputs, node, &Output::value) > 0;
+  }
+
   // A kernel runs before this library transform anyway, and none may be needed after it.
   bool is_worth_scaling_first(Value node, Value factor) const {
     if (!options_.optimize || !is_transform(node.op()) || !find_obstacle(node, options_) || uses_[node] > 1)
@@ -192,6 +227,7 @@ class Preparation {
     return old.op() == Op::Lu ? std::vector{node, part(node, 1)} : std::vector{node};
   }
 
+  const Function& function_;
   const PassOptions& options_;
   NodeMap<int> uses_;
   CallBuilder calls_;

@@ -84,6 +84,53 @@ TEST_CASE("column sums join the kernel that has their rows on chip", "[fuse-tota
   CHECK_FALSE(has_totals("return x.sum(1), y.sum(0)"));
 }
 
+TEST_CASE("rows that do not fit on chip are stored by the kernel that sums their columns", "[defer-stores]") {
+  const auto is_deferred = [](const std::string& x, const std::string& body) {
+    const Program program =
+        scheduled(text("def f(x: {}, w: f32[m, m]): c = x - x.mean(1, keepdims=True); {}", x, body));
+    const auto& rows = std::get<KernelStep>(program.schedule->steps[0].work);
+    REQUIRE(rows.shortcut);
+    return std::ranges::none_of(rows.program.stores, &TileStore::varies);
+  };
+  CHECK(is_deferred("f32[n, m]", "return c, (c * x).sum(0)"));
+  CHECK(is_deferred("f32[n, m]", "return c, x.sum(0)"));
+  CHECK_FALSE(is_deferred("f32[n, m]", "return c @ w, (c * x).sum(0)"));
+  CHECK_FALSE(is_deferred("inout[f32[n, m]]", "x[...] = c; return x.sum(0)"));
+}
+
+TEST_CASE("a kernel begins where the last one over its data ended", "[alternate-directions]") {
+  const auto directions = [](const std::string& x) {
+    const Program program = scheduled(text("def f(x: {}): return np.fft.fftn(x)", x));
+    std::string arrows;
+    for (const Step& step : program.schedule->steps)
+      arrows += std::get<KernelStep>(step.work).program.is_backwards ? '<' : '>';
+    return arrows;
+  };
+  CHECK(directions("c64[256, 256, 256]") == "><>");
+  CHECK(directions("c64[256, 256]") == ">>");
+}
+
+TEST_CASE("a routine goes to the library where that is quicker", "[fuse]") {
+  const std::string triangular = "return scipy.linalg.solve_triangular(A, B)";
+  CHECK(steps("A: c128[b, 32, 32], B: c128[b, 32, 4]", triangular) == "kernel");
+  CHECK(steps("A: c128[b, 32, 32], B: c128[b, 32, 8]", triangular).find("trsm") != std::string::npos);
+  CHECK(steps("A: c64[b, 32, 32], B: c64[b, 32, m]", triangular).find("trsm") == std::string::npos);
+  CHECK(steps("x: f64[b, 4096, 512]", "return np.fft.rfft2(x)") == "cufftExecD2Z");
+  CHECK(steps("x: f64[2401, b]", "return np.fft.rfft(x, axis=0)") == "cufftExecD2Z");
+  CHECK(steps("x: f32[2401, b]", "return np.fft.rfft(x, axis=0)") == "kernel");
+  CHECK(steps("A: c64[b, 32, 32]", "return A @ A") == "cublasCgemmStridedBatched");
+  CHECK(steps("x: f64[b, 4096, 512]", "return np.abs(np.fft.rfft2(x))") == "kernel kernel");
+}
+
+TEST_CASE("one block takes a large plane only if the batch is known to fill a GPU, or more is saved", "[fuse]") {
+  CHECK(steps("x: c64[b, 96, 96]", "return np.fft.fft2(x)") == "kernel");
+  CHECK(steps("x: c64[b, 128, 128]", "return np.fft.fft2(x)") == "kernel kernel");
+  CHECK(steps("x: f32[b, 128, 128]", "return np.fft.rfft2(x)") == "kernel kernel");
+  CHECK(steps("x: f32[b, 128, 128]", "return np.abs(np.fft.rfft2(x))") == "kernel");
+  CHECK(steps("x: c64[500, 128, 128]", "return np.fft.fft2(x)") == "kernel");
+  CHECK(steps("x: c64[b, 128, 128]", "return np.fft.ifft2(np.fft.fft2(x) ** 2)") == "kernel");
+}
+
 TEST_CASE("the next kernel finishes a small sum", "[relay-sums]") {
   const auto is_relayed = [](const std::string& x, const std::string& body) {
     const Program program = scheduled(text("def f(x: {}, y: f32[m]): {}", x, body));

@@ -38,7 +38,8 @@ Expr Chip::leaf(const Atom& atom) {
     return convert(builder().symbol(name, {DType::U32}), parameters_.index_dtype());
   };
   if (bound_.contains(atom.name)) return bound_.at(atom.name);
-  if (atom.name == block_.atom()->name) return built_in("blockIdx.x").named(atom.name);
+  if (atom.name == block_.atom()->name)
+    return parameters_.in_direction(built_in("blockIdx.x"), TileAxis{block_}.extent()).named(atom.name);
   const Expr thread = built_in("threadIdx.x").named("thread");
   if (atom.name == "thread" || geometry_.lanes == 1 || geometry_.members == 1) return thread;
   const bool is_fastest = (atom.name == "member") == geometry_.members_are_fastest;

@@ -38,8 +38,10 @@ struct Plan {
     is_halved = (op.op == Op::Rfft || op.op == Op::Irfft) && length % 2 == 0;
     if (is_halved) length /= 2;
 
-    // Each pass costs an exchange, and each point of a radix costs registers.
-    const int most = dtype == DType::C128 ? 16 : length > 4096 ? 32 : 25;
+    // Each pass costs an exchange, and each point of a radix costs registers. Two passes of 25 leave too few lanes.
+    const int among_passes = dtype == DType::C128 ? 16 : length > 4096 ? 32 : length > 1024 ? 25 : 24;
+    const bool is_light = dtype == DType::C64 || (op.op == Op::Rfft && !is_halved);
+    const int most = is_light && length <= 25 ? 25 : among_passes;
     for (int passes = 1; radices.empty(); ++passes) radices = split(length, passes, most).value_or(radices);
     // So an inverse begins in the layout in which a forward transform ends.
     if (is_inverse) std::ranges::reverse(radices);

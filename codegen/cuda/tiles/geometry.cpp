@@ -1,11 +1,11 @@
 #include "codegen/cuda/tiles/geometry.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdlib>
-#include <map>
 
-#include "codegen/cuda/tiles/fourier.h"
+#include "codegen/cuda/tiles/needs.h"
 
 namespace ingot::codegen::cuda {
 namespace {
@@ -14,6 +14,9 @@ using Kind = TileOp::Kind;
 
 // These were all found by measurement.
 constexpr int usual_threads = 64;
+// A GPU starts blocks more slowly than it moves less than this for each.
+constexpr int64_t least_block_words = 512;
+constexpr int most_threads_for_little = 256;
 constexpr int most_threads = 1024;
 constexpr int most_matrix_lanes = 256;
 constexpr int64_t register_file = 1 << 16;
@@ -28,81 +31,11 @@ constexpr int64_t matrix_words_per_block = 12 << 10;
 constexpr int64_t words_per_block = 33 << 10;
 constexpr int64_t signal_points = 16;
 constexpr int64_t products_per_point = 64;
-// A block's columns fill a cache line, or as little as a sector if that lets several blocks overlap their phases.
-constexpr int line_bytes = 128;
 constexpr int sector_bytes = 32;
-constexpr int column_threads = 256;
 
-int64_t count_of(const Shape& shape) { return *product(shape).constant(); }
-int64_t words_of(DType dtype) { return std::max(byte_size(dtype) / 4, 1); }
 int64_t rounded_up(int64_t count, int64_t step) { return (count + step - 1) / step * step; }
 int power_above(int64_t count, int64_t share) {
   return static_cast<int>(std::bit_ceil(static_cast<uint64_t>(rounded_up(count, share) / share)));
-}
-
-// What one member takes.
-struct Needs {
-  int64_t tile_words = 1, live_words = 0, loaded_words = 0, largest_load = 0, products = 0;
-  std::vector<Butterflies> passes;
-  bool factorises = false, repeats = false;
-};
-
-int64_t peak_words(const TileProgram& program) {
-  std::map<int, int64_t> live;
-  std::map<int, int> last_reads;
-  for (int number = 0; number < std::ssize(program.ops); ++number)
-    if (program.ops[number].kind == Kind::Element) last_reads[program.ops[number].operands[0]] = number;
-  int64_t peak = 0;
-  int previous = 0;
-  for (int number = 0; number < std::ssize(program.ops); ++number) {
-    const TileOp& op = program.ops[number];
-    if (!op.makes_tile()) continue;
-    std::erase_if(live, [&](const auto& tile) { return last_reads[tile.first] < previous; });
-    live[number] = count_of(op.shape) * words_of(op.dtype);
-    int64_t sum = 0;
-    for (const auto& [tile, words] : live) sum += words;
-    peak = std::max(peak, sum);
-    previous = number;
-  }
-  return peak;
-}
-
-Needs needs_of(const TileProgram& program) {
-  Needs needs{.live_words = peak_words(program), .repeats = program.trip.varies()};
-  std::map<int, int64_t> loaded;
-  for (const TileOp& op : program.ops) {
-    if (op.kind == Kind::Load &&
-        std::ranges::any_of(program.axes, [&](const TileAxis& axis) { return depends_on(op.index[0], axis.index); })) {
-      std::map<std::string, int64_t> extents;
-      substitute(op.index[0], [&](const Atom& atom) {
-        const auto is_axis = [&](const TileAxis& axis) { return axis.index.atom()->name == atom.name; };
-        const bool is_trip = needs.repeats && program.trip.atom()->name == atom.name;
-        if (atom.varies && !is_trip && std::ranges::none_of(program.axes, is_axis))
-          extents[atom.name] = atom.bounds.high + 1;
-        return std::nullopt;
-      });
-      int64_t words = words_of(op.dtype);
-      for (const auto& [name, extent] : extents) words *= extent;
-      loaded[op.buffer] = std::max(loaded[op.buffer], words);
-    }
-    if (op.domains.empty()) continue;
-    const Shape operand = shape_of(op.domains[0]);
-    const int64_t flops = is_complex(op.dtype) ? 4 : 1;
-    needs.tile_words = std::max(needs.tile_words, count_of(op.shape) * words_of(op.dtype));
-    if (op.reduces()) needs.products += count_of(operand) * flops;
-    if (op.kind != Kind::Routine) continue;
-    if (is_transform(op.op)) {
-      std::ranges::copy(passes_of(op), std::back_inserter(needs.passes));
-    } else {
-      needs.factorises = true;
-      needs.products += count_of(op.shape) * *operand.back().constant() * flops;
-    }
-  }
-  for (const auto& [buffer, words] : loaded) {
-    needs.loaded_words += words;
-    needs.largest_load = std::max(needs.largest_load, words);
-  }
-  return needs;
 }
 
 int lanes_for_matrices(const Needs& needs, bool is_fallback) {
@@ -138,27 +71,58 @@ int lanes_for_signals(const Needs& needs, int most_lanes) {
   return best;
 }
 
-// The least element size among the tensors whose neighbouring elements belong to neighbouring members, if there are
-// any. That axis of the grid then goes last.
-std::optional<int> find_columns(TileProgram& program, std::span<const Buffer> buffers) {
+// Tensors whose neighbouring elements belong to neighbouring members.
+struct Columns {
+  int element_bytes = widest_access;  // the least
+  bool are_misaligned = false;        // their rows are known not to start with a sector of memory
+};
+
+// That axis of the grid then goes last.
+std::optional<Columns> find_columns(TileProgram& program, std::span<const Buffer> buffers) {
   std::vector<std::pair<int, Size>> accesses;
   for (const TileOp& op : program.ops)
     if (op.kind == Kind::Load) accesses.emplace_back(op.buffer, op.index[0]);
   for (const TileStore& store : program.stores) accesses.emplace_back(store.buffer, store.index[0]);
   for (auto axis = program.axes.end(); axis != program.axes.begin();) {
     --axis;
-    std::optional<int> bytes;
+    std::optional<Columns> columns;
     for (const auto& [buffer, offset] : accesses) {
       Size own = offset;
       for (const TileAxis& other : program.axes) own = substitute(own, Index{other.index}, Index{0});
-      if (own.varies() && stride_along(offset, axis->index) == Size(1))
-        bytes = std::min(bytes.value_or(widest_access), byte_size(buffers[buffer].dtype));
+      if (!own.varies() || stride_along(offset, axis->index) != Size(1)) continue;
+      const int bytes = std::min(columns.value_or(Columns()).element_bytes, byte_size(buffers[buffer].dtype));
+      columns = {bytes, axis->extent().constant().value_or(0) * bytes % sector_bytes != 0};
     }
-    if (!bytes) continue;
+    if (!columns) continue;
     std::rotate(axis, axis + 1, program.axes.end());
-    return bytes;
+    return columns;
   }
   return std::nullopt;
+}
+
+// How many columns a block takes, and the most threads that it may have for them. Wide rows use memory best, but small
+// blocks overlap their phases.
+std::pair<int, int> share_columns(const Needs& needs, const Columns& found, bool deals_rows) {
+  constexpr int line_bytes = 128;
+  const auto fitting = [&](int bytes) {
+    int columns = bytes / found.element_bytes;
+    while (columns > 1 && columns * needs.tile_words > words_per_block) columns /= 2;
+    return columns;
+  };
+  if (deals_rows) return {fitting(line_bytes), most_threads};
+  const int lanes = power_above(needs.working_words(), 2 * signal_points);
+  // A kernel that holds more than its signal has the registers for only one block of half the most threads.
+  const bool holds_more = needs.live_words / 2 > needs.tile_words;
+  // A real signal of odd length takes the room and the work of a complex one.
+  const int element_bytes = found.element_bytes * (needs.signal_words > needs.tile_words * 3 / 2 ? 2 : 1);
+  const int narrowest = found.are_misaligned ? 2 * sector_bytes : sector_bytes;
+  const std::array widths{std::pair(most_threads / 4, holds_more ? narrowest : line_bytes),
+                          std::pair(most_threads / 2, 2 * narrowest)};
+  for (const auto& [threads, least_bytes] : widths) {
+    const int columns = std::min(threads / lanes, fitting(2 * line_bytes));
+    if (columns * element_bytes >= least_bytes) return {columns, threads};
+  }
+  return {fitting(line_bytes), most_threads};
 }
 
 // Near the usual number of threads, in whole warps if possible.
@@ -184,8 +148,9 @@ int resident_blocks(const Needs& needs, const Geometry& geometry) {
   const int64_t registers =
       std::max(working + spare_registers, geometry.deals_rows ? matrix_registers : 2 * spare_registers);
   const int64_t each = registers * rounded_up(geometry.threads(), warp_size);
+  const int64_t squeezed = geometry.deals_rows ? each / 3 : each * 2 / 5;  // what one more block may lack
   return static_cast<int>(
-      std::clamp<int64_t>((register_file + each / 3) / each, 1, std::min(16, most_threads / geometry.threads())));
+      std::clamp<int64_t>((register_file + squeezed) / each, 1, std::min(16, most_threads / geometry.threads())));
 }
 
 int64_t sample_atom(const Geometry& geometry, const Atom& atom, int thread) {
@@ -219,30 +184,46 @@ int64_t Geometry::sample(const Size& size, int thread) const {
   return static_cast<int64_t>(sum);
 }
 
+std::optional<Geometry> for_few_columns(Geometry usual, const TileProgram& program) {
+  constexpr int64_t quick_block_words = 8 << 10;
+  if (!usual.members_are_fastest || usual.deals_rows || usual.members == 1) return std::nullopt;
+  const int64_t words = needs_of(program).working_words();
+  if (usual.members * words < quick_block_words) return std::nullopt;
+  usual.members = std::max(usual.members / (usual.members / 4 * words > quick_block_words ? 8 : 4), 1);
+  usual.resident_blocks = 1;
+  int64_t known_points = 1;
+  for (const TileAxis& axis : program.axes) {
+    known_points *= axis.extent().constant().value_or(1);
+    if (known_points > few_tile_blocks * usual.members) return std::nullopt;
+  }
+  return usual;
+}
+
 Geometry choose_geometry(TileProgram& program, std::span<const Buffer> buffers, bool is_fallback) {
   const Needs needs = needs_of(program);
-  const std::optional<int> element_bytes = needs.factorises ? std::nullopt : find_columns(program, buffers);
-  Geometry geometry{.members_are_fastest = element_bytes.has_value(),
-                    .deals_rows = needs.factorises || needs.passes.empty()};
-  int columns = line_bytes / element_bytes.value_or(line_bytes);
-  while (columns > 1 && columns * needs.tile_words > words_per_block) columns /= 2;
-  const int fewer = column_threads / power_above(needs.tile_words, 2 * signal_points);
-  const bool takes_fewer = !geometry.deals_rows && fewer < columns && fewer * element_bytes.value_or(0) >= sector_bytes;
-  if (takes_fewer) columns = fewer;
-  const int most_lanes = (takes_fewer ? column_threads : most_threads) / columns;
-  geometry.lanes = geometry.deals_rows ? std::min(lanes_for_matrices(needs, is_fallback), most_lanes)
-                                       : lanes_for_signals(needs, most_lanes);
+  const std::optional<Columns> found = needs.factorises ? std::nullopt : find_columns(program, buffers);
+  Geometry geometry{.members_are_fastest = found.has_value(), .deals_rows = needs.factorises || needs.passes.empty()};
+  // A signal that leaves room for a second block does the same with the threads.
+  const bool fits_twice = !geometry.deals_rows && 2 * needs.working_words() <= words_per_block;
+  const auto [columns, threads] = found ? share_columns(needs, *found, geometry.deals_rows)
+                                        : std::pair(1, fits_twice ? most_threads / 2 : most_threads);
+  geometry.lanes = geometry.deals_rows ? std::min(lanes_for_matrices(needs, is_fallback), threads / columns)
+                                       : lanes_for_signals(needs, threads / columns);
 
-  int& members = geometry.members = members_for(geometry.lanes, usual_threads);
+  const int64_t words = std::max(needs.tile_words, needs.largest_load);
+  int& members = geometry.members = members_for(
+      geometry.lanes,
+      std::clamp(power_above(least_block_words * geometry.lanes, words), usual_threads, most_threads_for_little));
   while (geometry.deals_rows && members * std::max(needs.loaded_words, needs.live_words) > matrix_words_per_block &&
          members > 1 && geometry.threads() > warp_size)
     members /= 2;
-  if (element_bytes) members = std::max(power_above(members, 1), columns);
+  if (found) members = std::max(power_above(members, 1), columns);
   const int64_t points = program.extent(TileAxis::Role::Grid).bounds().high;
   while (members / 2 >= std::max<int64_t>(points, 1) && (!needs.factorises || geometry.threads() > warp_size))
     members /= 2;
   geometry.resident_blocks = resident_blocks(needs, geometry);
-  return geometry;
+  const bool is_known = program.extent(TileAxis::Role::Grid).constant().has_value();
+  return is_known ? for_few_columns(geometry, program).value_or(geometry) : geometry;
 }
 
 }  // namespace ingot::codegen::cuda

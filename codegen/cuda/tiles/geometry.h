@@ -27,5 +27,9 @@ struct Geometry {
 
 // For an addressed program. It may reorder the axes. A fallback is rarely run, and so should be quick to compile.
 Geometry choose_geometry(TileProgram& program, std::span<const Buffer> buffers, bool is_fallback);
+// Smaller blocks, for a grid so small that each of them has a multiprocessor to itself. Nothing, if the usual ones are
+// small already or the grid cannot be.
+constexpr int64_t few_tile_blocks = 132;
+std::optional<Geometry> for_few_columns(Geometry usual, const TileProgram& program);
 
 }  // namespace ingot::codegen::cuda

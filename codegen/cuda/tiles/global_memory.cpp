@@ -4,6 +4,7 @@
 #include <numeric>
 #include <set>
 
+#include "codegen/cuda/tiles/needs.h"
 #include "ir/index_map.h"
 
 namespace ingot::codegen::cuda {
@@ -177,8 +178,8 @@ Numbers GlobalMemory::load(const TileOp& op, const Index& domain, const Spots& s
   const size_t number = slab ? std::ranges::find(slabs_, *slab) - slabs_.begin() : slabs_.size();
   if (number == slabs_.size()) {
     const Runs runs = direct_runs(op.buffer, op.index[0], op.guard, domain, spots);
-    if (!slab || !may_add_slabs_ || share_of_lines(runs, op.buffer) >= least_share_loaded ||
-        !is_mostly_read(*slab, domain))
+    if (!slab || !may_add_slabs_ || is_shared_by_neighbours(program_, op) ||
+        share_of_lines(runs, op.buffer) >= least_share_loaded || !is_mostly_read(*slab, domain))
       return read(op.buffer, runs);
     slabs_.push_back(*slab);
     const Spots whole = slab_spots(*slab);
