@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import resource
 import subprocess
 import time
 from pathlib import Path
@@ -26,10 +25,8 @@ def contents(folder):
 
 
 def run_with_room_for(size, command):
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
-
-    return subprocess.run(command, preexec_fn=limit, capture_output=True, text=True, check=False)
+    # Not by preexec_fn, which can deadlock once another test has started JAX's threads.
+    return subprocess.run(["prlimit", f"--fsize={size}", *command], capture_output=True, text=True, check=False)
 
 
 def files_open_in(folder, process):
