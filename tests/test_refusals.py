@@ -161,6 +161,10 @@ STRAINS = {
     "cycle-moved": "l = []; l.append(l); host(l)",
     "cycle-selected": "l = [x]; l.append(l); c = [x]; c.append(c); l if k else c",
     "cycle-returned": "l = []; l.append(l); return l",
+    "cycle-through-a-tuple": "l = [x]; l[0] = (l, x)",
+    "cycle-through-a-method": "l = [x]; l += [l.append]",
+    "cycle-through-a-default": "l = [x]; l.insert(0, lambda held=l: held)",
+    "cycle-of-many-lists": "first = l = []\nfor _ in range(50_000): l = [l]\nfirst.append(l)",
     "doubled-moved": DOUBLED + "host(t)",
     "doubled-compared": "t = u = (1,)\nfor _ in range(60): t, u = (t, t), (u, u)\nt == u",
     "doubled-array": "t = (1,)\nfor _ in range(30): t = (t, t)\nnp.array(t)",
@@ -194,9 +198,7 @@ def test_a_wrong_signature(ingot, graph_file, signature):
 
 
 @pytest.mark.parametrize("name", STRAINS)
-def test_a_strain_is_compiled_or_refused_promptly(ingot, graph_file, monkeypatch, name):
-    if name.startswith("cycle"):  # a list that holds itself is freed only when the tool exits
-        monkeypatch.setenv("LSAN_OPTIONS", "detect_leaks=0")
+def test_a_strain_is_compiled_or_refused_promptly(ingot, graph_file, name):
     command = [*ingot.command, "print", graph_file(program(STRAINS[name]))]
     done = subprocess.run(command, capture_output=True, text=True, timeout=20, check=False)
     assert done.returncode == 0 or (done.returncode == 1 and re.search(r"ingot:\d+:\d+: error: ", done.stderr))

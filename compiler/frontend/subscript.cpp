@@ -250,6 +250,7 @@ void set_item(Tracer& tracer, const Object& container, const Object& index, cons
   if (list == nullptr || !list->is_list) throw Error("the items of {} cannot be assigned", describe(container));
   tracer.require_unguarded();
   tracer.list_copies().check_change(*list);
+  tracer.changed_lists().note(*list);
   Objects& items = *list->items;
   if (!index.is<Slice>()) {
     items[sequence_position(tracer, items, index)] = item;

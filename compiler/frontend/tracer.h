@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "compiler/frontend/changed_lists.h"
 #include "compiler/frontend/list_copies.h"
 #include "ir/region.h"
 
@@ -34,6 +35,7 @@ class Tracer {
   Function& function() { return function_; }
   Graph& graph() const { return *function_.graph; }
   ListCopies& list_copies() { return list_copies_; }
+  ChangedLists& changed_lists() { return changed_lists_; }
 
   Number number(const Literal& value) const;
   Number number(const Size& size) const;
@@ -108,6 +110,7 @@ class Tracer {
 
   Function function_;
   ListCopies list_copies_;
+  ChangedLists changed_lists_;
   std::vector<bool> immediate_;  // by node id, as far as anyone has asked
   Value guard_;
   int open_regions_ = 0, counters_made_ = 0, derived_count_ = 0;
