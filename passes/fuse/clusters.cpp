@@ -187,7 +187,7 @@ class Clustering {
 
   // Whether one block takes longer over these two transforms than the library's two kernels do.
   bool is_slow_plane(const Grid& grid, int64_t bytes) const {
-    constexpr int64_t most_bytes = 96 << 10;
+    constexpr int64_t most_bytes = 90 << 10;
     constexpr int64_t most_real_bytes = 64 << 10;  // which take one more pass, unless a third task makes up for it
     int transforms = 0;
     bool is_real = false;

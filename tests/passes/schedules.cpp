@@ -125,6 +125,7 @@ TEST_CASE("a routine goes to the library where that is quicker", "[fuse]") {
 TEST_CASE("one block takes a large plane only if the batch is known to fill a GPU, or more is saved", "[fuse]") {
   CHECK(steps("x: c64[b, 96, 96]", "return np.fft.fft2(x)") == "kernel");
   CHECK(steps("x: c64[b, 128, 128]", "return np.fft.fft2(x)") == "kernel kernel");
+  CHECK(steps("x: c128[b, 60, 100]", "return np.fft.fft2(x)") == "kernel kernel");
   CHECK(steps("x: f32[b, 128, 128]", "return np.fft.rfft2(x)") == "kernel kernel");
   CHECK(steps("x: f32[b, 128, 128]", "return np.abs(np.fft.rfft2(x))") == "kernel");
   CHECK(steps("x: c64[500, 128, 128]", "return np.fft.fft2(x)") == "kernel");
