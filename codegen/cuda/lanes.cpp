@@ -133,18 +133,35 @@ void Lanes::butterfly(const Reducer& reducer, const Accumulators& totals, Expr l
       uniform);
 }
 
-// Columns that are streamed are reduced too seldom to be worth the code and the registers of a second butterfly.
-Expr Lanes::levels_among_warps() {
+// Plain sums of streamed columns are reduced too seldom to be worth the code and the registers of a second butterfly.
+Expr Lanes::levels_among_warps(const Reducer& reducer) {
   if (layout_.row_is_fastest) return block_levels();
-  return layout_.is_on_chip ? minimum(warp_levels(), block_levels()) : index(0);
+  return layout_.is_on_chip || !reducer.is_symmetric() ? minimum(warp_levels(), block_levels()) : index(0);
+}
+
+void Lanes::reduce_in_halves(const Reducer::Halves& halves, const Accumulators& totals) {
+  const std::vector<State> own = totals.get();
+  std::vector<State> states(own.size());
+  for (size_t i = 0; i < own.size(); ++i) states[i] = {own[i][0]};
+  const Accumulators centres(builder_, states, "centre");
+  reduce(halves.centre, centres);
+  const std::vector<State> highest = centres.get();
+  for (size_t i = 0; i < own.size(); ++i) states[i] = halves.whole.about(own[i], {own[i][0].dtype(), highest[i]}).parts;
+  const Accumulators sums(builder_, states);
+  reduce(halves.sum, sums);
+  states = sums.get();
+  for (size_t i = 0; i < own.size(); ++i) states[i].insert(states[i].begin(), highest[i][0]);
+  totals.set(states);
 }
 
 // Every thread adds up the same values in the same order.
 void Lanes::reduce(const Reducer& reducer, const Accumulators& totals) {
+  if (layout_.row.lanes == 1) return;
+  if (const std::optional<Reducer::Halves> halves = reducer.halves()) return reduce_in_halves(*halves, totals);
   butterfly(reducer, totals, warp_levels());
   across_warps(totals, [&](const Board& board, Expr first) {
     // The row's lanes in each warp share out the row's warps, which may be fewer than a power of two.
-    const Expr levels = levels_among_warps();
+    const Expr levels = levels_among_warps(reducer);
     const Expr own = (row_lane_ & ((1 << levels) - 1)) * warp_step();
     const Expr exists = layout_.row_is_fastest ? own < index(layout_.row.lanes, "row_lanes") : builder_.truth(true);
     std::vector<State> states = totals.get();

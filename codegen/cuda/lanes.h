@@ -58,10 +58,11 @@ class Lanes {
 
   Expr warp_levels();
   Expr block_levels();
-  Expr levels_among_warps();
+  Expr levels_among_warps(const Reducer& reducer);
   // From a thread to the same one of the next warp of its row.
   Expr warp_step();
   void butterfly(const Reducer& reducer, const Accumulators& totals, Expr levels);
+  void reduce_in_halves(const Reducer::Halves& halves, const Accumulators& totals);
   Prefix scan_warp(const Reducer& reducer, const State& own);
   // Where a row has several warps, posts the totals and visits the same thread of the first warp.
   using Visit = std::function<void(const Board& board, Expr thread)>;

@@ -14,6 +14,7 @@ class CentredSum {
   int op() const { return op_; }
   int value() const { return value_; }
   int centre() const { return centre_; }
+  bool is_of_exponentials() const { return rate_.has_value(); }
 
   // On states, as in Reducer. `combine` is not symmetric in its rounding.
   State identity(Builder& builder) const;

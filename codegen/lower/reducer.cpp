@@ -23,6 +23,7 @@ State first_extreme(Op extreme, DType dtype, const State& a, const State& b, Pro
 Reducer::Reducer(const Registers::Setting& setting, int op)
     : builder_(&setting.parameters.builder()),
       op_(&setting.program.ops[op]),
+      combiner_(op_->op),
       dtype_(setting.program.ops[op_->operands[0]].dtype),
       position_dtype_(setting.parameters.index_dtype()),
       processor_(setting.processor) {}
@@ -58,7 +59,7 @@ void StateArray::store(Expr index, const State& state) const {
 }
 
 Reducer Reducer::widened() const {
-  const bool is_float_sum = op_->op == Op::Add && is_inexact(dtype_);
+  const bool is_float_sum = combiner_ == Op::Add && is_inexact(dtype_);
   return combining(is_float_sum ? python_dtype(dtype_) : dtype_);
 }
 
@@ -66,6 +67,15 @@ Reducer Reducer::centred(const CentredSum& sum) const {
   Reducer other = *this;
   other.centred_ = sum;
   return other;
+}
+
+std::optional<Reducer::Halves> Reducer::halves() const {
+  if (!centred_ || !centred_->is_of_exponentials()) return std::nullopt;
+  Reducer sum = *this;
+  sum.centred_.reset();
+  Reducer centre = sum.combining(real_dtype(dtype_));
+  centre.combiner_ = Op::Maximum;
+  return Halves{*centred_, centre, sum};
 }
 
 State Reducer::adopt(State state) const {
@@ -77,9 +87,9 @@ State Reducer::adopt(State state) const {
 State Reducer::identity() const {
   if (centred_) return centred_->identity(*builder_);
   // A running sum starts with its first element, which may be -0.
-  const bool keeps_sign = op_->kind == TileOp::Kind::Scan && op_->op == Op::Add && is_inexact(dtype_);
+  const bool keeps_sign = op_->kind == TileOp::Kind::Scan && combiner_ == Op::Add && is_inexact(dtype_);
   State state =
-      make_constant(*builder_, keeps_sign ? std::complex(-0.0, -0.0) : identity_of(op_->op, dtype_), dtype_).parts;
+      make_constant(*builder_, keeps_sign ? std::complex(-0.0, -0.0) : identity_of(combiner_, dtype_), dtype_).parts;
   if (op_->kind == TileOp::Kind::ArgReduce)
     state.push_back(builder_->constant(highest(position_dtype_), position_dtype_));
   return state;
@@ -91,7 +101,8 @@ State Reducer::of(const Registers& registers, int point) const {
     for (const Expr part : registers.at(operand, point).parts) state.push_back(part);
   // In a scan, what lies beyond the end comes after every result.
   if (op_->kind == TileOp::Kind::Scan) return adopt(std::move(state));
-  return select(registers.is_term(point), adopt(std::move(state)), identity());
+  const Expr is_term = op_->kind == TileOp::Kind::Total ? registers.exists(point) : registers.is_term(point);
+  return select(is_term, adopt(std::move(state)), identity());
 }
 
 State Reducer::add(const State& total, const Registers& registers, std::span<const int> points) const {
@@ -103,14 +114,15 @@ State Reducer::add(const State& total, const Registers& registers, std::span<con
 
 State Reducer::combine(const State& earlier, const State& later) const {
   if (centred_) return centred_->combine(earlier, later);
-  if (op_->kind == TileOp::Kind::ArgReduce) return first_extreme(op_->op, dtype_, earlier, later, processor_);
-  const bool is_by_parts = is_inexact(dtype_) && (op_->op == Op::Add || (op_->op == Op::Multiply && is_float(dtype_)));
+  if (op_->kind == TileOp::Kind::ArgReduce) return first_extreme(combiner_, dtype_, earlier, later, processor_);
+  const bool is_by_parts =
+      is_inexact(dtype_) && (combiner_ == Op::Add || (combiner_ == Op::Multiply && is_float(dtype_)));
   if (!is_by_parts)
-    return lower_elementwise(op_->op, dtype_, std::vector<Number>{{dtype_, earlier}, {dtype_, later}}, processor_)
+    return lower_elementwise(combiner_, dtype_, std::vector<Number>{{dtype_, earlier}, {dtype_, later}}, processor_)
         .parts;
   State state = earlier;
   for (size_t i = 0; i < state.size(); ++i)
-    state[i] = binary(op_->op == Op::Add ? scalar::Code::Add : scalar::Code::Multiply, earlier[i], later[i],
+    state[i] = binary(combiner_ == Op::Add ? scalar::Code::Add : scalar::Code::Multiply, earlier[i], later[i],
                       {.any_order = op_->kind != TileOp::Kind::Scan});
   return state;
 }
