@@ -5,8 +5,13 @@
 namespace ingot {
 namespace {
 
+struct Reshaped {
+  Index index;
+  Size flat_positions;
+};
+
 // Axes that both shapes have, at either end, keep their indices; the rest go through a flat position.
-Index reshaped_index(Index index, Shape shape, const Shape& source) {
+Reshaped reshaped(Index index, Shape shape, const Shape& source) {
   for (size_t axis = shape.size(); axis-- > 0;) {
     if (shape[axis] != 1) continue;
     shape.erase(shape.begin() + axis);
@@ -29,7 +34,7 @@ Index reshaped_index(Index index, Shape shape, const Shape& source) {
   }
   std::ranges::copy(unflatten(flatten(index, shape), Shape(source.begin() + first, source.begin() + end)),
                     result.begin() + first);
-  return result;
+  return {result, product(shape)};
 }
 
 }  // namespace
@@ -68,7 +73,7 @@ Index source_index(Value view, const Index& index) {
   const Shape& source = view[0].shape();
   const Attributes& attributes = view.attributes();
   if (view.op() == Op::Copy) return index;
-  if (view.op() == Op::Reshape) return reshaped_index(index, view.shape(), source);
+  if (view.op() == Op::Reshape) return reshaped(index, view.shape(), source).index;
   Index result(source.size());
   for (size_t axis = 0; axis < source.size(); ++axis) {
     if (view.op() == Op::Transpose) result[attributes.axes[axis]] = index[axis];
@@ -76,6 +81,10 @@ Index source_index(Value view, const Index& index) {
     if (view.op() == Op::Broadcast && source[axis] != 1) result[axis] = index[axis + index.size() - source.size()];
   }
   return result;
+}
+
+Size flat_positions(Value reshape) {
+  return reshaped(Index(reshape.shape().size()), reshape.shape(), reshape[0].shape()).flat_positions;
 }
 
 UpdatedPart updated_part(Value update, const Index& index) {

@@ -15,6 +15,8 @@ Index unflatten(const Size& position, const Shape& shape);
 
 // The element of a view's operand that the view shows at `index`.
 Index source_index(Value view, const Index& index);
+// How far the arithmetic of that counts, for a Reshape.
+Size flat_positions(Value reshape);
 
 // The element of an Update's second operand that lands on `index`, if `is_inside` is not negative.
 struct UpdatedPart {

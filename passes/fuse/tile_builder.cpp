@@ -85,7 +85,7 @@ int TileBuilder::compute(Value node, const Index& index, const Size& guard) {
   if (node.place() == Place::Immediate)
     return program_.add({.kind = Kind::Immediate, .dtype = node.dtype(), .node = node});
   nodes_.insert(node);
-  if (node.op() == Op::Reshape) program_.index_limits.push_back(node.type().count());
+  if (node.op() == Op::Reshape) program_.index_limits.push_back(flat_positions(node));
   switch (kind(node.op())) {
     case OpKind::View: return read(node[0], source_index(node, index), guard);
     case OpKind::Update: return compute_update(node, index, guard);
