@@ -84,6 +84,12 @@ Size TileProgram::extent(TileAxis::Role role) const {
   return points;
 }
 
+Size TileProgram::extent_before_last() const {
+  Size points = 1;
+  for (size_t axis = 0; axis + 1 < axes.size(); ++axis) points = points * axes[axis].extent();
+  return points;
+}
+
 bool TileProgram::varies_along_row(const Size& expression) const {
   return expression.varies() && std::ranges::any_of(axes, [&](const TileAxis& axis) {
            return axis.role == TileAxis::Role::Row && depends_on(expression, axis.index);

@@ -106,6 +106,8 @@ struct TileProgram {
   bool spans_all_axes(const Index& index) const;
   // The number of points.
   Size extent(TileAxis::Role role) const;
+  // That of all axes but the last.
+  Size extent_before_last() const;
   bool varies_along_row(const Size& expression) const;
   // How often a row that is not on chip must be read.
   int passes_over_row() const;

@@ -3,6 +3,7 @@
 #include <ingot/module.h>
 
 #include <algorithm>
+#include <set>
 
 namespace ingot::codegen::cuda {
 namespace {
@@ -21,6 +22,10 @@ class Splitter {
     if (program_.has(TileOp::Kind::Scan)) return split_scan();
     if (layout_.passes.size() > 1) return split_in_rounds();
     set_splits(ends_without_joining(program_, layout_) ? chunks_ : splits_of_reduction(), 1);
+    // Chunks of a transpose share the sectors at their ends, which should be written whole before they leave the cache.
+    constexpr int most_abreast = 16;
+    if (layout_.crosses && layout_.passes[0].accumulated.empty())
+      layout_.splits_abreast = min(layout_.splits, most_abreast);
   }
 
  private:
@@ -74,10 +79,37 @@ class Splitter {
   Size chunks_ = max(ceil_divide(row_, layout_.row.chunk()), 1);
 };
 
+// The widest element that several indices of a map's first axis may have in common, as in a broadcast or a stencil.
+int bytes_loaded_again(const TileProgram& map) {
+  std::set<int> loaded;
+  int bytes = 0;
+  for (const TileOp& op : map.ops) {
+    if (op.kind != TileOp::Kind::Load || !depends_on(op.index[0], map.axes.back().index)) continue;
+    const bool is_broadcast = op.operands.empty() && !depends_on(op.index[0], map.axes[0].index) &&
+                              depends_on(op.index[0], map.axes[1].index);
+    if (is_broadcast || !loaded.insert(op.buffer).second) bytes = std::max(bytes, byte_size(op.dtype));
+  }
+  return bytes;
+}
+
+// Such elements come from the cache, unless too much lies between. The map then goes through all those indices abreast.
+Size count_streams(const TileProgram& map) {
+  constexpr int64_t cached_bytes = 8 << 20;
+  constexpr int64_t most_streams = 256;
+  if (map.axes.size() < 2 || map.trip.varies()) return 1;
+  Size slab_bytes = bytes_loaded_again(map);
+  for (const TileAxis& axis : std::span(map.axes).subspan(1)) slab_bytes = slab_bytes * axis.extent();
+  const Size slabs = map.axes[0].extent();
+  const Size pays = is_negative(cached_bytes - slab_bytes) * is_negative(slabs - most_streams - 1);
+  return max(slabs * pays, 1);
+}
+
 }  // namespace
 
 void choose_blocks(const TileProgram& program, KernelLayout& layout, Variant& variant) {
-  variant.blocks = program.share.varies() ? TileAxis{program.share}.extent() : layout.grid_chunks;
+  if (layout.passes.empty()) layout.streams = count_streams(program);
+  variant.blocks = program.share.varies() ? TileAxis{program.share}.extent()
+                                          : ceil_divide(layout.grid_chunks, layout.streams) * layout.streams;
   if (program.share.varies()) variant.requirements.at_most(1, variant.blocks);
   if (!layout.passes.empty() && !layout.is_on_chip) Splitter(program, layout, variant).run();
 }

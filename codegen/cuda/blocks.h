@@ -8,7 +8,7 @@ namespace ingot::codegen::cuda {
 // A launch more pays only where a block to a row would leave most of the GPU idle for long.
 constexpr int fewest_split_chunks = 8;
 
-// For a layout that has its chunks. Fills in its splits, and the variant's blocks and rounds.
+// For a layout that has its chunks. Fills in its streams and splits, and the variant's blocks and rounds.
 void choose_blocks(const TileProgram& program, KernelLayout& layout, Variant& variant);
 
 // Whether the blocks of a split row need nothing of each other in its last pass.

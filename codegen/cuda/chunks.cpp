@@ -5,6 +5,7 @@
 
 #include "codegen/cuda/crossing.h"
 #include "codegen/lower/addressing.h"
+#include "codegen/lower/arithmetic.h"
 
 namespace ingot::codegen::cuda {
 namespace {
@@ -21,6 +22,7 @@ Packet Chunks::origin() const {
 }
 
 void Chunks::locate(Packet& packet, Role role, Expr position) const {
+  if (first_line_) return locate_from_line(packet, position);
   const bool is_row = role == Role::Row;
   const Spread& spread = is_row ? layout_.row : layout_.grid;
   if (const Size extent = program_.extent(role); extent == 0 || remainder(extent, spread.chunk()) != 0) {
@@ -34,8 +36,33 @@ void Chunks::locate(Packet& packet, Role role, Expr position) const {
   for (size_t axis = 0; axis < axes.size(); ++axis) packet.coordinates[axes[axis].index] = coordinates[axis];
 }
 
+void Chunks::locate_from_line(Packet& packet, Expr position) const {
+  const std::span<const TileAxis> axes = program_.axes;
+  const Expr length = index(axes.back().extent());
+  const Expr lines = divide_nonnegative(scalar::Code::Divide, position, length);
+  packet.exists = lines < index(program_.extent_before_last(), "lines") - first_line_;
+  std::vector<Expr> coordinates = coordinates_at(first_line_ + lines, axes.first(axes.size() - 1), setting_.parameters);
+  coordinates.push_back(position - lines * length);
+  for (size_t axis = 0; axis < axes.size(); ++axis) packet.coordinates[axes[axis].index] = coordinates[axis];
+}
+
+// Any line a little before the chunk does, so a rough quotient saves a division in 64 bits. It falls short by less than
+// the room above the largest narrow index.
+void Chunks::start_from_line(Expr grid_chunk, Expr step) {
+  constexpr double short_of_one = 1 - 0x1p-20;
+  const Expr length = index(program_.axes.back().extent());
+  const Expr start = convert(grid_chunk, DType::I64) * convert(step, DType::I64);
+  const Expr reciprocal = prelude_call("rough_reciprocal", convert(length, DType::F32), DType::F32);
+  first_line_ = convert(convert(start, DType::F32) * reciprocal * short_of_one, DType::I32).named("first_line");
+  grid_start_ = convert(start - convert(first_line_, DType::I64) * convert(length, DType::I64), DType::I32);
+}
+
 void Chunks::enter(Expr grid_chunk) {
-  grid_start_ = grid_chunk * index(layout_.grid.chunk(), "grid_step");
+  const Expr step = index(layout_.grid.chunk(), "grid_step");
+  if (setting_.widens_offsets && layout_.passes.empty())
+    start_from_line(grid_chunk, step);
+  else
+    grid_start_ = grid_chunk * step;
   grid_packets_ = packets_of(Role::Grid, grid_start_, origin());
 }
 

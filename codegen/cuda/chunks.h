@@ -45,6 +45,8 @@ class Chunks {
   int points() const { return layout_.row.packets * layout_.row.width; }
   Packet origin() const;
   void locate(Packet& packet, TileAxis::Role role, Expr position) const;
+  void start_from_line(Expr grid_chunk, Expr step);
+  void locate_from_line(Packet& packet, Expr position) const;
   Place place_of(int point, Deal deal) const;
   // Along the grid and the row, from the first point of a thread to this one.
   std::pair<Size, Size> step_across(int point) const;
@@ -56,6 +58,8 @@ class Chunks {
   const KernelLayout& layout_;
   Lanes& lanes_;
   Expr grid_start_;
+  // Where a map's points are too many for its indices, positions count from the start of this line along its last axis.
+  Expr first_line_;
   std::vector<Packet> grid_packets_;
   std::map<std::pair<DType, size_t>, Expr> shared_;  // by type of word and part of a state
 };

@@ -5,6 +5,7 @@
 
 #include "codegen/cuda/barriers.h"
 #include "codegen/cuda/crossing.h"
+#include "codegen/cuda/index_width.h"
 #include "codegen/cuda/rows.h"
 #include "codegen/cuda/tiles/writer.h"
 #include "codegen/lower/addressing.h"
@@ -14,9 +15,6 @@ namespace ingot::codegen::cuda {
 namespace {
 
 using Role = TileAxis::Role;
-
-// Leaves room for the positions beyond the end that the last block and trip compute.
-constexpr int64_t largest_narrow_index = (int64_t{1} << 31) - (int64_t{1} << 26);
 
 // With a shorter row most of a crossing thread's points would not exist, and the cache does better.
 constexpr int64_t shortest_crossed_row = 12;
@@ -69,19 +67,6 @@ std::vector<Tier> tiers_for(const TileProgram& program, std::span<const Buffer> 
   return tiers;
 }
 
-void require_narrow_indices(const TileProgram& program, std::span<const Buffer> buffers, Requirements& requirements) {
-  const auto limit = [&](const Size& size) { requirements.at_most(size, largest_narrow_index); };
-  const auto limit_buffer = [&](int number) {
-    limit(product(buffers[number].shape) * part_count(buffers[number].dtype));
-  };
-  std::ranges::for_each(program.index_limits, limit);
-  limit(program.extent(Role::Grid));
-  limit(program.extent(Role::Row));
-  for (const TileOp& op : program.ops)
-    if (op.kind == TileOp::Kind::Load) limit_buffer(op.buffer);
-  for (const TileStore& store : program.stores) limit_buffer(store.buffer);
-}
-
 struct Arranged {
   TileProgram program;
   bool crosses = false;
@@ -96,7 +81,6 @@ std::optional<Arranged> arranged(const TileProgram& program, const TileProgram& 
   const auto flattened = [&](const TileProgram& source) {
     TileProgram flat = addressed(source, buffers, strides, requirements);
     if (!flat.has_tiles()) order_axes(flat);
-    if (!has_wide_indices(tier)) require_narrow_indices(flat, buffers, requirements);
     return flat;
   };
   if (tier == Tier::General) return Arranged{flattened(program)};
@@ -111,16 +95,6 @@ std::optional<Arranged> arranged(const TileProgram& program, const TileProgram& 
   if (tier == Tier::Large) return Arranged{flattened(unrolled)};
   if (tier == Tier::ColumnMajor && reads_matrix_along(flat, buffers, flat.axes.back())) return Arranged{flat};
   return std::nullopt;
-}
-
-// A size that the kernel is given may be as large as an `int` parameter likes, as in x[::k].
-void require_narrow_arguments(Variant& variant) {
-  for (const Argument& argument : variant.arguments) {
-    // What differs between rounds counts blocks, and is not known when the variant is chosen.
-    if (argument.kind != Argument::Kind::Size || depends_on(argument.size, Variant::round_variable())) continue;
-    variant.requirements.at_most(argument.size, largest_narrow_index);
-    variant.requirements.at_most(-argument.size, largest_narrow_index);
-  }
 }
 
 }  // namespace
@@ -140,6 +114,8 @@ std::vector<Variant> lower_kernel(scalar::Module& module, const std::string& nam
     std::optional<Arranged> suited = arranged(program, unrolled, buffers, tier, variant.requirements);
     if (!suited) continue;
     TileProgram& flat = suited->program;
+    const IndexWidth width = index_width(flat, tier);
+    require_indices_to_fit(flat, buffers, width, variant.requirements);
     const KernelLayout layout =
         flat.has_tiles() ? KernelLayout() : choose_layout(flat, buffers, tier, suited->crosses, variant);
     std::optional<Geometry> geometry;
@@ -167,7 +143,7 @@ std::vector<Variant> lower_kernel(scalar::Module& module, const std::string& nam
     place_barriers(function);
     variant.adopt(function);
     variant.number = std::ssize(module.functions) - 1;
-    if (!has_wide_indices(tier)) require_narrow_arguments(variant);
+    require_arguments_to_fit(variant, width);
     // Only writing it shows whether its constants fit.
     if (variant.requirements.is_impossible())
       module.functions.pop_back();

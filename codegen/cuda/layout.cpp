@@ -155,7 +155,7 @@ class Chooser {
   }
 
   // It needs twice the data in flight, since its blocks wait for each other as long as for memory.
-  bool is_long_scan() const { return is_scan_ && !layout_.is_on_chip && !has_wide_indices(tier_); }
+  bool is_long_scan() const { return is_scan_ && !layout_.is_on_chip && !has_wide_offsets(tier_); }
 
   // Any strides need registers for each point. A scan needs all points to make up for its waits.
   int most_points_of_tier() const {
@@ -165,14 +165,15 @@ class Chooser {
 
   // A thread has few predicates. Where loads compete for them, with each other or with masks, each waits for the last.
   bool gains_from_clamping() const {
-    if (layout_.passes.empty() || has_totals_) return false;
+    if (layout_.passes.empty()) return false;
+    if (has_totals_) return true;
     if (program_.passes_over_row() > 1) return layout_.passes.back().stores.empty();
     return !is_scan_ && loads_for_each_point(program_).size() > 1;
   }
 
   // A scan spends its time waiting, so it gains from one more block, unless that spills too much.
   int resident_blocks() const {
-    if (layout_.passes.empty() || layout_.is_on_chip || has_wide_indices(tier_)) return 0;
+    if (layout_.passes.empty() || layout_.is_on_chip || has_wide_offsets(tier_)) return 0;
     const RowPass& first = layout_.passes[0];
     if (is_scan_) {
       const DType dtype = program_.ops[first.accumulated[0]].dtype;
@@ -233,17 +234,26 @@ class Chooser {
     variant_.requirements.at_most(1, row_);
   }
 
+  Size row_lanes_wanted(int points, int most_lanes) const {
+    const auto for_trips = [&](const Size& trips) { return ceil_divide(row_, trips * points); };
+    if (layout_.is_on_chip) return for_trips(1);
+    // A scan waits in each of its trips, so none is left nearly empty. A row that may be split has all lanes.
+    if (is_scan_) return for_trips(min(max(ceil_divide(row_, most_lanes * points), 1), fewest_split_chunks - 1));
+    if (layout_.passes[0].centred.empty()) return for_trips(1);
+    // Centred sums are dear to combine. Where there are rows enough to fill the GPU, fewer lanes make more trips.
+    constexpr int most_trips = 4;
+    constexpr int rows_for_a_trip = 1024;
+    const Size trips = min(max(floor_divide(grid_, rows_for_a_trip), 1), most_trips);
+    return max(for_trips(trips), min(for_trips(1), warp));
+  }
+
   void lay_out_rows() {
     Spread& row = layout_.row;
     row = {.packets = packets_for(layout_.is_on_chip ? on_chip_bytes : row_bytes), .width = width_};
     const int points = row.packets * row.width;
     const int most_lanes = most_row_lanes(points);
     if (layout_.is_on_chip) require_one_chunk(most_lanes * points);
-    // A scan waits in each of its trips, so none is left nearly empty. A row that may be split has all lanes.
-    const Size trips = is_scan_ && !layout_.is_on_chip
-                           ? min(max(ceil_divide(row_, most_lanes * points), 1), fewest_split_chunks - 1)
-                           : 1;
-    const Size needed = min(ceil_divide(row_, trips * points), most_lanes);
+    const Size needed = min(row_lanes_wanted(points, most_lanes), most_lanes);
     set_lanes(row, "row_lanes", needed);
     const Size whole_power = row.lanes;
     // A row that has a block to itself needs only whole warps.

@@ -36,7 +36,7 @@ enum class Tier : uint8_t {
 };
 
 inline bool is_vector(Tier tier) { return tier == Tier::VectorOnChip || tier == Tier::Vector; }
-inline bool has_wide_indices(Tier tier) { return tier >= Tier::Large; }
+inline bool has_wide_offsets(Tier tier) { return tier >= Tier::Large; }
 
 // Left alone, the compiler gives some kernels so many registers that fewer blocks than this fit on a multiprocessor.
 constexpr int fewest_resident_blocks = 4;
@@ -49,8 +49,10 @@ struct KernelLayout {
   bool clamps = false;      // see Packet
   std::vector<RowPass> passes;
   Size grid_chunks;
+  Size streams = 1;          // blocks take turns at so many equal parts of a map's grid
   Size splits = 1;           // blocks that share a chunk of the grid, each with a part of its rows
   Size splits_in_round = 1;  // a last round that only stores has one for each chunk
+  Size splits_abreast = 1;   // so many splits go through the grid side by side
   Size round = 0;            // split rows take a launch for each pass
   int most_threads = 0;
   int resident_blocks = 0;  // for which a multiprocessor must have registers, if any

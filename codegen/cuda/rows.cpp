@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "codegen/cuda/block_order.h"
 #include "codegen/cuda/blocks.h"
 #include "codegen/cuda/carried.h"
+#include "codegen/cuda/index_width.h"
 #include "codegen/cuda/preface.h"
 #include "codegen/cuda/scan.h"
 #include "codegen/lower/addressing.h"
@@ -12,7 +14,6 @@ namespace ingot::codegen::cuda {
 namespace {
 
 using Role = TileAxis::Role;
-using scalar::Code;
 
 constexpr scalar::Flags uniform{.is_uniform = true};
 
@@ -26,7 +27,7 @@ class KernelWriter {
   void write(const TileProgram* preface) {
     const Expr block = scan_ ? scan_->begin()
                              : convert(builder_.symbol("blockIdx.x", {DType::U32}), setting_.parameters.index_dtype());
-    if (!program_.share.varies()) find_place(block);
+    if (!program_.share.varies()) enter(place_of_block(block, program_, layout_, setting_.parameters));
     if (preface != nullptr) {
       if (!program_.share.varies() && !program_.trip.varies()) load_ahead_of(*preface);
       write_preface(setting_.parameters, *preface);
@@ -43,16 +44,6 @@ class KernelWriter {
   };
 
   Expr index(const Size& size, const std::string& name = {}) { return setting_.parameters.size(size, name); }
-
-  // Neighbouring blocks have neighbouring memory. In a scan they have different rows, and so wait less for each other.
-  void find_place(Expr block) {
-    const bool split_is_fastest = layout_.splits == 1 || (layout_.row_is_fastest && !scan_);
-    const Expr fastest = split_is_fastest ? splits() : index(max(layout_.grid_chunks, 1), "grid_chunks");
-    const Expr slow = divide_nonnegative(Code::Divide, block, fastest);
-    const Expr fast = divide_nonnegative(Code::Remainder, block, fastest);
-    const Expr grid_chunk = setting_.parameters.in_direction(split_is_fastest ? slow : fast, layout_.grid_chunks);
-    enter({grid_chunk.named("grid_chunk"), (split_is_fastest ? fast : slow).named("split")});
-  }
 
   void enter(Block block) {
     block_ = block;
@@ -253,8 +244,10 @@ void write_rows(scalar::Function& function, Variant& variant, const TileProgram&
   function.most_threads = layout.most_threads;
   function.resident_blocks = layout.resident_blocks;
   Builder builder(function);
-  KernelParameters parameters(builder, variant, buffers, program, has_wide_indices(tier) ? DType::I64 : DType::I32);
-  const Registers::Setting setting{program, parameters, Processor::Gpu, is_vector(tier)};
+  const IndexWidth width = index_width(program, tier);
+  KernelParameters parameters(builder, variant, buffers, program, width == IndexWidth::Wide ? DType::I64 : DType::I32);
+  const Registers::Setting setting{program, parameters, Processor::Gpu, is_vector(tier),
+                                   width == IndexWidth::WideOffsets};
   KernelWriter(setting, layout).write(preface);
 }
 

@@ -232,7 +232,8 @@ class RunWriter {
     for (const Argument& argument : variant.arguments) {
       switch (argument.kind) {
         case Argument::Kind::Buffer: words.push_back(addresses_[argument.number]); break;
-        case Argument::Kind::Size: words.push_back(frame_.size(argument.size)); break;
+        case Argument::Kind::Size:
+        case Argument::Kind::WideSize: words.push_back(frame_.size(argument.size)); break;
         case Argument::Kind::Immediate: words.push_back(frame_.immediate(argument.value).parts[argument.number]); break;
         case Argument::Kind::Scratch:
           words.push_back(workspace(place) + frame_.size(entry_.scratch_offset(place) + argument.size));

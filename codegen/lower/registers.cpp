@@ -56,6 +56,12 @@ SizeLowering Registers::sizes_at(int point) const {
           [&parameters](const Size& size) { return parameters.size(size); }};
 }
 
+Expr Registers::offset_at(int point, const Size& offset) const {
+  KernelParameters& parameters = setting_.parameters;
+  if (!setting_.widens_offsets) return sizes_at(point)(offset);
+  return sizes_at(point).widened(offset, [&](const Size& size) { return parameters.wide_size(size); });
+}
+
 // The runtime sees to it that a complex number is aligned as a whole.
 int Registers::parts_in_an_access(DType dtype, const Size& offset, const Size& guard) const {
   if (setting_.is_aligned && is_packable(setting_.program, offset, guard, width_)) return width_ * part_count(dtype);
@@ -107,7 +113,7 @@ std::vector<Number> Registers::load(const TileOp& op) {
     const SizeLowering sizes = sizes_at(position / parts);
     const Packet& packet = packets_[position / parts / width_];
     const Expr guard = (packet.is_within_row ? builder.truth(true) : packet.exists) & sizes.is_nonnegative(op.guard);
-    const Expr offset = sizes(op.index[0]) * parts + position % parts;
+    const Expr offset = offset_at(position / parts, op.index[0]) * parts + position % parts;
     std::ranges::copy(builder.load_lanes(pointer, offset, lanes, guard, {.is_stable = true}),
                       std::back_inserter(loaded));
   }
@@ -164,7 +170,7 @@ void Registers::scatter(const TileStore& store, int point) {
   Builder& builder = setting_.parameters.builder();
   const Expr pointer = setting_.parameters.buffer(store.buffer);
   const Number& value = at(store.value, point);
-  const Expr start = sizes_at(point)(store.index[0]) * part_count(value.dtype);
+  const Expr start = offset_at(point, store.index[0]) * part_count(value.dtype);
   builder.when(sizes_at(point).is_nonnegative(store.guard), [&] {
     for (int part = 0; part < part_count(value.dtype); ++part) {
       if (setting_.processor == Processor::Gpu) {
@@ -186,7 +192,7 @@ void Registers::store(const TileStore& store, int first_point) {
   if (parameters.describe(store.buffer).storage == Buffer::Storage::Assertion) {
     for (int point = first_point; point < first_point + width_; ++point)
       parameters.builder().when(~at(store.value, point).real(),
-                                [&] { parameters.report_failure(store.buffer, sizes_at(point)(store.index[0])); });
+                                [&] { parameters.report_failure(store.buffer, offset_at(point, store.index[0])); });
     return;
   }
   const int parts = part_count(dtype);
@@ -195,7 +201,7 @@ void Registers::store(const TileStore& store, int first_point) {
     for (const Expr part : at(store.value, point).parts) values.push_back(to_memory(part, dtype, setting_.processor));
   const int lanes = parts_in_an_access(dtype, store.index[0], 0);
   for (int position = 0; position < std::ssize(values); position += lanes) {
-    const Expr offset = sizes_at(first_point + position / parts)(store.index[0]) * parts + position % parts;
+    const Expr offset = offset_at(first_point + position / parts, store.index[0]) * parts + position % parts;
     parameters.builder().store(parameters.buffer(store.buffer), offset,
                                {values.begin() + position, values.begin() + position + lanes});
   }

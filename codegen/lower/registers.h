@@ -23,7 +23,8 @@ class Registers {
     const TileProgram& program;  // addressed
     KernelParameters& parameters;
     Processor processor;
-    bool is_aligned = false;  // every packable access is
+    bool is_aligned = false;      // every packable access is
+    bool widens_offsets = false;  // to 64 bits, from indices of 32
   };
 
   // Ops that do not vary along the row are looked up in `per_row`, if given; its points repeat through these.
@@ -48,6 +49,7 @@ class Registers {
  private:
   bool is_elsewhere(int op) const { return per_row_ != nullptr && !setting_.program.ops[op].varies; }
   SizeLowering sizes_at(int point) const;
+  Expr offset_at(int point, const Size& offset) const;
   int parts_in_an_access(DType dtype, const Size& offset, const Size& guard) const;
   std::vector<Number> load(const TileOp& op);
   std::vector<Number> map(const TileOp& op) const;

@@ -1,7 +1,6 @@
 #include "codegen/lower/sizes.h"
 
 #include <algorithm>
-#include <map>
 
 #include "codegen/lower/arithmetic.h"
 
@@ -13,11 +12,7 @@ Expr divide_nonnegative(scalar::Code code, Expr a, Expr b) {
   return convert(binary(code, convert(a, bits), convert(b, bits)), a.dtype());
 }
 
-Expr SizeLowering::operator()(const Size& size) const {
-  if (invariant && !size.varies()) return invariant(size);
-  if (const auto known = size.constant()) return builder.integer(*known, dtype);
-
-  // The size as a sum of products of atoms, each with a factor that needs no work here.
+std::map<Size, Size> SizeLowering::factors_of(const Size& size) const {
   std::map<Size, Size> factors;
   for (const Term& term : size.terms()) {
     Term atoms{1};
@@ -25,6 +20,13 @@ Expr SizeLowering::operator()(const Size& size) const {
     for (const AtomPtr& atom : term.factors) (atom->varies || !invariant ? atoms : factor).factors.push_back(atom);
     factors[Size({atoms})] = factors[Size({atoms})] + Size({factor});
   }
+  return factors;
+}
+
+Expr SizeLowering::operator()(const Size& size) const {
+  if (invariant && !size.varies()) return invariant(size);
+  if (const auto known = size.constant()) return builder.integer(*known, dtype);
+  const std::map<Size, Size> factors = factors_of(size);
   Expr sum = builder.integer(0, dtype);
   for (const bool is_subtracted : {false, true}) {
     for (const auto& [atoms, factor] : factors) {
@@ -33,6 +35,18 @@ Expr SizeLowering::operator()(const Size& size) const {
       for (const AtomPtr& part : atoms.terms()[0].factors) product = product * atom(*part);
       sum = is_subtracted ? sum - product * (*this)(-factor) : sum + product * (*this)(factor);
     }
+  }
+  return sum;
+}
+
+Expr SizeLowering::widened(const Size& size, const std::function<Expr(const Size&)>& wide) const {
+  Expr sum = builder.integer(0);
+  for (const auto& [atoms, factor] : factors_of(size)) {
+    // A product of two narrow numbers is one instruction.
+    const bool is_narrow = atoms != 1 && degree(factor) == 1;
+    Expr product = is_narrow ? convert((*this)(factor), DType::I64) : wide(factor);
+    for (const AtomPtr& part : atoms.terms()[0].factors) product = product * convert(atom(*part), DType::I64);
+    sum = sum + product;
   }
   return sum;
 }

@@ -1,6 +1,8 @@
 // The size algebra in Scalar IR.
 #pragma once
 
+#include <map>
+
 #include "codegen/lower/number.h"
 
 namespace ingot::codegen {
@@ -14,10 +16,14 @@ struct SizeLowering {
   std::function<Expr(const Size&)> invariant;
 
   Expr operator()(const Size& size) const;
+  // In 64 bits, from atoms and single sizes that fit `dtype`. `wide` supplies the other parts that depend on no index.
+  Expr widened(const Size& size, const std::function<Expr(const Size&)>& wide) const;
   Expr is_nonnegative(const Size& size) const;
   Expr is_zero(const Size& size) const;
 
  private:
+  // The size as a sum of products of atoms, each with a factor that needs no work here.
+  std::map<Size, Size> factors_of(const Size& size) const;
   Expr atom(const Atom& atom) const;
   // The negative terms of `size`, negated, against the positive ones.
   Expr compare_terms(scalar::Code code, const Size& size) const;

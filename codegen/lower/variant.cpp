@@ -111,6 +111,11 @@ Expr KernelParameters::size(const Size& size, const std::string& name) {
   return parameter({Argument::Kind::Size, 0, size}, wish, {index_dtype_});
 }
 
+Expr KernelParameters::wide_size(const Size& size) {
+  if (const auto known = size.constant()) return builder_.integer(*known);
+  return parameter({Argument::Kind::WideSize, 0, size}, "size", {DType::I64});
+}
+
 Number KernelParameters::immediate(Value value) {
   if (value.op() == Op::Constant) return make_constant(builder_, value.attributes().literal, value.dtype());
   Number number{value.dtype()};

@@ -11,6 +11,7 @@ struct Argument {
   enum class Kind : uint8_t {
     Buffer,  // its address
     Size,
+    WideSize,   // in 64 bits, whatever the type of the kernel's indices
     Immediate,  // one part of `value`
     Scratch,    // the address of the step's scratch memory, plus `size` bytes
     Counters,   // the runtime's
@@ -87,6 +88,7 @@ class KernelParameters {
 
   Expr buffer(int number);
   Expr size(const Size& size, const std::string& name = {});
+  Expr wide_size(const Size& size);
   Number immediate(Value value);
   // A new array in the step's scratch memory.
   Expr scratch(DType element, const Size& count);

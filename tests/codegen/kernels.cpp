@@ -49,6 +49,26 @@ TEST_CASE("an elementwise kernel has 16-byte accesses, 32-bit indices and no div
   CHECK_THAT(variants.at("general"), ContainsSubstring("int64_t x_strides2_") && !ContainsSubstring("Pack"));
 }
 
+TEST_CASE("a large kernel has 32-bit coordinates, unless its indices span several axes", "[cuda]") {
+  const auto large = [](const std::string& result) {
+    return variants_of("def f(x: f32[n, m]): return " + result).at("large");
+  };
+  for (const char* result : {"x + x[0]", "np.roll(x, 1, 0)", "x.cumsum(1)"})
+    CHECK_THAT(large(result), ContainsSubstring("int32_t thread") && ContainsSubstring("(int64_t)"));
+  for (const char* result : {"x + 1", "np.roll(x, 1)", "x.sum()"})
+    CHECK_THAT(large(result), ContainsSubstring("int64_t thread"));
+}
+
+TEST_CASE("a map goes through rows abreast only where they may be long and share loads", "[cuda]") {
+  const auto has_streams = [](const std::string& source) {
+    return occurrences(variants_of(source).at("scalar"), "streams") > 0;
+  };
+  CHECK(has_streams("def f(x: f32[n, m], row: f32[m]): return x * row"));
+  CHECK(has_streams("def f(x: f32[n, m]): return np.roll(x, 1, 0) - x"));
+  CHECK_FALSE(has_streams("def f(x: f32[n, m], column: f32[n]): return x * column[:, None]"));
+  CHECK_FALSE(has_streams("def f(x: f32[n, 999], row: f32[999]): return x * row"));
+}
+
 TEST_CASE("a row on chip is loaded once", "[cuda]") {
   const auto variants = variants_of("def f(x: f32[n, m]): return x / x.sum(1, keepdims=True)");
   CHECK(names_of(variants) == "column_major general large scalar scalar_on_chip short_rows vector vector_on_chip");
