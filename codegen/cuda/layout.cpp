@@ -6,6 +6,7 @@
 #include "codegen/cuda/blocks.h"
 #include "codegen/cuda/crossing.h"
 #include "codegen/lower/addressing.h"
+#include "codegen/lower/sizes.h"
 
 namespace ingot::codegen::cuda {
 namespace {
@@ -118,15 +119,8 @@ class Chooser {
   void require_aligned(const Access& access, int width) {
     variant_.requirements.aligned(access.buffer, buffers_[access.buffer]);
     if (width == 1) return;
-    std::map<Size, Size> factors;  // of each product of indices
-    const Size start = access.offset - program_.axes.back().index;
-    for (const Term& term : start.terms()) {
-      Term indices{1};
-      Term factor{term.coefficient};
-      for (const AtomPtr& atom : term.factors) (atom->varies ? indices : factor).factors.push_back(atom);
-      factors[Size({indices})] = factors[Size({indices})] + Size({factor});
-    }
-    for (const auto& [indices, factor] : factors) variant_.requirements.equal(remainder(factor, width), 0);
+    for (const auto& [indices, factor] : factors_of(access.offset - program_.axes.back().index))
+      variant_.requirements.equal(remainder(factor, width), 0);
   }
 
   // So many that a thread loads about `bytes` from memory. The neighbours in a stencil come from the cache, so a buffer

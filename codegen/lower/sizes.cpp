@@ -12,12 +12,13 @@ Expr divide_nonnegative(scalar::Code code, Expr a, Expr b) {
   return convert(binary(code, convert(a, bits), convert(b, bits)), a.dtype());
 }
 
-std::map<Size, Size> SizeLowering::factors_of(const Size& size) const {
+std::map<Size, Size> factors_of(const Size& size, bool gathers_invariants) {
   std::map<Size, Size> factors;
   for (const Term& term : size.terms()) {
     Term atoms{1};
     Term factor{term.coefficient};
-    for (const AtomPtr& atom : term.factors) (atom->varies || !invariant ? atoms : factor).factors.push_back(atom);
+    for (const AtomPtr& atom : term.factors)
+      (atom->varies || !gathers_invariants ? atoms : factor).factors.push_back(atom);
     factors[Size({atoms})] = factors[Size({atoms})] + Size({factor});
   }
   return factors;
@@ -26,7 +27,7 @@ std::map<Size, Size> SizeLowering::factors_of(const Size& size) const {
 Expr SizeLowering::operator()(const Size& size) const {
   if (invariant && !size.varies()) return invariant(size);
   if (const auto known = size.constant()) return builder.integer(*known, dtype);
-  const std::map<Size, Size> factors = factors_of(size);
+  const std::map<Size, Size> factors = factors_of(size, invariant != nullptr);
   Expr sum = builder.integer(0, dtype);
   for (const bool is_subtracted : {false, true}) {
     for (const auto& [atoms, factor] : factors) {
@@ -41,7 +42,7 @@ Expr SizeLowering::operator()(const Size& size) const {
 
 Expr SizeLowering::widened(const Size& size, const std::function<Expr(const Size&)>& wide) const {
   Expr sum = builder.integer(0);
-  for (const auto& [atoms, factor] : factors_of(size)) {
+  for (const auto& [atoms, factor] : factors_of(size, invariant != nullptr)) {
     // A product of two narrow numbers is one instruction.
     const bool is_narrow = atoms != 1 && degree(factor) == 1;
     Expr product = is_narrow ? convert((*this)(factor), DType::I64) : wide(factor);

@@ -7,6 +7,10 @@
 
 namespace ingot::codegen {
 
+// The size as a sum of products of atoms, each with its factor. A factor is a number, unless it also gathers the atoms
+// that depend on no index.
+std::map<Size, Size> factors_of(const Size& size, bool gathers_invariants = true);
+
 struct SizeLowering {
   Builder& builder;
   DType dtype;
@@ -22,8 +26,6 @@ struct SizeLowering {
   Expr is_zero(const Size& size) const;
 
  private:
-  // The size as a sum of products of atoms, each with a factor that needs no work here.
-  std::map<Size, Size> factors_of(const Size& size) const;
   Expr atom(const Atom& atom) const;
   // The negative terms of `size`, negated, against the positive ones.
   Expr compare_terms(scalar::Code code, const Size& size) const;
