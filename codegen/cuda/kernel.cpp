@@ -60,7 +60,12 @@ std::vector<Tier> tiers_for(const TileProgram& program, std::span<const Buffer> 
     if (std::ranges::count(tiers, Tier::VectorOnChip) > std::ranges::count(tiers, Tier::ScalarOnChip))
       tiers.insert(tiers.end() - 1, Tier::ScalarOnChip);
     if (tiers.back() != Tier::Scalar) tiers.push_back(Tier::Scalar);
-    if (gains_from_column_major(program, buffers)) tiers.push_back(Tier::ColumnMajor);
+    const bool would_read_twice = merged_row_passes(program).size() > 1;
+    if (would_read_twice) tiers.insert(tiers.begin(), Tier::CrossingOnChip);
+    if (gains_from_column_major(program, buffers)) {
+      if (would_read_twice) tiers.push_back(Tier::ColumnMajorOnChip);
+      tiers.push_back(Tier::ColumnMajor);
+    }
     tiers.push_back(Tier::Large);
   }
   tiers.push_back(Tier::General);
@@ -75,25 +80,25 @@ struct Arranged {
 // Nothing, if the tier does not suit the program.
 std::optional<Arranged> arranged(const TileProgram& program, const TileProgram& unrolled,
                                  std::span<const Buffer> buffers, Tier tier, Requirements& requirements) {
-  const Strides strides = tier == Tier::General       ? Strides::Any
-                          : tier == Tier::ColumnMajor ? Strides::ColumnMajor
-                                                      : Strides::Dense;
+  const Strides strides = tier == Tier::General   ? Strides::Any
+                          : is_column_major(tier) ? Strides::ColumnMajor
+                                                  : Strides::Dense;
   const auto flattened = [&](const TileProgram& source) {
     TileProgram flat = addressed(source, buffers, strides, requirements);
     if (!flat.has_tiles()) order_axes(flat);
     return flat;
   };
   if (tier == Tier::General) return Arranged{flattened(program)};
-  if (tier > Tier::Crossing && tier < Tier::ColumnMajor) return Arranged{flattened(unrolled)};
+  if (tier > Tier::Crossing && tier <= Tier::Scalar) return Arranged{flattened(unrolled)};
   TileProgram flat = flattened(program);
   // So much arithmetic hides even loads that go across, and turning them would unroll it many times.
   if (affordable_points(flat) < 4) return std::nullopt;
   if (std::optional<TileProgram> crossing = arranged_for_crossing(flat)) {
-    if (tier != Tier::ColumnMajor) requirements.at_most(shortest_crossed_row, crossing->extent(Role::Row));
+    if (!is_column_major(tier)) requirements.at_most(shortest_crossed_row, crossing->extent(Role::Row));
     return Arranged{*crossing, true};
   }
   if (tier == Tier::Large) return Arranged{flattened(unrolled)};
-  if (tier == Tier::ColumnMajor && reads_matrix_along(flat, buffers, flat.axes.back())) return Arranged{flat};
+  if (is_column_major(tier) && reads_matrix_along(flat, buffers, flat.axes.back())) return Arranged{flat};
   return std::nullopt;
 }
 
@@ -101,8 +106,9 @@ std::optional<Arranged> arranged(const TileProgram& program, const TileProgram& 
 
 std::vector<Variant> lower_kernel(scalar::Module& module, const std::string& name, const TileProgram& program,
                                   std::optional<TileProgram> preface, std::span<const Buffer> buffers, Effort effort) {
-  constexpr std::array tier_names{"crossing", "short_rows", "vector_on_chip", "scalar_on_chip", "few_columns",
-                                  "vector",   "scalar",     "column_major",   "large",          "general"};
+  constexpr std::array tier_names{"crossing_on_chip",     "crossing",     "short_rows", "vector_on_chip",
+                                  "scalar_on_chip",       "few_columns",  "vector",     "scalar",
+                                  "column_major_on_chip", "column_major", "large",      "general"};
   const TileProgram unrolled = with_strips_unrolled(program);
   Requirements none;  // since it accesses only numbers and temporaries
   if (preface) preface = addressed(*std::move(preface), buffers, Strides::Any, none);

@@ -67,14 +67,14 @@ class Chooser {
 
   KernelLayout run() {
     layout_.row_is_fastest = !program_.axes.empty() && program_.axes.back().role == Role::Row;
-    layout_.is_on_chip = tier_ >= Tier::ShortRows && tier_ <= Tier::ScalarOnChip;
+    layout_.is_on_chip = is_on_chip(tier_);
     layout_.passes = layout_.is_on_chip ? row_passes(program_) : merged_row_passes(program_);
     width_ = is_vector(tier_) ? choose_width() : 1;
     if (program_.axes_with(Role::Row).empty())
       lay_out_map();
     else if (layout_.row_is_fastest)
       lay_out_rows();
-    else if (layout_.is_on_chip && tier_ != Tier::ShortRows)
+    else if (layout_.is_on_chip && tier_ != Tier::ShortRows && !layout_.crosses)
       lay_out_columns_on_chip();
     else
       lay_out_columns();
@@ -263,8 +263,10 @@ class Chooser {
   void lay_out_columns() {
     layout_.grid.width = width_;
     layout_.row = {.packets = packets_for(row_bytes), .width = 1};
-    if (layout_.is_on_chip)
-      require_one_chunk(std::min(longest_short_row(), layout_.row.packets * usual_threads / warp));
+    if (layout_.is_on_chip) {
+      const int held = layout_.row.packets * usual_threads / warp;
+      require_one_chunk(tier_ == Tier::ShortRows ? std::min(longest_short_row(), held) : held);
+    }
     const Size columns = variant_.power_of_two("columns", min(ceil_divide(grid_, width_), warp)).value;
     set_lanes(layout_.row, "row_lanes",
               min(ceil_divide(row_, layout_.row.packets), floor_divide(usual_threads, columns)));
@@ -275,7 +277,7 @@ class Chooser {
   }
 
   // The longer the columns, the fewer a block has, down to a sector of memory. More threads would need too much shared
-  // memory for their totals.
+  // memory for their totals. Accesses that go across need blocks of one size, and so cannot use this.
   void lay_out_columns_on_chip() {
     constexpr int fewest_columns = 8;
     layout_.most_threads = most_threads / 2;

@@ -21,21 +21,28 @@ struct Spread {
   Size chunk() const { return lanes * packets * width; }
 };
 
-// The kinds of variant.
+// The kinds of variant. Those on chip also need the whole row to be one chunk.
 enum class Tier : uint8_t {
-  Crossing,      // as Scalar, for a program whose accesses run along two axes
-  ShortRows,     // as ScalarOnChip, and the row is so short that a thread takes few points of it
-  VectorOnChip,  // as Vector, and the whole row is one chunk
+  CrossingOnChip,
+  Crossing,   // as Scalar, for a program whose accesses run along two axes
+  ShortRows,  // as ScalarOnChip, and the row is so short that a thread takes few points of it
+  VectorOnChip,
   ScalarOnChip,
-  FewColumns,   // as Vector, for a program with tiles that has too few points for its usual blocks
-  Vector,       // as Scalar, and accesses are 16 bytes wide
-  Scalar,       // dense tensors and 32-bit indices
+  FewColumns,  // as Vector, for a program with tiles that has too few points for its usual blocks
+  Vector,      // as Scalar, and accesses are 16 bytes wide
+  Scalar,      // dense tensors and 32-bit indices
+  ColumnMajorOnChip,
   ColumnMajor,  // as Scalar, but the matrices that are given lie transposed
   Large,        // dense tensors
   General,      // anything
 };
 
 inline bool is_vector(Tier tier) { return tier == Tier::VectorOnChip || tier == Tier::Vector; }
+inline bool is_column_major(Tier tier) { return tier == Tier::ColumnMajorOnChip || tier == Tier::ColumnMajor; }
+inline bool is_on_chip(Tier tier) {
+  return tier == Tier::CrossingOnChip || tier == Tier::ShortRows || tier == Tier::VectorOnChip ||
+         tier == Tier::ScalarOnChip || tier == Tier::ColumnMajorOnChip;
+}
 inline bool has_wide_offsets(Tier tier) { return tier >= Tier::Large; }
 
 // Left alone, the compiler gives some kernels so many registers that fewer blocks than this fit on a multiprocessor.

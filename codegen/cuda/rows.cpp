@@ -75,7 +75,7 @@ class KernelWriter {
     std::optional<Registers> on_chip;
     if (layout_.is_on_chip && !scan_) {
       on_chip.emplace(chunks_.along(index(0), per_row));
-      on_chip->evaluate(streamed_loads());
+      chunks_.evaluate(*on_chip, index(0), streamed_loads());
     }
     if (scan_)
       scan_->write(block_, per_row);

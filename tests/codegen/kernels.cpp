@@ -71,8 +71,20 @@ TEST_CASE("a map goes through rows abreast only where they may be long and share
 
 TEST_CASE("a row on chip is loaded once", "[cuda]") {
   const auto variants = variants_of("def f(x: f32[n, m]): return x / x.sum(1, keepdims=True)");
-  CHECK(names_of(variants) == "column_major general large scalar scalar_on_chip short_rows vector vector_on_chip");
+  CHECK(names_of(variants) ==
+        "column_major column_major_on_chip general large scalar scalar_on_chip short_rows vector vector_on_chip");
   CHECK(2 * occurrences(variants.at("vector_on_chip"), "(x_ + ") == occurrences(variants.at("vector"), "(x_ + "));
+}
+
+TEST_CASE("a short row that runs across memory is loaded once", "[cuda]") {
+  const auto check = [](const std::string& x, const std::string& tier) {
+    const auto variants =
+        variants_of(text("import scipy\ndef f(x: f32[n, m]): return scipy.special.softmax({}, 1)", x));
+    CHECK(2 * occurrences(variants.at(tier + "_on_chip"), "x_[") == occurrences(variants.at(tier), "x_["));
+  };
+  check("x", "column_major");
+  check("x.T", "crossing");
+  CHECK_FALSE(variants_of("def f(x: f32[n, m]): return x.var(1)").contains("column_major_on_chip"));
 }
 
 TEST_CASE("a variance or a softmax reads rows that are not on chip once for its two reductions", "[cuda]") {

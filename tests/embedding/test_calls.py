@@ -87,6 +87,7 @@ def test_elementwise(check_results, laid_out):
         ("row_sums", np.float32, lambda a: a.sum(axis=1)),
         ("column_maxima", np.float64, lambda a: a.max(axis=0)),
         ("row_softmax", np.float32, lambda a: softmax(a, axis=1)),
+        ("column_softmax", np.float64, lambda a: softmax(a, axis=0)),
         ("running_sums", np.float32, lambda a: a.cumsum(axis=0).cumsum(axis=1)),
     ],
 )
