@@ -1,6 +1,9 @@
 #include "codegen/cuda/barriers.h"
 
 #include <algorithm>
+#include <array>
+
+#include "codegen/scalar/builder.h"
 
 namespace ingot::codegen::cuda {
 namespace {
@@ -71,8 +74,22 @@ Accesses place(scalar::Function& kernel, Block& block, Accesses open) {
   return open;
 }
 
+// Whether it may need an earlier kernel to have ended, or end this one's thread.
+bool needs_earlier_kernels(const Instruction* instruction) {
+  constexpr std::array effects{Code::Load, Code::Store, Code::AtomicMin, Code::Call, Code::Return};
+  return std::ranges::count(effects, instruction->code) > 0 ||
+         std::ranges::any_of(instruction->body, needs_earlier_kernels) ||
+         std::ranges::any_of(instruction->otherwise, needs_earlier_kernels);
+}
+
 }  // namespace
 
 void place_barriers(scalar::Function& kernel) { place(kernel, kernel.body, {}); }
+
+void await_earlier_kernels(scalar::Function& kernel) {
+  const auto first_effect = std::ranges::find_if(kernel.body, needs_earlier_kernels) - kernel.body.begin();
+  scalar::Builder(kernel).call("await_earlier_kernels", {});
+  std::rotate(kernel.body.begin() + first_effect, kernel.body.end() - 1, kernel.body.end());
+}
 
 }  // namespace ingot::codegen::cuda

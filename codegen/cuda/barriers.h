@@ -9,4 +9,7 @@ namespace ingot::codegen::cuda {
 // is uniform.
 void place_barriers(scalar::Function& kernel);
 
+// For a kernel that starts early. It waits as late as it can, and works out its indices meanwhile.
+void await_earlier_kernels(scalar::Function& kernel);
+
 }  // namespace ingot::codegen::cuda

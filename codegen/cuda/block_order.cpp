@@ -55,6 +55,7 @@ Block in_order(Expr number, bool is_scan, const KernelLayout& layout, KernelPara
 
 Block place_of_block(Expr number, const TileProgram& program, const KernelLayout& layout,
                      KernelParameters& parameters) {
+  if (layout.is_in_parts) return {parameters.size(0), number.named("part")};
   if (layout.streams != 1) number = in_streams(number, layout, parameters);
   const Block block = layout.splits_abreast != 1
                           ? in_bands(number, layout, parameters)

@@ -107,6 +107,10 @@ Size count_streams(const TileProgram& map) {
 }  // namespace
 
 void choose_blocks(const TileProgram& program, KernelLayout& layout, Variant& variant) {
+  if (layout.is_in_parts) {
+    variant.blocks = TileAxis{program.part}.extent();
+    return;
+  }
   if (layout.passes.empty()) layout.streams = count_streams(program);
   variant.blocks = program.share.varies() ? TileAxis{program.share}.extent()
                                           : ceil_divide(layout.grid_chunks, layout.streams) * layout.streams;

@@ -21,11 +21,14 @@ Packet Chunks::origin() const {
   return {{}, always, layout_.clamps ? always : Expr()};
 }
 
-void Chunks::locate(Packet& packet, Role role, Expr position) const {
+void Chunks::locate(Packet& packet, Role role, Expr position, bool is_known_to_exist) const {
   if (first_line_) return locate_from_line(packet, position);
   const bool is_row = role == Role::Row;
   const Spread& spread = is_row ? layout_.row : layout_.grid;
-  if (const Size extent = program_.extent(role); extent == 0 || remainder(extent, spread.chunk()) != 0) {
+  const Size extent = program_.extent(role);
+  const bool has_whole_chunks =
+      extent != 0 && remainder(extent, spread.chunk()) == 0 && !(is_row && layout_.is_in_parts);
+  if (!is_known_to_exist && !has_whole_chunks) {
     const Expr is_within = position < index(extent, is_row ? "row_size" : "grid_size");
     packet.exists = packet.exists & is_within;
     if (layout_.clamps && is_row) packet.is_within_row = is_within;
@@ -73,7 +76,8 @@ std::vector<Packet> Chunks::packets_of(Role role, Expr start, const Packet& oute
   const Expr first = start + (is_row ? lanes_.row_lane() : lanes_.grid_lane()) * spread.width;
   std::vector<Packet> packets(spread.packets, outer);
   for (int number = 0; number < spread.packets; ++number)
-    locate(packets[number], role, (first + lanes * (number * spread.width)).named(is_row ? "j" : "i"));
+    locate(packets[number], role, (first + lanes * (number * spread.width)).named(is_row ? "j" : "i"),
+           number < spread.whole_packets);
   return packets;
 }
 
@@ -102,6 +106,13 @@ Registers Chunks::across(Expr start) const {
     locate(packets[point], Role::Row, start + row);
   }
   return {setting_, packets, 1};
+}
+
+std::vector<int> Chunks::load(Registers& along, Expr start) {
+  std::vector<int> loads = loads_for_each_point(program_);
+  std::erase_if(loads, [&](int op) { return !program_.ops[op].operands.empty(); });
+  evaluate(along, start, loads);
+  return loads;
 }
 
 void Chunks::evaluate(Registers& along, Expr start, const std::vector<int>& ops) {

@@ -28,6 +28,8 @@ class Chunks {
   // Of the chunk of the row that begins at `start`.
   Registers along(Expr start, const Registers& per_row) const;
   Registers across(Expr start) const;
+  // Makes the loads of each point whose places no data decides, so that memory is waited for once. Gives their ops.
+  std::vector<int> load(Registers& along, Expr start);
   // These two do what Registers does, but make the accesses that go across in that deal.
   void evaluate(Registers& along, Expr start, const std::vector<int>& ops);
   void store(Registers& along, Expr start, std::span<const TileStore> stores);
@@ -44,7 +46,7 @@ class Chunks {
   Expr index(const Size& size, const std::string& name = {}) const { return setting_.parameters.size(size, name); }
   int points() const { return layout_.row.packets * layout_.row.width; }
   Packet origin() const;
-  void locate(Packet& packet, TileAxis::Role role, Expr position) const;
+  void locate(Packet& packet, TileAxis::Role role, Expr position, bool is_known_to_exist = false) const;
   void start_from_line(Expr grid_chunk, Expr step);
   void locate_from_line(Packet& packet, Expr position) const;
   Place place_of(int point, Deal deal) const;

@@ -17,10 +17,10 @@ std::vector<Size> counts_of(const TileProgram& program, IndexWidth width) {
   return {program.extent_before_last(), program.axes.back().extent()};
 }
 
-bool gains_from_narrow_axes(const TileProgram& program) {
+bool gains_from_narrow_axes(const TileProgram& program, Tier tier) {
   if (program.axes.size() < 2 || program.axes_with(Role::Grid).empty()) return false;
-  // A thread that goes down columns has a wide offset for each point anyway, and only more conversions.
-  if (!program.axes_with(Role::Row).empty() && program.axes.back().role != Role::Row) return false;
+  // A thread that goes down single columns has a wide offset for each point anyway, and only more conversions.
+  if (!is_vector(tier) && !program.axes_with(Role::Row).empty() && program.axes.back().role != Role::Row) return false;
   const auto is_too_large = [](const Size& size) { return size.bounds().low > largest_narrow_index; };
   const auto spans_axes = [&](const Size& limit) { return degree(limit) > 1 || is_too_large(limit); };
   return std::ranges::none_of(program.index_limits, spans_axes) &&
@@ -30,8 +30,8 @@ bool gains_from_narrow_axes(const TileProgram& program) {
 }  // namespace
 
 IndexWidth index_width(const TileProgram& program, Tier tier) {
-  if (tier < Tier::Large) return IndexWidth::Narrow;
-  return tier == Tier::Large && gains_from_narrow_axes(program) ? IndexWidth::WideOffsets : IndexWidth::Wide;
+  if (!has_wide_offsets(tier)) return IndexWidth::Narrow;
+  return tier != Tier::General && gains_from_narrow_axes(program, tier) ? IndexWidth::WideOffsets : IndexWidth::Wide;
 }
 
 void require_indices_to_fit(const TileProgram& program, std::span<const Buffer> buffers, IndexWidth width,

@@ -1,13 +1,13 @@
 #include "codegen/cuda/kernel.h"
 
 #include <algorithm>
-#include <array>
 
 #include "codegen/cuda/barriers.h"
 #include "codegen/cuda/crossing.h"
 #include "codegen/cuda/index_width.h"
 #include "codegen/cuda/rows.h"
 #include "codegen/cuda/tiles/writer.h"
+#include "codegen/cuda/tuning.h"
 #include "codegen/lower/addressing.h"
 #include "ir/tile_copy.h"
 
@@ -49,7 +49,11 @@ std::vector<Tier> tiers_for(const TileProgram& program, std::span<const Buffer> 
     return {Tier::FewColumns, Tier::Vector, Tier::General};
   if (program.has_tiles()) return {Tier::Vector, Tier::General};
   std::vector<Tier> tiers = usual_tiers(program);
-  if (program.share.varies()) return tiers;
+  if (program.share.varies()) {
+    if (effort == Effort::Full && gains_from_column_major(program, buffers)) tiers.push_back(Tier::ColumnMajorOnChip);
+    return tiers;
+  }
+  if (program.part.varies()) tiers.insert(tiers.begin(), {Tier::VectorInParts, Tier::ScalarInParts});
   tiers.insert(tiers.begin(), Tier::Crossing);
   // Along a single axis, the general variant is nearly as quick as the scalar one.
   if (effort == Effort::Dense && program.axes.size() == 1 && std::ranges::count(tiers, Tier::Vector) > 0)
@@ -66,6 +70,8 @@ std::vector<Tier> tiers_for(const TileProgram& program, std::span<const Buffer> 
       if (would_read_twice) tiers.push_back(Tier::ColumnMajorOnChip);
       tiers.push_back(Tier::ColumnMajor);
     }
+    if (std::ranges::count(tiers, Tier::Vector) > 0 && !program.has(TileOp::Kind::Scan))
+      tiers.push_back(Tier::LargeVector);
     tiers.push_back(Tier::Large);
   }
   tiers.push_back(Tier::General);
@@ -94,10 +100,14 @@ std::optional<Arranged> arranged(const TileProgram& program, const TileProgram& 
   // So much arithmetic hides even loads that go across, and turning them would unroll it many times.
   if (affordable_points(flat) < 4) return std::nullopt;
   if (std::optional<TileProgram> crossing = arranged_for_crossing(flat)) {
-    if (!is_column_major(tier)) requirements.at_most(shortest_crossed_row, crossing->extent(Role::Row));
+    if (tier == Tier::LargeVector) return std::nullopt;
+    if (!is_column_major(tier) || program.share.varies())
+      requirements.at_most(shortest_crossed_row, crossing->extent(Role::Row));
     return Arranged{*crossing, true};
   }
-  if (tier == Tier::Large) return Arranged{flattened(unrolled)};
+  // Along a single axis, single elements are as quick.
+  if (tier == Tier::LargeVector && flat.axes.size() < 2) return std::nullopt;
+  if (has_wide_offsets(tier)) return Arranged{flattened(unrolled)};
   if (is_column_major(tier) && reads_matrix_along(flat, buffers, flat.axes.back())) return Arranged{flat};
   return std::nullopt;
 }
@@ -106,9 +116,6 @@ std::optional<Arranged> arranged(const TileProgram& program, const TileProgram& 
 
 std::vector<Variant> lower_kernel(scalar::Module& module, const std::string& name, const TileProgram& program,
                                   std::optional<TileProgram> preface, std::span<const Buffer> buffers, Effort effort) {
-  constexpr std::array tier_names{"crossing_on_chip",     "crossing",     "short_rows", "vector_on_chip",
-                                  "scalar_on_chip",       "few_columns",  "vector",     "scalar",
-                                  "column_major_on_chip", "column_major", "large",      "general"};
   const TileProgram unrolled = with_strips_unrolled(program);
   Requirements none;  // since it accesses only numbers and temporaries
   if (preface) preface = addressed(*std::move(preface), buffers, Strides::Any, none);
@@ -136,17 +143,17 @@ std::vector<Variant> lower_kernel(scalar::Module& module, const std::string& nam
     };
     if (variant.requirements.is_impossible() || std::ranges::any_of(variants, is_always_preferred)) continue;
 
-    scalar::Function& function = module.add_function(text("{}_{}", name, tier_names[static_cast<size_t>(tier)]),
-                                                     scalar::Function::Kind::CudaKernel);
+    scalar::Function& function =
+        module.add_function(text("{}_{}", name, name_of(tier)), scalar::Function::Kind::CudaKernel);
     // Blocks that start early crowd onto whichever multiprocessors are free first, which is dear if they run for long.
     variant.starts_early = !program.has_tiles() && !program.trip.varies();
-    if (variant.starts_early) Builder(function).call("await_earlier_kernels", {});
     if (geometry)
       write_tiles(module, function, variant, flat, first, buffers, *geometry, !is_general);
     else
       write_rows(function, variant, flat, first, buffers, layout, tier);
     remove_dead_code(function);
     place_barriers(function);
+    if (variant.starts_early) await_earlier_kernels(function);
     variant.adopt(function);
     variant.number = std::ssize(module.functions) - 1;
     require_arguments_to_fit(variant, width);

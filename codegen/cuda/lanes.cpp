@@ -84,6 +84,11 @@ Lanes::Lanes(KernelParameters& parameters, const KernelLayout& layout)
     row_lane_ = index(0);
     return;
   }
+  if (layout.grid.lanes == 1) {
+    grid_lane_ = index(0);
+    row_lane_ = thread_;
+    return;
+  }
   const Expr log2_fast =
       layout.row_is_fastest ? index(layout.row.log2_lanes, "log2_row_lanes") : index(log2_step_, "log2_grid_lanes");
   grid_lane_ = thread_ >> log2_fast;
@@ -117,20 +122,23 @@ void Lanes::for_later_warps(Expr first, Expr step, const std::function<void(Expr
       [&](Expr other) { visit(first + other); }, uniform);
 }
 
+void Lanes::for_each_level(Expr levels, const std::function<void(Expr level)>& visit) {
+  if (!layout_.unrolls) return builder_.loop("level", index(0), levels, index(1), visit, uniform);
+  for (int level = 0; level < std::min<int64_t>(log2_warp, layout_.row.log2_lanes.bounds().high); ++level)
+    builder_.when(level < levels, [&] { visit(index(level)); }, {}, uniform);
+}
+
 void Lanes::butterfly(const Reducer& reducer, const Accumulators& totals, Expr levels) {
-  builder_.loop(
-      "level", index(0), levels, index(1),
-      [&](Expr level) {
-        const Expr distance = 1 << (level + index(log2_step_));
-        const Expr comes_first = reducer.is_symmetric() ? builder_.truth(true) : equal(thread_ & distance, 0);
-        std::vector<State> states = totals.get();
-        for (State& own : states) {
-          const State other = shuffle("__shfl_xor_sync", own, distance);
-          own = reducer.combine(select(comes_first, own, other), select(comes_first, other, own));
-        }
-        totals.set(states);
-      },
-      uniform);
+  for_each_level(levels, [&](Expr level) {
+    const Expr distance = 1 << (level + index(log2_step_));
+    const Expr comes_first = reducer.is_symmetric() ? builder_.truth(true) : equal(thread_ & distance, 0);
+    std::vector<State> states = totals.get();
+    for (State& own : states) {
+      const State other = shuffle("__shfl_xor_sync", own, distance);
+      own = reducer.combine(select(comes_first, own, other), select(comes_first, other, own));
+    }
+    totals.set(states);
+  });
 }
 
 // Plain sums of streamed columns are reduced too seldom to be worth the code and the registers of a second butterfly.
@@ -186,13 +194,10 @@ Lanes::Prefix Lanes::scan_warp(const Reducer& reducer, const State& own) {
     return select(lane >= lanes, of_lane(state, lane - lanes), reducer.identity());
   };
   const Accumulators running(builder_, {own}, "running");
-  builder_.loop(
-      "level", index(0), warp_levels(), index(1),
-      [&](Expr level) {
-        const State state = running.get()[0];
-        running.set({reducer.combine(earlier_by(state, 1 << level), state)});
-      },
-      uniform);
+  for_each_level(warp_levels(), [&](Expr level) {
+    const State state = running.get()[0];
+    running.set({reducer.combine(earlier_by(state, 1 << level), state)});
+  });
   const State state = running.get()[0];
   return {earlier_by(state, index(1)), of_lane(state, last)};
 }

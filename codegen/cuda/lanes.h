@@ -61,6 +61,7 @@ class Lanes {
   Expr levels_among_warps(const Reducer& reducer);
   // From a thread to the same one of the next warp of its row.
   Expr warp_step();
+  void for_each_level(Expr levels, const std::function<void(Expr level)>& visit);
   void butterfly(const Reducer& reducer, const Accumulators& totals, Expr levels);
   void reduce_in_halves(const Reducer::Halves& halves, const Accumulators& totals);
   Prefix scan_warp(const Reducer& reducer, const State& own);

@@ -1,10 +1,9 @@
 #include "codegen/cuda/layout.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "codegen/cuda/blocks.h"
-#include "codegen/cuda/crossing.h"
+#include "codegen/cuda/tuning.h"
 #include "codegen/lower/addressing.h"
 #include "codegen/lower/sizes.h"
 
@@ -13,22 +12,9 @@ namespace {
 
 using Role = TileAxis::Role;
 
-constexpr int access_bytes = 16;
 constexpr int warp = 32;
 constexpr int usual_threads = 256;
 constexpr int most_threads = 1024;
-// What a thread has in flight to hide the latency of memory.
-constexpr int map_bytes = 32;
-constexpr int row_bytes = 64;
-// A block of 1024 threads has 64 registers for each.
-constexpr int on_chip_bytes = 128;
-constexpr int redealt_bytes = 64;  // for each thread
-constexpr int most_points = 16;
-constexpr int few_points = 4;
-// More unrolled work than this only costs compile time.
-constexpr int most_instructions = 2500;
-
-int floor_power(int n) { return static_cast<int>(std::bit_floor(static_cast<unsigned>(std::max(n, 1)))); }
 
 struct Access {
   int buffer;
@@ -72,33 +58,23 @@ class Chooser {
     width_ = is_vector(tier_) ? choose_width() : 1;
     if (program_.axes_with(Role::Row).empty())
       lay_out_map();
+    else if (is_in_parts(tier_))
+      lay_out_parts();
     else if (layout_.row_is_fastest)
       lay_out_rows();
     else if (layout_.is_on_chip && tier_ != Tier::ShortRows && !layout_.crosses)
       lay_out_columns_on_chip();
     else
       lay_out_columns();
-    layout_.clamps = gains_from_clamping();
-    layout_.resident_blocks = resident_blocks();
+    layout_.clamps = tuning_.gains_from_clamping();
+    layout_.loads_ahead = tuning_.gains_from_loading_ahead();
+    layout_.resident_blocks = tuning_.resident_blocks();
     layout_.grid_chunks = ceil_divide(grid_, layout_.grid.chunk());
     choose_blocks(program_, layout_, variant_);
     return layout_;
   }
 
  private:
-  int affordable() const {
-    return affordable_points(program_, layout_.is_on_chip ? 1 : static_cast<int>(layout_.passes.size()));
-  }
-
-  // Each column has accumulators of its own, which meet in shared memory.
-  int most_width() const {
-    if (layout_.passes.empty() || layout_.row_is_fastest) return most_points;
-    int widest = 4;
-    for (const RowPass& pass : layout_.passes)
-      for (const CentredSum& sum : pass.centred) widest = std::max(widest, byte_size(program_.ops[sum.value()].dtype));
-    return access_bytes / widest;
-  }
-
   int choose_width() {
     Requirements& requirements = variant_.requirements;
     const std::vector<Access> accesses = point_accesses(program_);
@@ -108,7 +84,7 @@ class Chooser {
       if (stride_along(access.offset, last.index) == Size(1))
         widest = std::max(widest, byte_size(buffers_[access.buffer].dtype));
     if (is_all_pairs(program_)) widest = std::max(widest, 4);
-    const int width = std::min({access_bytes / std::max(widest, 1), most_width(), affordable()});
+    const int width = std::min({access_bytes / std::max(widest, 1), tuning_.most_width(), tuning_.affordable()});
     if (widest == 0 || (width == 1 && widest < access_bytes)) requirements.equal(0, 1);
     requirements.equal(remainder(last.extent(), width), 0);
     for (const Access& access : accesses)
@@ -121,75 +97,6 @@ class Chooser {
     if (width == 1) return;
     for (const auto& [indices, factor] : factors_of(access.offset - program_.axes.back().index))
       variant_.requirements.equal(remainder(factor, width), 0);
-  }
-
-  // So many that a thread loads about `bytes` from memory. The neighbours in a stencil come from the cache, so a buffer
-  // counts once for each result that a point has.
-  int packets_for(int bytes) const {
-    std::map<int, int> stores;
-    int results = 1;
-    for (const TileStore& store : program_.stores) results = std::max(results, ++stores[store.buffer]);
-    std::map<int, int> loads;
-    int all_loads = 0;
-    int loaded = 0;
-    for (const TileOp& op : program_.ops) {
-      if (op.kind != TileOp::Kind::Load || !program_.spans_all_axes(op.index)) continue;
-      ++all_loads;
-      if (++loads[op.buffer] <= results) loaded += byte_size(op.dtype);
-    }
-    // Totals take registers too, of which their kernel has twice as many.
-    if (has_totals_) {
-      for (const TileOp& op : program_.ops) loaded += op.kind == TileOp::Kind::Total ? byte_size(op.dtype) : 0;
-      bytes *= 2;
-    }
-    if (is_long_scan()) bytes *= 2;
-    const int points = std::min({floor_power(bytes / std::max(loaded, 4)), floor_power(bytes / std::max(all_loads, 1)),
-                                 most_redealt_points(), most_points_of_tier(), affordable()});
-    return std::max(points / width_, 1);
-  }
-
-  // It needs twice the data in flight, since its blocks wait for each other as long as for memory.
-  bool is_long_scan() const { return is_scan_ && !layout_.is_on_chip && !has_wide_offsets(tier_); }
-
-  // Any strides need registers for each point. A scan needs all points to make up for its waits.
-  int most_points_of_tier() const {
-    if (is_scan_ && is_vector(tier_)) return 2 * most_points;
-    return tier_ == Tier::ShortRows || (tier_ == Tier::General && !is_scan_) ? few_points : most_points;
-  }
-
-  // A thread has few predicates. Where loads compete for them, with each other or with masks, each waits for the last.
-  bool gains_from_clamping() const {
-    if (layout_.passes.empty()) return false;
-    if (has_totals_) return true;
-    if (program_.passes_over_row() > 1) return layout_.passes.back().stores.empty();
-    return !is_scan_ && loads_for_each_point(program_).size() > 1;
-  }
-
-  // A scan spends its time waiting, so it gains from one more block, unless that spills too much.
-  int resident_blocks() const {
-    if (layout_.passes.empty() || layout_.is_on_chip || has_wide_offsets(tier_)) return 0;
-    const RowPass& first = layout_.passes[0];
-    if (is_scan_) {
-      const DType dtype = program_.ops[first.accumulated[0]].dtype;
-      const bool holds_little = layout_.row.packets * layout_.row.width * byte_size(dtype) <= row_bytes;
-      return fewest_resident_blocks + (holds_little ? 1 : 0) - (is_complex(dtype) ? 1 : 0);
-    }
-    return layout_.crosses || !first.centred.empty() ? fewest_resident_blocks : 0;
-  }
-
-  // Values of one type take turns at their shared memory.
-  int most_redealt_points() const {
-    std::vector<int> ops = layout_.crosses ? loads_across(program_) : std::vector<int>();
-    for (const TileStore& store : program_.stores)
-      if (layout_.crosses && goes_across(program_, store)) ops.push_back(store.value);
-    if (is_scan_) ops.push_back(layout_.passes[0].accumulated[0]);
-    int widest = 1;
-    bool is_one_type = true;
-    for (const int op : ops) {
-      widest = std::max(widest, byte_size(program_.ops[op].dtype));
-      is_one_type &= program_.ops[op].dtype == program_.ops[ops[0]].dtype;
-    }
-    return floor_power(redealt_bytes * (is_long_scan() && is_one_type ? 2 : 1) / widest);
   }
 
   void set_lanes(Spread& spread, const std::string& name, const Size& at_least) {
@@ -206,7 +113,7 @@ class Chooser {
   }
 
   void lay_out_map() {
-    layout_.grid = {.packets = program_.trip.varies() ? 1 : packets_for(map_bytes), .width = width_};
+    layout_.grid = {.packets = program_.trip.varies() ? 1 : tuning_.packets(width_), .width = width_};
     set_lanes(layout_.grid, "grid_lanes",
               grid_.constant() ? min(max(ceil_divide(grid_, width_), warp), usual_threads) : usual_threads);
     trim(layout_.grid, grid_);
@@ -215,7 +122,7 @@ class Chooser {
   }
 
   int most_row_lanes(int points) const {
-    if (tier_ == Tier::ShortRows) return longest_short_row() / points;
+    if (tier_ == Tier::ShortRows) return has_totals_ ? warp : longest_short_row() / points;
     if (layout_.is_on_chip) return has_totals_ ? most_threads / 2 : most_threads;
     return usual_threads;
   }
@@ -241,12 +148,21 @@ class Chooser {
     return max(for_trips(trips), min(for_trips(1), warp));
   }
 
+  // A row that filled only half of its lanes would have had fewer. So only one with a single lane can fail this.
+  void require_half_full(Spread& row) {
+    row.whole_packets = row.packets / 2;
+    variant_.requirements.at_most(row.whole_packets * row.width, row_);
+  }
+
   void lay_out_rows() {
     Spread& row = layout_.row;
-    row = {.packets = packets_for(layout_.is_on_chip ? on_chip_bytes : row_bytes), .width = width_};
+    row = {.packets = tuning_.packets(width_), .width = width_};
     const int points = row.packets * row.width;
     const int most_lanes = most_row_lanes(points);
     if (layout_.is_on_chip) require_one_chunk(most_lanes * points);
+    // Totals hold twice the points. A few lanes with so many single elements each would write parts of sectors.
+    if (tier_ == Tier::ShortRows && has_totals_)
+      variant_.requirements.at_most(row_, longest_short_row() + min(remainder(row_, few_points), 1) * warp * points);
     const Size needed = min(row_lanes_wanted(points, most_lanes), most_lanes);
     set_lanes(row, "row_lanes", needed);
     const Size whole_power = row.lanes;
@@ -254,15 +170,30 @@ class Chooser {
     if (most_lanes > usual_threads || is_scan_)
       row.lanes = min(row.lanes, max(ceil_divide(needed, warp) * warp, usual_threads / 2));
     trim(row, row_);
+    if (tuning_.gains_from_whole_packets()) require_half_full(row);
     set_lanes(layout_.grid, "grid_lanes", max(floor_divide(usual_threads, whole_power), 1));
     variant_.threads = layout_.grid.lanes * row.lanes;
     layout_.most_threads = static_cast<int>(std::max<int64_t>(row.lanes.bounds().high, usual_threads));
   }
 
+  // Such a kernel takes as long as one thread does, so each has few points.
+  void lay_out_parts() {
+    layout_.is_in_parts = layout_.unrolls = true;
+    layout_.most_threads = 2 * usual_threads;
+    layout_.row = {.packets = few_points / width_, .width = width_};
+    const Size points = TileAxis{program_.part}.extent() * few_points;  // that one lane of every block takes
+    variant_.requirements.at_most(few_points, tuning_.affordable());
+    variant_.requirements.at_most(1, points);
+    variant_.requirements.at_most(row_, points * layout_.most_threads);
+    set_lanes(layout_.row, "row_lanes",
+              min(max(ceil_divide(row_, max(points, 1)), usual_threads), layout_.most_threads));
+    variant_.threads = layout_.row.lanes;
+  }
+
   // A warp spans as many columns as there are. The block's other threads go along the row, unless that is short.
   void lay_out_columns() {
     layout_.grid.width = width_;
-    layout_.row = {.packets = packets_for(row_bytes), .width = 1};
+    layout_.row = {.packets = tuning_.packets(width_), .width = 1};
     if (layout_.is_on_chip) {
       const int held = layout_.row.packets * usual_threads / warp;
       require_one_chunk(tier_ == Tier::ShortRows ? std::min(longest_short_row(), held) : held);
@@ -282,7 +213,7 @@ class Chooser {
     constexpr int fewest_columns = 8;
     layout_.most_threads = most_threads / 2;
     layout_.grid.width = width_;
-    layout_.row = {.packets = packets_for(on_chip_bytes), .width = 1};
+    layout_.row = {.packets = tuning_.packets(width_), .width = 1};
     const int most_lanes = layout_.most_threads * width_ / fewest_columns;
     require_one_chunk(most_lanes * layout_.row.packets);
     // Where streaming takes one pass too, it is only slower on short columns.
@@ -305,20 +236,10 @@ class Chooser {
   bool is_scan_ = program_.has(TileOp::Kind::Scan);
   int width_ = 1;
   KernelLayout layout_;
+  Tuning tuning_{program_, tier_, layout_};
 };
 
 }  // namespace
-
-int affordable_points(const TileProgram& program, int passes) {
-  int instructions = 1;
-  for (const TileOp& op : program.ops) {
-    const int once = op.kind == TileOp::Kind::Map
-                         ? info(op.op).cost * std::max(byte_size(op.dtype) / 4, 1) * part_count(op.dtype)
-                         : 1;
-    instructions += once * (op.varies ? std::max(passes - op.phase, 1) : 1);
-  }
-  return floor_power(most_instructions / instructions);
-}
 
 void order_axes(TileProgram& addressed) {
   if (is_all_pairs(addressed))

@@ -7,6 +7,7 @@
 // row is replicated over the row's lanes.
 #pragma once
 
+#include "codegen/cuda/tier.h"
 #include "codegen/lower/row_pass.h"
 
 namespace ingot::codegen::cuda {
@@ -16,34 +17,11 @@ struct Spread {
   Size lanes = 1;
   Size log2_lanes = 0;  // rounded up
   int packets = 1;
-  int width = 1;  // more than 1 only along the unit-stride axis
+  int width = 1;          // more than 1 only along the unit-stride axis
+  int whole_packets = 0;  // so many of the first exist in every lane, and need no test
 
   Size chunk() const { return lanes * packets * width; }
 };
-
-// The kinds of variant. Those on chip also need the whole row to be one chunk.
-enum class Tier : uint8_t {
-  CrossingOnChip,
-  Crossing,   // as Scalar, for a program whose accesses run along two axes
-  ShortRows,  // as ScalarOnChip, and the row is so short that a thread takes few points of it
-  VectorOnChip,
-  ScalarOnChip,
-  FewColumns,  // as Vector, for a program with tiles that has too few points for its usual blocks
-  Vector,      // as Scalar, and accesses are 16 bytes wide
-  Scalar,      // dense tensors and 32-bit indices
-  ColumnMajorOnChip,
-  ColumnMajor,  // as Scalar, but the matrices that are given lie transposed
-  Large,        // dense tensors
-  General,      // anything
-};
-
-inline bool is_vector(Tier tier) { return tier == Tier::VectorOnChip || tier == Tier::Vector; }
-inline bool is_column_major(Tier tier) { return tier == Tier::ColumnMajorOnChip || tier == Tier::ColumnMajor; }
-inline bool is_on_chip(Tier tier) {
-  return tier == Tier::CrossingOnChip || tier == Tier::ShortRows || tier == Tier::VectorOnChip ||
-         tier == Tier::ScalarOnChip || tier == Tier::ColumnMajorOnChip;
-}
-inline bool has_wide_offsets(Tier tier) { return tier >= Tier::Large; }
 
 // Left alone, the compiler gives some kernels so many registers that fewer blocks than this fit on a multiprocessor.
 constexpr int fewest_resident_blocks = 4;
@@ -51,9 +29,12 @@ constexpr int fewest_resident_blocks = 4;
 struct KernelLayout {
   Spread grid, row;
   bool row_is_fastest = false;
-  bool is_on_chip = false;  // the whole row is one chunk
-  bool crosses = false;     // some accesses run along the row, though the lanes follow the grid
-  bool clamps = false;      // see Packet
+  bool is_on_chip = false;   // the whole row is one chunk
+  bool is_in_parts = false;  // each block has one chunk of the only row, which may lie beyond its end
+  bool unrolls = false;      // the exchanges between lanes, which pays only where a kernel is bound by latency
+  bool crosses = false;      // some accesses run along the row, though the lanes follow the grid
+  bool clamps = false;       // see Packet
+  bool loads_ahead = false;  // the next chunk of the grid, before it works on this one
   std::vector<RowPass> passes;
   Size grid_chunks;
   Size streams = 1;          // blocks take turns at so many equal parts of a map's grid
@@ -64,10 +45,6 @@ struct KernelLayout {
   int most_threads = 0;
   int resident_blocks = 0;  // for which a multiprocessor must have registers, if any
 };
-
-// How many points a thread may take before the unrolled work only costs compile time. A power of two. Each pass
-// that streams the row does the work of the earlier ones again.
-int affordable_points(const TileProgram& program, int passes = 1);
 
 // Where every point of the grid reads the same row, as in a sum over all pairs, lanes had better follow the grid: a
 // load then serves a whole warp, and several points of each thread.

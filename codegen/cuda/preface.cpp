@@ -7,11 +7,15 @@ namespace {
 
 constexpr int log2_warp = 5;
 constexpr int warp = 1 << log2_warp;
+constexpr int most_warps = 32;
 
 // Each warp adds up for itself, and so waits for no other.
 void add_up(const Registers::Setting& setting, Registers& results) {
   Builder& builder = setting.parameters.builder();
-  const KernelLayout layout{.row = {.lanes = warp, .log2_lanes = log2_warp}, .row_is_fastest = true};
+  const KernelLayout layout{.grid = {.lanes = most_warps},
+                            .row = {.lanes = warp, .log2_lanes = log2_warp},
+                            .row_is_fastest = true,
+                            .unrolls = true};
   Lanes lanes(setting.parameters, layout);
   const TileAxis& axis = setting.program.axes[0];
   std::vector<Packet> packets;

@@ -8,7 +8,7 @@
 #include "codegen/cuda/index_width.h"
 #include "codegen/cuda/preface.h"
 #include "codegen/cuda/scan.h"
-#include "codegen/lower/addressing.h"
+#include "codegen/cuda/shares.h"
 
 namespace ingot::codegen::cuda {
 namespace {
@@ -27,101 +27,65 @@ class KernelWriter {
   void write(const TileProgram* preface) {
     const Expr block = scan_ ? scan_->begin()
                              : convert(builder_.symbol("blockIdx.x", {DType::U32}), setting_.parameters.index_dtype());
-    if (!program_.share.varies()) enter(place_of_block(block, program_, layout_, setting_.parameters));
-    if (preface != nullptr) {
-      if (!program_.share.varies() && !program_.trip.varies()) load_ahead_of(*preface);
-      write_preface(setting_.parameters, *preface);
-    }
-    if (program_.share.varies()) return write_share(block.named("share"));
+    if (program_.share.varies()) return write_totals(block.named("share"));
+    block_ = place_of_block(block, program_, layout_, setting_.parameters);
+    chunks_.enter(block_.grid_chunk);
+    if (layout_.is_in_parts) return write_part(preface);
+    begin_with(preface);
     program_.trip.varies() ? write_trips() : write_chunk();
   }
 
  private:
-  struct Total {
-    TileStore store;
-    Reducer reducer;
-    Accumulators columns;
-  };
-
   Expr index(const Size& size, const std::string& name = {}) { return setting_.parameters.size(size, name); }
-
-  void enter(Block block) {
-    block_ = block;
-    chunks_.enter(block.grid_chunk);
-  }
 
   Expr splits() { return index(layout_.splits_in_round, "splits"); }
 
-  // On chip these all go first, so that memory is waited for once.
-  std::vector<int> streamed_loads() const {
-    std::vector<int> loads = loads_for_each_point(program_);
-    std::erase_if(loads, [&](int op) { return !program_.ops[op].operands.empty(); });
-    return loads;
-  }
-
-  // These loads then wait for memory together with those of the preface. The builder makes none of them again.
-  void load_ahead_of(const TileProgram& preface) {
+  // The grid's loads go first, and wait for memory together with those of the preface. The builder makes none again.
+  void begin_with(const TileProgram* preface) {
+    if (preface == nullptr) return;
     std::vector<int> loads;
-    for (int number = 0; number < std::ssize(program_.ops); ++number) {
+    for (int number = 0; number < std::ssize(program_.ops) && !program_.trip.varies(); ++number) {
       const TileOp& op = program_.ops[number];
-      if (op.kind == TileOp::Kind::Load && !op.varies && op.operands.empty() && !preface.stores_to(op.buffer))
+      if (op.kind == TileOp::Kind::Load && !op.varies && op.operands.empty() && !preface->stores_to(op.buffer))
         loads.push_back(number);
     }
     Registers(setting_, grid_packets_, layout_.grid.width).evaluate(loads);
+    write_preface(setting_.parameters, *preface);
   }
 
   void write_chunk() {
     Registers per_row(setting_, grid_packets_, layout_.grid.width);
-    std::optional<Registers> on_chip;
-    if (layout_.is_on_chip && !scan_) {
-      on_chip.emplace(chunks_.along(index(0), per_row));
-      chunks_.evaluate(*on_chip, index(0), streamed_loads());
-    }
-    if (scan_)
+    if (scan_) {
       scan_->write(block_, per_row);
-    else
-      for (int number = 0; number < std::ssize(layout_.passes); ++number) reduce_row(number, per_row, on_chip);
-    for (const Total& total : totals_) {
-      on_chip->evaluate(program_.ops[total.store.value].operands);
-      total.columns.add(total.reducer,
-                        [&](size_t point) { return total.reducer.of(*on_chip, static_cast<int>(point)); });
+    } else if (layout_.is_on_chip) {
+      Registers row = chunks_.along(index(0), per_row);
+      chunks_.load(row, index(0));
+      make_passes(per_row, &row);
+    } else {
+      make_passes(per_row, nullptr);
     }
     const Expr is_writer = ends_without_joining(program_, layout_) ? equal(block_.split, 0) : builder_.truth(true);
     per_row.store(final_stores(program_), is_writer & equal(lanes_.row_lane(), 0));
   }
 
-  // The blocks take turns at the chunks of the grid. A thread has the same columns in each.
-  void write_share(Expr share) {
-    const int width = layout_.row.width;
-    for (const TileStore& store : program_.stores) {
-      if (program_.ops[store.value].kind != TileOp::Kind::Total) continue;
-      const Reducer reducer(setting_, store.value);
-      totals_.push_back({store, reducer, {builder_, std::vector(layout_.row.packets * width, reducer.identity())}});
-    }
-    builder_.loop(
-        "grid_chunk", share, index(layout_.grid_chunks, "grid_chunks"),
-        index(TileAxis{program_.share}.extent(), "shares"),
-        [&](Expr grid_chunk) {
-          enter({grid_chunk, index(0)});
-          write_chunk();
-        },
-        uniform);
+  void write_part(const TileProgram* preface) {
+    const RowPass& pass = layout_.passes[0];
+    const Expr start = block_.split * index(layout_.row.chunk(), "row_step");
+    Registers per_row(setting_, grid_packets_, 1);
+    Registers chunk = chunks_.along(start, per_row);
+    chunks_.load(chunk, start);
+    begin_with(preface);
+    per_row.evaluate(pass.per_row);
+    const std::vector<Tally> tallies = tallies_for(pass);
+    take_chunk(pass, tallies, chunk, start);
+    for (const Tally& tally : tallies) lanes_.reduce(tally.reducer, tally.totals);
+    store_part(pass, tallies);
+  }
 
-    const KernelLayout turned{.grid = layout_.row, .row = layout_.grid, .most_threads = layout_.most_threads};
-    Lanes across_rows(setting_.parameters, turned);
-    const std::vector<Packet> packets =
-        chunks_.packets_of(Role::Row, index(0), {{{program_.share, share}}, builder_.truth(true)});
-    for (const auto& [store, reducer, columns] : totals_) {
-      const std::vector<State> states = columns.get();
-      for (auto first = states.begin(); const Packet& packet : packets) {
-        const Accumulators sums(builder_, {first, first + width});
-        first += width;
-        across_rows.reduce(reducer, sums);
-        Registers finished(setting_, {packet}, width);
-        finished.set(store.value, reducer.results(sums.get()));
-        finished.store({&store, 1}, equal(lanes_.grid_lane(), 0));
-      }
-    }
+  void write_totals(Expr share) {
+    block_ = {share, index(0)};
+    write_share(setting_, layout_, lanes_, chunks_, share,
+                [&](Registers& per_row, Registers& row) { make_passes(per_row, &row); });
   }
 
   void write_trips() {
@@ -159,24 +123,34 @@ class KernelWriter {
     tally.totals.set(totals);
   }
 
+  std::vector<Tally> tallies_for(const RowPass& pass) const {
+    std::vector<Tally> tallies;
+    const auto add = [&](const Reducer& reducer) {
+      tallies.push_back({reducer, {builder_, std::vector(layout_.grid.width, reducer.identity())}});
+    };
+    for (const int op : pass.accumulated) add({setting_, op});
+    for (const CentredSum& sum : pass.centred) add(Reducer(setting_, sum.op()).centred(sum));
+    return tallies;
+  }
+
+  void take_chunk(const RowPass& pass, std::span<const Tally> tallies, Registers& chunk, Expr start) {
+    chunks_.evaluate(chunk, start, pass.inputs);
+    for (const Tally& tally : tallies) add_points(tally, chunk);
+    chunks_.store(chunk, start, pass.stores);
+  }
+
+  void make_passes(Registers& per_row, Registers* on_chip) {
+    for (int number = 0; number < std::ssize(layout_.passes); ++number) reduce_row(number, per_row, on_chip);
+  }
+
   // Where rows are split, each pass has a round of its own, and later rounds find its totals in memory.
-  void reduce_row(int number, Registers& per_row, std::optional<Registers>& on_chip) {
+  void reduce_row(int number, Registers& per_row, Registers* on_chip) {
     const RowPass& pass = layout_.passes[number];
     per_row.evaluate(pass.per_row);
-    std::vector<Tally> tallies;
-    const auto add_tally = [&](const Reducer& reducer) {
-      tallies.push_back({reducer, {builder_, std::vector(per_row.size(), reducer.identity())}});
-    };
-    for (const int op : pass.accumulated) add_tally({setting_, op});
-    for (const CentredSum& sum : pass.centred) add_tally(Reducer(setting_, sum.op()).centred(sum));
-    const auto visit = [&](Registers& chunk, Expr start) {
-      chunks_.evaluate(chunk, start, pass.inputs);
-      for (const Tally& tally : tallies) add_points(tally, chunk);
-      chunks_.store(chunk, start, pass.stores);
-    };
+    const std::vector<Tally> tallies = tallies_for(pass);
     const auto stream = [&](Expr start) {
       Registers chunk = chunks_.along(start, per_row);
-      visit(chunk, start);
+      take_chunk(pass, tallies, chunk, start);
     };
     const Exchange exchange(setting_.parameters, layout_, lanes_, block_, tallies);
     const bool is_last = number == std::ssize(layout_.passes) - 1;
@@ -191,7 +165,8 @@ class KernelWriter {
         is_last ? builder_.truth(true) : index(layout_.round, "round") <= number,
         [&] {
           // Every other pass goes backwards, and so finds the end of the last in the cache.
-          on_chip ? visit(*on_chip, index(0)) : chunks_.for_each_of_row(block_.split, number % 2 == 1, stream);
+          on_chip != nullptr ? take_chunk(pass, tallies, *on_chip, index(0))
+                             : chunks_.for_each_of_row(block_.split, number % 2 == 1, stream);
           for (const Tally& tally : tallies) lanes_.reduce(tally.reducer, tally.totals);
           builder_.when(splits() > 1, finish_round, {}, uniform);
         },
@@ -212,14 +187,18 @@ class KernelWriter {
     per_row.set(sum.op(), results);
   }
 
+  void store_part(const RowPass& pass, std::span<const Tally> tallies) {
+    Packet packet = grid_packets_[0];
+    packet.coordinates[program_.part] = block_.split;
+    Registers part(setting_, {packet}, 1);
+    for (size_t i = 0; i < tallies.size(); ++i)
+      part.set(pass.accumulated[i], tallies[i].reducer.results(tallies[i].totals.get()));
+    part.store(stores_of_parts(program_), equal(lanes_.row_lane(), 0));
+  }
+
   void leave_part(const RowPass& pass, std::span<const Tally> tallies) {
     const auto leave = [&] {
-      Packet packet = grid_packets_[0];
-      packet.coordinates[program_.part] = block_.split;
-      Registers part(setting_, {packet}, 1);
-      for (size_t i = 0; i < tallies.size(); ++i)
-        part.set(pass.accumulated[i], tallies[i].reducer.results(tallies[i].totals.get()));
-      part.store(stores_of_parts(program_), equal(lanes_.row_lane(), 0));
+      store_part(pass, tallies);
       builder_.leave();
     };
     builder_.when(index(TileAxis{program_.part}.extent(), "parts") > 0, leave, {}, uniform);
@@ -234,7 +213,6 @@ class KernelWriter {
   const std::vector<Packet>& grid_packets_ = chunks_.grid_packets();
   std::optional<Scan> scan_;
   Block block_;
-  std::vector<Total> totals_;
 };
 
 }  // namespace

@@ -19,6 +19,9 @@ void swap_last_two(std::vector<T>& items) {
   std::swap(items[items.size() - 1], items[items.size() - 2]);
 }
 
+// Totals are few, so one variant does for such a kernel.
+bool finishes_totals(const TileProgram& shortcut) { return !shortcut.share.varies(); }
+
 // Whether NVRTC's work on all variants of the program is within the budget, which it is taken from.
 bool affords_full_effort(const Program& program, int64_t& budget) {
   return std::ranges::all_of(program.schedule->steps, [&](const Step& step) {
@@ -31,7 +34,9 @@ bool affords_full_effort(const Program& program, int64_t& budget) {
     scalar::Module trial;
     const std::vector<Buffer>& buffers = program.schedule->buffers;
     cuda::lower_kernel(trial, step.name, kernel->program, kernel->preface, buffers, cuda::Effort::Full);
-    if (kernel->shortcut) cuda::lower_kernel(trial, step.name, *kernel->shortcut, {}, buffers, cuda::Effort::Dense);
+    if (const std::optional<TileProgram>& shortcut = kernel->shortcut)
+      cuda::lower_kernel(trial, step.name, *shortcut, {}, buffers,
+                         finishes_totals(*shortcut) ? cuda::Effort::Least : cuda::Effort::Full);
     for (const scalar::Function& function : trial.functions) budget -= cuda::work_of_compiling(function);
     return budget >= 0;
   });
@@ -92,9 +97,8 @@ class Lowering {
     lowered.variants = printed({cuda::lower_small_product(modules_.device, symbol, product, entry_.buffers)});
   }
 
-  // Totals are few, so one variant does to finish them.
   void lower_shortcut(LoweredStep& lowered, const KernelStep& kernel) {
-    const bool finishes = !kernel.shortcut->share.varies();
+    const bool finishes = finishes_totals(*kernel.shortcut);
     lowered.variants =
         lower(lowered.step->name + (finishes ? "_finish" : "_totals"), *kernel.shortcut, lowered.step->place, finishes);
     lowered.shortcuts = lowered.variants.size();

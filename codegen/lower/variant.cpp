@@ -46,11 +46,12 @@ PowerOfTwo Variant::power_of_two(const std::string& name, const Size& at_least) 
   const auto rounded = [](int64_t n) {
     return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(std::max<int64_t>(n, 1))));
   };
+  const auto exponent = [](int64_t power) -> int64_t { return std::countr_zero(static_cast<uint64_t>(power)); };
+  const int64_t least = rounded(at_least.bounds().low);
   const int64_t most = rounded(at_least.bounds().high);
-  const int64_t top_exponent = std::countr_zero(static_cast<uint64_t>(most));
-  if (rounded(at_least.bounds().low) == most) return {most, top_exponent, at_least};
-  return powers.emplace_back(Size::variable("launch." + name, {1, most}),
-                             Size::variable("launch.log2_" + name, {0, top_exponent}), at_least);
+  if (least == most) return {most, exponent(most), at_least};
+  return powers.emplace_back(Size::variable("launch." + name, {least, most}),
+                             Size::variable("launch.log2_" + name, {exponent(least), exponent(most)}), at_least);
 }
 
 void Variant::adopt(scalar::Function& kernel) {

@@ -19,10 +19,10 @@ std::string printed(const scalar::Function& function) {
   return w.take();
 }
 
-// The variants of an entry's last step, by their names' ends.
-std::map<std::string, std::string> variants_of(const std::string& source) {
+// The variants of an entry's last step, or of an earlier one, by their names' ends.
+std::map<std::string, std::string> variants_of(const std::string& source, int later_steps = 0) {
   const Program program = scheduled(source);
-  const auto& kernel = std::get<KernelStep>(program.schedule->steps.back().work);
+  const auto& kernel = std::get<KernelStep>(program.schedule->steps.rbegin()[later_steps].work);
   scalar::Module module;
   std::map<std::string, std::string> variants;
   for (const codegen::Variant& variant : codegen::cuda::lower_kernel(
@@ -72,7 +72,8 @@ TEST_CASE("a map goes through rows abreast only where they may be long and share
 TEST_CASE("a row on chip is loaded once", "[cuda]") {
   const auto variants = variants_of("def f(x: f32[n, m]): return x / x.sum(1, keepdims=True)");
   CHECK(names_of(variants) ==
-        "column_major column_major_on_chip general large scalar scalar_on_chip short_rows vector vector_on_chip");
+        "column_major column_major_on_chip general large large_vector scalar scalar_on_chip short_rows vector "
+        "vector_on_chip");
   CHECK(2 * occurrences(variants.at("vector_on_chip"), "(x_ + ") == occurrences(variants.at("vector"), "(x_ + "));
 }
 
@@ -116,6 +117,23 @@ TEST_CASE("a kernel's first loads do not wait for its preface", "[cuda]") {
   const std::string kernel = variants_of("def f(x: f32[n], y: f32[m]): return y * x.sum()").at("vector");
   REQUIRE(occurrences(kernel, "(y_ + ") > 0);
   CHECK_THAT(kernel.substr(kernel.find("__shfl_xor_sync")), !ContainsSubstring("(y_ + "));
+}
+
+TEST_CASE("a small sum between two others has no loop, and waits for memory once", "[cuda]") {
+  const std::string source = R"(def f(x: f32[n], y: f32[m], z: f32[k]):
+    return z / np.max(np.abs(y - x.sum())))";
+  for (const char* tier : {"vector_in_parts", "scalar_in_parts"}) {
+    const std::string kernel = variants_of(source, 1).at(tier);
+    CHECK_THAT(kernel, !ContainsSubstring("for (") && !ContainsSubstring("counts_in_last"));
+    CHECK(kernel.rfind("y_") < kernel.find("__shfl_xor_sync"));
+  }
+}
+
+TEST_CASE("a kernel waits for earlier ones after its first indices and before its first access", "[cuda]") {
+  const std::string kernel = variants_of("def f(x: f32[n, m]): return np.roll(x, 1, 0)").at("scalar");
+  CHECK(occurrences(kernel, "await_earlier_kernels") == 1);
+  CHECK(kernel.find("threadIdx") < kernel.find("await_earlier_kernels"));
+  CHECK(kernel.find("await_earlier_kernels") < kernel.find("x_["));
 }
 
 TEST_CASE("only whole numbers over a constant do without a division", "[cuda]") {

@@ -88,12 +88,26 @@ def test_elementwise(check_results, laid_out):
         ("column_maxima", np.float64, lambda a: a.max(axis=0)),
         ("row_softmax", np.float32, lambda a: softmax(a, axis=1)),
         ("column_softmax", np.float64, lambda a: softmax(a, axis=0)),
+        ("weighted_sums", np.float64, lambda a: a.max(axis=1) @ a),
         ("running_sums", np.float32, lambda a: a.cumsum(axis=0).cumsum(axis=1)),
     ],
 )
 def test_reductions(check_results, laid_out, entry, dtype, reference):
     shapes = [*SHAPES, (3, 2052), (700, 8)]
     check_results(entry, reference, {(a, s): [laid_out(a, s, dtype)] for a, s in product(LAYOUTS, shapes)})
+
+
+def test_rows_with_totals(machine, operations, laid_out):
+    shapes = [*SHAPES, (700, 11), (9001, 12), (300, 65)]
+    cases = list(product(WRITABLE, shapes))
+    calls = [[laid_out(a, s), blank(np.empty(s, np.float32)), blank(np.empty(s[1], np.float32))] for a, s in cases]
+    done, refusals = machine.apply(call_each, operations, "centred_with_sums", calls)
+    assert not any(refusals)
+    for case, (given, *results) in zip(cases, done, strict=True):
+        a = precise(given)
+        centred = a - a.mean(axis=1, keepdims=True)
+        for result, want in zip(results, [centred, np.sum(centred * a, axis=0)], strict=True):
+            compare(str(case), result.array(), want, np.dtype(np.float32), Accuracy())
 
 
 def test_products(check_results, laid_out):

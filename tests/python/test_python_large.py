@@ -14,7 +14,14 @@ pytestmark = [
 
 NEEDED_BYTES = 16e9
 PERIOD = 251  # of the data: a prime, so that an offset that is out by a power of two shows
-SHAPES = {"square": (3, 26759, 26761), "short lines": (5, 143165581, 3), "long lines": (2, 2, 536870923)}
+SHAPES = {
+    "square": (3, 26759, 26761),
+    "short lines": (5, 143165581, 3),
+    "long lines": (2, 2, 536870923),
+    "aligned": (3, 26759, 26768),
+    "short aligned lines": (5, 26843547, 16),
+    "long aligned lines": (2, 2, 536870928),
+}
 
 # Each is a graph file's expression, and PyTorch's.
 PROGRAMS = {

@@ -1,0 +1,111 @@
+#include "codegen/cuda/shares.h"
+
+#include "codegen/cuda/carried.h"
+
+namespace ingot::codegen::cuda {
+namespace {
+
+class ShareWriter {
+ public:
+  ShareWriter(const Registers::Setting& setting, const KernelLayout& layout, Lanes& lanes, Chunks& chunks)
+      : setting_(setting), layout_(layout), lanes_(lanes), chunks_(chunks) {
+    for (const TileStore& store : program_.stores) {
+      if (program_.ops[store.value].kind != TileOp::Kind::Total) continue;
+      const Reducer reducer(setting_, store.value);
+      const std::vector columns(layout_.row.packets * layout_.row.width, reducer.identity());
+      totals_.push_back({store, reducer, {builder_, columns}});
+    }
+  }
+
+  void write(Expr share, const RowWork& work) {
+    const Expr shares = index(TileAxis{program_.share}.extent(), "shares");
+    std::map<int, Carried> ahead;
+    for (const auto& [op, values] : load_ahead(share)) ahead.try_emplace(op, builder_, values);
+    const auto take_turn = [&](Expr grid_chunk) {
+      Loaded loaded;
+      for (const auto& [op, carried] : ahead) loaded[op] = carried.get();
+      for (const auto& [op, values] : load_ahead(grid_chunk + shares)) ahead.at(op).set(values);
+      write_chunk(grid_chunk, loaded, work);
+    };
+    builder_.loop("grid_chunk", share, index(layout_.grid_chunks, "grid_chunks"), shares, take_turn,
+                  {.is_uniform = true});
+    store_totals(share);
+  }
+
+ private:
+  struct Total {
+    TileStore store;
+    Reducer reducer;
+    Accumulators columns;
+  };
+  using Loaded = std::map<int, std::vector<Number>>;  // by op
+
+  Expr index(const Size& size, const std::string& name = {}) { return setting_.parameters.size(size, name); }
+
+  Registers enter(Expr grid_chunk) {
+    chunks_.enter(grid_chunk);
+    return {setting_, chunks_.grid_packets(), layout_.grid.width};
+  }
+
+  // The chunk may lie beyond the end of the grid.
+  Loaded load_ahead(Expr grid_chunk) {
+    if (!layout_.loads_ahead) return {};
+    const Registers per_row = enter(grid_chunk);
+    Registers row = chunks_.along(index(0), per_row);
+    Loaded loaded;
+    for (const int op : chunks_.load(row, index(0))) loaded[op] = row.all(op);
+    return loaded;
+  }
+
+  void write_chunk(Expr grid_chunk, const Loaded& loaded, const RowWork& work) {
+    Registers per_row = enter(grid_chunk);
+    Registers row = chunks_.along(index(0), per_row);
+    for (const auto& [op, values] : loaded) row.set(op, values);
+    chunks_.load(row, index(0));
+    work(per_row, row);
+    for (const Total& total : totals_) {
+      chunks_.evaluate(row, index(0), program_.ops[total.store.value].operands);
+      total.columns.add(total.reducer, [&](size_t point) { return total.reducer.of(row, static_cast<int>(point)); });
+    }
+    per_row.store(final_stores(program_), equal(lanes_.row_lane(), 0));
+  }
+
+  void store_totals(Expr share) {
+    const int width = layout_.row.width;
+    const KernelLayout turned{.grid = layout_.row,
+                              .row = layout_.grid,
+                              .row_is_fastest = !layout_.row_is_fastest,
+                              .most_threads = layout_.most_threads};
+    Lanes across_rows(setting_.parameters, turned);
+    const std::vector<Packet> packets =
+        chunks_.packets_of(TileAxis::Role::Row, index(0), {{{program_.share, share}}, builder_.truth(true)});
+    for (const auto& [store, reducer, columns] : totals_) {
+      const std::vector<State> states = columns.get();
+      for (auto first = states.begin(); const Packet& packet : packets) {
+        const Accumulators sums(builder_, {first, first + width});
+        first += width;
+        across_rows.reduce(reducer, sums);
+        Registers finished(setting_, {packet}, width);
+        finished.set(store.value, reducer.results(sums.get()));
+        finished.store({&store, 1}, equal(lanes_.grid_lane(), 0));
+      }
+    }
+  }
+
+  const Registers::Setting& setting_;
+  const TileProgram& program_ = setting_.program;
+  Builder& builder_ = setting_.parameters.builder();
+  const KernelLayout& layout_;
+  Lanes& lanes_;
+  Chunks& chunks_;
+  std::vector<Total> totals_;
+};
+
+}  // namespace
+
+void write_share(const Registers::Setting& setting, const KernelLayout& layout, Lanes& lanes, Chunks& chunks,
+                 Expr share, const RowWork& work) {
+  ShareWriter(setting, layout, lanes, chunks).write(share, work);
+}
+
+}  // namespace ingot::codegen::cuda

@@ -1,0 +1,44 @@
+// How much one thread takes on. These rules weigh data in flight against registers and compile time, and come from
+// measurements. No result depends on them but for its rounding.
+#pragma once
+
+#include "codegen/cuda/layout.h"
+
+namespace ingot::codegen::cuda {
+
+constexpr int access_bytes = 16;
+constexpr int few_points = 4;
+
+// How many points a thread may take before the unrolled work only costs compile time. A power of two. Each pass
+// that streams the row does the work of the earlier ones again.
+int affordable_points(const TileProgram& program, int passes = 1);
+
+class Tuning {
+ public:
+  // The layout is still being chosen. It has its passes, and knows its fastest axis and whether it is on chip.
+  Tuning(const TileProgram& program, Tier tier, const KernelLayout& layout)
+      : program_(program), tier_(tier), layout_(layout) {}
+
+  int affordable() const;
+  int most_width() const;
+  int packets(int width) const;
+  bool gains_from_clamping() const;
+  bool gains_from_loading_ahead() const;
+  bool gains_from_whole_packets() const;
+  // Once the row has its packets.
+  int resident_blocks() const;
+
+ private:
+  int bytes_in_flight() const;
+  bool is_long_scan() const;
+  int most_points_of_tier() const;
+  int most_redealt_points() const;
+
+  const TileProgram& program_;
+  Tier tier_;
+  const KernelLayout& layout_;
+  bool has_totals_ = program_.share.varies();
+  bool is_scan_ = program_.has(TileOp::Kind::Scan);
+};
+
+}  // namespace ingot::codegen::cuda
