@@ -47,10 +47,10 @@ class ShareWriter {
     return {setting_, chunks_.grid_packets(), layout_.grid.width};
   }
 
-  // The chunk may lie beyond the end of the grid.
+  // Beyond the end of the grid, it takes the last chunk again.
   Loaded load_ahead(Expr grid_chunk) {
     if (!layout_.loads_ahead) return {};
-    const Registers per_row = enter(grid_chunk);
+    const Registers per_row = enter(minimum(grid_chunk, index(layout_.grid_chunks - 1, "last_chunk")));
     Registers row = chunks_.along(index(0), per_row);
     Loaded loaded;
     for (const int op : chunks_.load(row, index(0))) loaded[op] = row.all(op);
