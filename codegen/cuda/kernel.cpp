@@ -150,7 +150,7 @@ std::vector<Variant> lower_kernel(scalar::Module& module, const std::string& nam
     if (geometry)
       write_tiles(module, function, variant, flat, first, buffers, *geometry, !is_general);
     else
-      write_rows(function, variant, flat, first, buffers, layout, tier);
+      write_rows(function, variant, flat, first, buffers, layout, tier, width);
     remove_dead_code(function);
     place_barriers(function);
     if (variant.starts_early) await_earlier_kernels(function);

@@ -113,7 +113,7 @@ class Chooser {
   }
 
   void lay_out_map() {
-    layout_.grid = {.packets = program_.trip.varies() ? 1 : tuning_.packets(width_), .width = width_};
+    layout_.grid = {.packets = program_.trip.varies() ? 1 : tuning_.packets(map_bytes, width_), .width = width_};
     set_lanes(layout_.grid, "grid_lanes",
               grid_.constant() ? min(max(ceil_divide(grid_, width_), warp), usual_threads) : usual_threads);
     trim(layout_.grid, grid_);
@@ -156,7 +156,7 @@ class Chooser {
 
   void lay_out_rows() {
     Spread& row = layout_.row;
-    row = {.packets = tuning_.packets(width_), .width = width_};
+    row = {.packets = tuning_.packets(layout_.is_on_chip ? on_chip_bytes : row_bytes, width_), .width = width_};
     const int points = row.packets * row.width;
     const int most_lanes = most_row_lanes(points);
     if (layout_.is_on_chip) require_one_chunk(most_lanes * points);
@@ -193,7 +193,7 @@ class Chooser {
   // A warp spans as many columns as there are. The block's other threads go along the row, unless that is short.
   void lay_out_columns() {
     layout_.grid.width = width_;
-    layout_.row = {.packets = tuning_.packets(width_), .width = 1};
+    layout_.row = {.packets = tuning_.packets(row_bytes, width_), .width = 1};
     if (layout_.is_on_chip) {
       const int held = layout_.row.packets * usual_threads / warp;
       require_one_chunk(tier_ == Tier::ShortRows ? std::min(longest_short_row(), held) : held);
@@ -213,7 +213,7 @@ class Chooser {
     constexpr int fewest_columns = 8;
     layout_.most_threads = most_threads / 2;
     layout_.grid.width = width_;
-    layout_.row = {.packets = tuning_.packets(width_), .width = 1};
+    layout_.row = {.packets = tuning_.packets(on_chip_bytes, width_), .width = 1};
     const int most_lanes = layout_.most_threads * width_ / fewest_columns;
     require_one_chunk(most_lanes * layout_.row.packets);
     // Where streaming takes one pass too, it is only slower on short columns.

@@ -7,7 +7,7 @@ namespace {
 
 constexpr int log2_warp = 5;
 constexpr int warp = 1 << log2_warp;
-constexpr int most_warps = 32;
+constexpr int most_warps = 32;  // in a block. With one lane of the grid, the row would have all its threads
 
 // Each warp adds up for itself, and so waits for no other.
 void add_up(const Registers::Setting& setting, Registers& results) {

@@ -5,7 +5,6 @@
 #include "codegen/cuda/block_order.h"
 #include "codegen/cuda/blocks.h"
 #include "codegen/cuda/carried.h"
-#include "codegen/cuda/index_width.h"
 #include "codegen/cuda/preface.h"
 #include "codegen/cuda/scan.h"
 #include "codegen/cuda/shares.h"
@@ -43,14 +42,18 @@ class KernelWriter {
   // The grid's loads go first, and wait for memory together with those of the preface. The builder makes none again.
   void begin_with(const TileProgram* preface) {
     if (preface == nullptr) return;
+    if (!program_.trip.varies()) load_grid_before(*preface);
+    write_preface(setting_.parameters, *preface);
+  }
+
+  void load_grid_before(const TileProgram& preface) {
     std::vector<int> loads;
-    for (int number = 0; number < std::ssize(program_.ops) && !program_.trip.varies(); ++number) {
+    for (int number = 0; number < std::ssize(program_.ops); ++number) {
       const TileOp& op = program_.ops[number];
-      if (op.kind == TileOp::Kind::Load && !op.varies && op.operands.empty() && !preface->stores_to(op.buffer))
+      if (op.kind == TileOp::Kind::Load && !op.varies && op.operands.empty() && !preface.stores_to(op.buffer))
         loads.push_back(number);
     }
     Registers(setting_, grid_packets_, layout_.grid.width).evaluate(loads);
-    write_preface(setting_.parameters, *preface);
   }
 
   void write_chunk() {
@@ -218,11 +221,10 @@ class KernelWriter {
 }  // namespace
 
 void write_rows(scalar::Function& function, Variant& variant, const TileProgram& program, const TileProgram* preface,
-                std::span<const Buffer> buffers, const KernelLayout& layout, Tier tier) {
+                std::span<const Buffer> buffers, const KernelLayout& layout, Tier tier, IndexWidth width) {
   function.most_threads = layout.most_threads;
   function.resident_blocks = layout.resident_blocks;
   Builder builder(function);
-  const IndexWidth width = index_width(program, tier);
   KernelParameters parameters(builder, variant, buffers, program, width == IndexWidth::Wide ? DType::I64 : DType::I32);
   const Registers::Setting setting{program, parameters, Processor::Gpu, is_vector(tier),
                                    width == IndexWidth::WideOffsets};

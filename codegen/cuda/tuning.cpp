@@ -11,10 +11,6 @@ namespace {
 
 using Role = TileAxis::Role;
 
-constexpr int map_bytes = 32;
-constexpr int row_bytes = 64;
-// A block of 1024 threads has 64 registers for each.
-constexpr int on_chip_bytes = 128;
 constexpr int redealt_bytes = 64;  // for each thread
 constexpr int most_points = 16;
 // More unrolled work than this only costs compile time.
@@ -39,26 +35,18 @@ int Tuning::affordable() const {
   return affordable_points(program_, layout_.is_on_chip ? 1 : static_cast<int>(layout_.passes.size()));
 }
 
-// Each column has accumulators of its own, which meet in shared memory.
 int Tuning::most_width() const {
   if (is_in_parts(tier_)) return few_points;
   if (layout_.passes.empty() || layout_.row_is_fastest) return most_points;
+  // Each column has accumulators of its own, which meet in shared memory.
   int widest = 4;
   for (const RowPass& pass : layout_.passes)
     for (const CentredSum& sum : pass.centred) widest = std::max(widest, byte_size(program_.ops[sum.value()].dtype));
   return access_bytes / widest;
 }
 
-// To hide the latency of memory.
-int Tuning::bytes_in_flight() const {
-  if (program_.axes_with(Role::Row).empty()) return map_bytes;
-  const bool has_usual_blocks = !layout_.row_is_fastest && (tier_ == Tier::ShortRows || layout_.crosses);
-  return layout_.is_on_chip && !has_usual_blocks ? on_chip_bytes : row_bytes;
-}
-
 // The neighbours in a stencil come from the cache, so a buffer counts once for each result that a point has.
-int Tuning::packets(int width) const {
-  int bytes = bytes_in_flight();
+int Tuning::packets(int bytes, int width) const {
   std::map<int, int> stores;
   int results = 1;
   for (const TileStore& store : program_.stores) results = std::max(results, ++stores[store.buffer]);

@@ -9,6 +9,11 @@ namespace ingot::codegen::cuda {
 constexpr int access_bytes = 16;
 constexpr int few_points = 4;
 
+// What a thread has in flight, to hide the latency of memory.
+constexpr int map_bytes = 32;
+constexpr int row_bytes = 64;
+constexpr int on_chip_bytes = 128;  // a block of 1024 threads has 64 registers for each
+
 // How many points a thread may take before the unrolled work only costs compile time. A power of two. Each pass
 // that streams the row does the work of the earlier ones again.
 int affordable_points(const TileProgram& program, int passes = 1);
@@ -21,7 +26,7 @@ class Tuning {
 
   int affordable() const;
   int most_width() const;
-  int packets(int width) const;
+  int packets(int bytes, int width) const;
   bool gains_from_clamping() const;
   bool gains_from_loading_ahead() const;
   bool gains_from_whole_packets() const;
@@ -29,7 +34,6 @@ class Tuning {
   int resident_blocks() const;
 
  private:
-  int bytes_in_flight() const;
   bool is_long_scan() const;
   int most_points_of_tier() const;
   int most_redealt_points() const;
