@@ -279,7 +279,7 @@ double approximate(const Size& size, double variable) {
   for (const Term& term : size.terms()) {
     auto product = static_cast<double>(term.coefficient);
     for (const AtomPtr& factor : term.factors) product *= of_atom(*factor);
-    sum += product;
+    sum += term.coefficient < 0 && !term.factors.empty() ? product / 2 : product;
   }
   return sum;
 }

@@ -102,7 +102,8 @@ int64_t constant_term(const Size& a);
 // How many of its factors are not constant, in the term that has most.
 int degree(const Size& a);
 
-// With one value for every variable. In floating point, so nothing overflows.
+// With one value for every variable, of which a difference such as n - m keeps half. In floating point, so nothing
+// overflows.
 double approximate(const Size& size, double variable);
 
 // Python source.

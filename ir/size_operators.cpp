@@ -52,6 +52,10 @@ Division divide(const Size& a, const Size& divisor) {
   const bool is_simpler =
       divisor.terms().size() == 1 && (provably_nonnegative(division.rest) || !provably_nonnegative(a));
   if (is_simpler || division.rest == 0 || is_reduced(division.rest, divisor)) return division;
+  // An offset may have the divisor's leading term and still be smaller.
+  const int64_t whole = constant_term(division.quotient);
+  division = {division.quotient - whole, division.rest + whole * divisor};
+  if (whole != 0 && division.quotient != 0 && is_reduced(division.rest, divisor)) return division;
   return {0, a};
 }
 

@@ -31,6 +31,8 @@ TEST_CASE("constants divide as in Python", "[size]") {
 TEST_CASE("division undoes row-major flattening", "[size]") {
   CHECK(floor_divide(i * m + j, m) == i);
   CHECK(remainder(i * m + j, m) == j);
+  CHECK(floor_divide(i * (m + n) + j + n, m + n) == i);
+  CHECK(floor_divide(i * (m + n) + Size::index("k", n) + m, m + n) == i);
   CHECK(floor_divide(floor_divide(n, 2), 3) == floor_divide(n, 6));
   const Size flat = Size::index("flat", n * m);
   CHECK(recombine(floor_divide(flat, m) * m + remainder(flat, m)) == flat);
