@@ -155,6 +155,17 @@ Value read_what_was_written(Value v) {
   return is_same_part ? written[1] : v;
 }
 
+// With one value for each line, nothing collides. This is the gradient of picking an element of each row.
+Value scatter_by_selection(Value v) {
+  const int axis = v.attributes().axes[0];
+  if (v.attributes().combiner != Op::Add || splat_of(v[0]) == nullptr || v[1].shape()[axis] != 1) return v;
+  Shape line(v.rank(), 1);
+  line[axis] = v.shape()[axis];
+  const Value positions = broadcast(reshape(iota(v.graph(), line[axis], Origin::Data), line), v.shape());
+  return where(elementwise(Op::Equal, {positions, broadcast(v[1], v.shape())}),
+               broadcast(v[2] + constant_like(v, *splat_of(v[0])), v.shape()), v[0]);
+}
+
 constexpr auto rules = std::to_array<Rule>({
     {OpKind::Elementwise, fold_constants},
     {OpKind::Elementwise, compute_before_broadcast},
@@ -177,6 +188,7 @@ constexpr auto rules = std::to_array<Rule>({
     {Op::Reshape, merge_reshapes},
     {Op::Transpose, merge_transposes},
     {Op::Slice, read_what_was_written},
+    {Op::Scatter, scatter_by_selection},
 });
 
 }  // namespace
