@@ -43,7 +43,9 @@ bool TileProgram::stores_to(int buffer) const { return std::ranges::count(stores
 
 std::optional<int> TileProgram::carry_of(const TileStore& store) const {
   for (int op = 0; op < std::ssize(ops); ++op)
-    if (ops[op].kind == TileOp::Kind::Carry && ops[op].buffer == store.buffer) return op;
+    if (ops[op].kind == TileOp::Kind::Carry && ops[op].buffer == store.buffer &&
+        ops[ops[op].operands[0]].index == store.index)
+      return op;
   return std::nullopt;
 }
 

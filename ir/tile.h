@@ -31,7 +31,7 @@ struct TileOp {
     ArgReduce,  // the least operands[1] at which the row's operands[0] is extreme under `op`
     Scan,       // operands[0], combined by `op` with all before it in the row
     Total,      // operands[0], combined by `op` over the points of the grid in one share. It can only be stored
-    Carry,      // operands[0] in the first trip, and then what the trip before stored to `buffer`
+    Carry,      // the load operands[0] in the first trip, and then what the trip before stored there
     Keep,       // a tile that holds operands[0]
     Routine,    // the tile that `node` makes of its operands
     Part,       // the second tile that the routine operands[0] makes
@@ -54,6 +54,8 @@ struct TileOp {
   int phase = 0;        // how many reductions, one after another, it waits for
 
   bool makes_tile() const { return !domains.empty() || kind == Kind::Part; }
+  // A load that its guard always rules out reads nothing.
+  bool reads(int from) const { return kind == Kind::Load && buffer == from && guard.constant().value_or(0) >= 0; }
   bool reduces() const { return kind == Kind::Reduce || kind == Kind::ArgReduce; }
 };
 

@@ -34,6 +34,13 @@ Size guard_by_bounds(const TileOp& load, const Size& ragged_axis) {
   return guard;
 }
 
+// Whether no two points along the axis load an element that differs along it.
+bool has_no_overlap(const TileProgram& program, const Size& axis) {
+  const auto is_shifted = [&](const Size& position) { return position != axis && depends_on(position, axis); };
+  return std::ranges::none_of(
+      program.ops, [&](const TileOp& op) { return op.guard != 0 || std::ranges::any_of(op.index, is_shifted); });
+}
+
 TileProgram unrolled_along(const TileProgram& program, size_t position) {
   const TileAxis& axis = program.axes[position];
   const Size strips = ceil_divide(axis.extent(), axis.strip);
@@ -52,11 +59,15 @@ TileProgram unrolled_along(const TileProgram& program, size_t position) {
     op.guard = known->second;
     return std::nullopt;
   };
+  // Points beyond the end then repeat the last, which saves the guards.
+  const bool clamps = is_ragged && has_no_overlap(program, axis.index);
   for (int step = 0; step < axis.strip; ++step) {
     const Size point = strip * axis.strip + step;
-    copier.copy_stores(program, {axis.index}, {point}, share_loads, is_ragged ? axis.extent() - 1 - point : 0);
+    const Size exists = is_ragged ? axis.extent() - 1 - point : 0;
+    clamps ? copier.copy_stores(program, {axis.index}, {min(point, axis.extent() - 1)}, {}, exists)
+           : copier.copy_stores(program, {axis.index}, {point}, share_loads, exists);
   }
-  return unrolled;
+  return without_dead_ops(unrolled);
 }
 
 }  // namespace
@@ -71,6 +82,11 @@ TileCopier::Key TileCopier::key_of(const TileOp& op) {
 }
 
 int TileCopier::add(TileOp op) {
+  // Along an axis that is unrolled, it is known which part of a concatenation a point has.
+  if (op.kind == Kind::Map && op.op == Op::Where)
+    if (const TileOp& condition = into_.ops[op.operands[0]];
+        condition.kind == Kind::Holds && condition.guard.constant())
+      return op.operands[*condition.guard.constant() >= 0 ? 1 : 2];
   const auto [entry, is_new] = known_.try_emplace(key_of(op));
   if (is_new) entry->second = into_.add(std::move(op));
   return entry->second;

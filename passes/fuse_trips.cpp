@@ -29,7 +29,7 @@ class TripFusion {
       if (body_.loads(store.buffer)) add_carry(store);
     copier_.copy_stores(body_, counter_, count_, [&](TileOp& op) -> std::optional<int> {
       if (op.kind == Kind::Immediate) return add_scalar(op.node);
-      return op.kind == Kind::Load && carries_.contains(op.buffer) ? std::optional(read_carry(op)) : std::nullopt;
+      return op.reads(op.buffer) && body_.stores_to(op.buffer) ? std::optional(read_carry(op)) : std::nullopt;
     });
     return has_failed_ || carried_bytes_ > most_carried_bytes ? std::nullopt : std::optional(std::move(fused_));
   }
@@ -48,9 +48,15 @@ class TripFusion {
       return std::ranges::none_of(store.index,
                                   [&](const Size& position) { return counts(position) && position.varies(); });
     const auto is_plain = [](const Size& position) {
-      return position == 0 || (position.atom() != nullptr && position.atom()->kind == Atom::Kind::Index);
+      return position.constant() || (position.atom() != nullptr && position.atom()->kind == Atom::Kind::Index);
     };
-    return std::ranges::all_of(store.index, is_plain) && shape_of(store.index) == buffers_[store.buffer].shape;
+    const Shape& shape = buffers_[store.buffer].shape;
+    Size stored = std::ranges::count(body_.stores, store.buffer, &TileStore::buffer);
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      if (!is_plain(store.index[axis])) return false;
+      if (store.index[axis].varies()) stored = stored * TileAxis{store.index[axis]}.extent();
+    }
+    return stored == product(shape);
   }
 
   bool is_possible() const {
@@ -85,11 +91,13 @@ class TripFusion {
       carry.shape = shape_of(store.domain);
     }
     carried_bytes_ += *product(carry.shape).constant() * byte_size(dtype);
-    carries_[store.buffer] = {copier_.add(std::move(carry)), &store};
+    carries_.push_back({copier_.add(std::move(carry)), &store});
   }
 
   int read_carry(const TileOp& load) {
-    const auto [carry, store] = carries_.at(load.buffer);
+    const auto [carry, store] = *std::ranges::find_if(carries_, [&](const Carry& one) {
+      return one.store->buffer == load.buffer && (body_.has_tiles() || one.store->index == load.index);
+    });
     if (!body_.has_tiles()) return carry;
     Index on_chip;
     for (size_t axis = 0; axis < load.index.size(); ++axis)
@@ -133,8 +141,8 @@ class TripFusion {
   const std::vector<Buffer>& buffers_;
   TileProgram fused_;
   TileCopier copier_{fused_};
-  Index counter_, count_;         // the variable, if there is one, and what takes its place
-  std::map<int, Carry> carries_;  // by buffer
+  Index counter_, count_;  // the variable, if there is one, and what takes its place
+  std::vector<Carry> carries_;
   std::map<Value, std::optional<int>> scalars_;
   int64_t carried_bytes_ = 0;
   bool has_failed_ = false;

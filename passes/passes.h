@@ -35,6 +35,9 @@ void place(Program& program, const PassOptions& options);
 // Makes the schedule: library calls, transfers, and a Tile program for each group of nodes that shares a kernel.
 void fuse(Program& program, const PassOptions& options);
 
+// Gives each point of a loop's only kernel all the components of its state, where they are few and need each other.
+void unroll_carries(Program& program, const PassOptions& options);
+
 // Updates `inout` parameters, and what loops carry, in place where that is safe.
 void update_in_place(Program& program, const PassOptions& options);
 

@@ -21,6 +21,7 @@ constexpr auto passes = std::to_array<Pass>({
     {"hoist-invariants", hoist_invariants, Stage::Typed},
     {"place", place, Stage::Placed},  // before fusion: a kernel lives in one place
     {"fuse", fuse, Stage::Scheduled},
+    {"unroll-carries", unroll_carries, Stage::Scheduled},
     {"update-in-place", update_in_place, Stage::Scheduled, true},
     {"fuse-trips", fuse_trips, Stage::Scheduled},  // a body that needs a copy at its end is not one kernel
     {"fuse-totals", fuse_totals, Stage::Scheduled},

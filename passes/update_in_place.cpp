@@ -25,22 +25,27 @@ void renumber_buffers(Step& step, const std::function<int(int)>& number) {
   }
 }
 
+// Whether only the point that stores an element loads it.
+bool is_own(const TileProgram& program, const TileOp& load, const TileStore& store) {
+  // A whole row may read an element that is stored once for the row.
+  const bool has_one_reader = store.varies || program.axes_with(TileAxis::Role::Row).empty();
+  // With tiles, a point of the grid loads all that it needs before it stores.
+  return has_one_reader && std::ranges::equal(load.index, store.index, [&](const Size& loaded, const Size& stored) {
+           return loaded == stored || std::ranges::count(store.domain, stored) > 0;
+         });
+}
+
 // Whether the step could write to the parameter what it writes to `updated`, and spoil nothing that it has yet to read.
 bool can_overwrite(const Step& step, int updated, int parameter, bool is_dense) {
   if (std::holds_alternative<TransferStep>(step.work)) return step.place == Place::Host;
   const auto* kernel = std::get_if<KernelStep>(&step.work);
   if (kernel == nullptr) return is_dense && !step.reads(parameter);
   const TileProgram& program = kernel->program;
-  const TileStore& store = *std::ranges::find(program.stores, updated, &TileStore::buffer);
-  // A whole row may read an element that is stored once for the row.
-  const bool has_one_reader = store.varies || program.axes_with(TileAxis::Role::Row).empty();
-  // With tiles, a point of the grid loads all that it needs before it stores.
-  const auto is_own = [&](const Size& loaded, const Size& stored) {
-    return loaded == stored || std::ranges::count(store.domain, stored) > 0;
-  };
   return std::ranges::all_of(program.ops, [&](const TileOp& op) {
-    return op.kind != TileOp::Kind::Load || op.buffer != parameter ||
-           (has_one_reader && std::ranges::equal(op.index, store.index, is_own));
+    const auto replaces_it = [&](const TileStore& store) {
+      return store.buffer == updated && is_own(program, op, store);
+    };
+    return !op.reads(parameter) || std::ranges::any_of(program.stores, replaces_it);
   });
 }
 
@@ -63,9 +68,11 @@ bool try_update_in_place(Schedule& schedule, size_t position, bool is_dense) {
   };
   Step in_place = *producer;
   if (auto* kernel = std::get_if<KernelStep>(&in_place.work)) {
-    Index& index = std::ranges::find(kernel->program.stores, updated, &TileStore::buffer)->index;
-    const Index own = std::exchange(index, window);
-    for (Size& place : index) place = substitute(place, whole, own);
+    for (TileStore& store : kernel->program.stores) {
+      if (store.buffer != updated) continue;
+      const Index own = std::exchange(store.index, window);
+      for (Size& place : store.index) place = substitute(place, whole, own);
+    }
   } else if (!is_whole) {
     return false;
   }

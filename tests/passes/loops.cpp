@@ -45,6 +45,13 @@ TEST_CASE("a loop moves into its kernel only if no point needs another", "[fuse-
   CHECK_FALSE(loops_in_its_kernel(body_of(loop("x: f32[n]", "x = np.sin(x)"), {.target = Target::Cpu})));
 }
 
+TEST_CASE("a point takes all of a few components that need each other", "[unroll-carries]") {
+  CHECK(loops_in_its_kernel(body_of(loop("x: f32[n, 3]", "x = x * x[:, ::-1]"))));
+  CHECK(loops_in_its_kernel(body_of(loop("x: f32[n, 3]", "x = np.concatenate([x[:, 1:], -x[:, :1]], axis=1)"))));
+  CHECK_FALSE(loops_in_its_kernel(body_of(loop("x: f32[n, 30]", "x = x * x[:, ::-1]"))));
+  CHECK_FALSE(loops_in_its_kernel(body_of(loop("x: f32[n, 3]", "x = x * x[::-1, ::-1]"))));
+}
+
 TEST_CASE("a loop stays out of a kernel that transposes what each trip reads", "[fuse-trips]") {
   const char* parameters = "x: f32[n, n], y: f32[trips, n, n]";
   CHECK(loops_in_its_kernel(body_of(loop(parameters, "x = x / 2 + y[t]"))));
