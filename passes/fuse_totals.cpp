@@ -17,15 +17,17 @@ constexpr size_t most_ops = 400;
 constexpr size_t farthest_steps = 16;
 
 // A share for each block. There are enough to fill a GPU, but their totals stay small beside the rows.
-Size count_shares(const Size& rows, const Size& columns) {
+Size count_shares(const Size& rows, const Size& columns, bool stores_rows) {
   constexpr int64_t longest_row = 8192;
   constexpr int64_t fewest_elements = 4096;
   constexpr int64_t fewest_rows = 16;
-  constexpr int64_t enough = 256;
-  constexpr int64_t most = 512;
+  // Two or four for each of 132 multiprocessors. Long rows that are stored leave registers for no more than two.
+  constexpr int64_t one_wave = 264;
+  constexpr int64_t short_row = 64;
+  const Size most = one_wave * (stores_rows ? 1 + is_negative(columns - short_row - 1) : 2);
   const Size wanted = min(min(rows, ceil_divide(rows * columns, fewest_elements)),
-                          max(min(floor_divide(rows, fewest_rows), most), enough));
-  return min(wanted, max(longest_row + 1 - columns, 0) * most);
+                          max(min(floor_divide(rows, fewest_rows), most), one_wave));
+  return min(wanted, max(longest_row + 1 - columns, 0) * 2 * one_wave);
 }
 
 // Null unless the step is a kernel with a grid and a row, of which `fastest` has the unit-stride axis.
@@ -73,7 +75,8 @@ class Pair {
     if (is_too_early_ || !saves_a_read_ || totals > most_totals || fused_.ops.size() > most_ops) return false;
 
     std::ranges::copy(columns_.program.index_limits, std::back_inserter(fused_.index_limits));
-    fused_.share = Size::index("share", count_shares(fused_.extent(Role::Grid), fused_.extent(Role::Row)));
+    const bool stores_rows = std::ranges::any_of(rows_.program.stores, &TileStore::varies);
+    fused_.share = Size::index("share", count_shares(fused_.extent(Role::Grid), fused_.extent(Role::Row), stores_rows));
     columns_.shortcut = finishing(reductions, terms);
     rows_.takes_shortcut = columns_.takes_shortcut = Size::variable(text("launch.shortcut{}", first_), {0, 1});
     std::erase_if(fused_.stores, [&](const TileStore& store) { return !is_needed_on_shortcut(store.buffer); });

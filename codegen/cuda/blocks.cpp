@@ -8,9 +8,9 @@
 namespace ingot::codegen::cuda {
 namespace {
 
-// Enough to fill the largest GPUs. It is no property of the device, so that a sum has the same order on all of them.
-constexpr int enough_blocks = 1024;
-static_assert(enough_blocks <= INGOT_COUNTER_COUNT);
+constexpr int enough_blocks = 1024;  // to fill all multiprocessors
+constexpr int most_blocks = 2 * enough_blocks;
+static_assert(most_blocks <= INGOT_COUNTER_COUNT);
 constexpr int few_blocks = 256;
 
 class Splitter {
@@ -41,9 +41,16 @@ class Splitter {
 
   // Centred sums take so many registers that fewer blocks run at once.
   Size splits_to_fill() const {
-    constexpr int multiprocessors = 132;
-    const int blocks = layout_.passes[0].centred.empty() ? enough_blocks : fewest_resident_blocks * multiprocessors;
+    const Size blocks = layout_.passes[0].centred.empty() ? plain_blocks() : fewest_resident_blocks * multiprocessors;
     return floor_divide(blocks, max(layout_.grid_chunks, 1));
+  }
+
+  // Arithmetic ends when the busiest multiprocessor does, so much of it is dealt out more finely.
+  Size plain_blocks() const {
+    constexpr int pairs_for_a_block = 1 << 17;
+    if (!layout_.has_tail) return enough_blocks;
+    const Size pairs = program_.extent(TileAxis::Role::Grid) * row_;
+    return min(max(floor_divide(pairs, pairs_for_a_block), enough_blocks), most_blocks);
   }
 
   // Each block gets a few trips, unless that leaves too few blocks.
@@ -53,7 +60,7 @@ class Splitter {
                             min(whole_chunks_, floor_divide(few_blocks, max(layout_.grid_chunks, 1))));
     const Size splits = max(min(splits_to_fill(), by_row), 1);
     const Size parts = program_.part.varies() ? TileAxis{program_.part}.extent() : 0;
-    return max(parts, splits - parts * enough_blocks);
+    return max(parts, splits - parts * most_blocks);
   }
 
   void split_in_rounds() {

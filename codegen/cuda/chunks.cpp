@@ -55,7 +55,7 @@ void Chunks::start_from_line(Expr grid_chunk, Expr step) {
   constexpr double short_of_one = 1 - 0x1p-20;
   const Expr length = index(program_.axes.back().extent());
   const Expr start = convert(grid_chunk, DType::I64) * convert(step, DType::I64);
-  const Expr reciprocal = prelude_call("rough_reciprocal", convert(length, DType::F32), DType::F32);
+  const Expr reciprocal = prelude_call("rough_reciprocal", {convert(length, DType::F32)}, DType::F32);
   first_line_ = convert(convert(start, DType::F32) * reciprocal * short_of_one, DType::I32).named("first_line");
   grid_start_ = convert(start - convert(first_line_, DType::I64) * convert(length, DType::I64), DType::I32);
 }
@@ -83,7 +83,7 @@ std::vector<Packet> Chunks::packets_of(Role role, Expr start, const Packet& oute
 
 // It counts chunks, since a step by all splits' points could overflow.
 void Chunks::for_each_of_row(Expr split, bool is_backwards, const std::function<void(Expr start)>& body) const {
-  const Size count = ceil_divide(program_.extent(Role::Row), layout_.row.chunk());
+  const Size count = (layout_.has_tail ? floor_divide : ceil_divide)(program_.extent(Role::Row), layout_.row.chunk());
   const Expr chunks = index(count, "row_chunks");
   const auto visit = [&](Expr chunk) {
     body(((is_backwards ? chunks - 1 - chunk : chunk) * index(layout_.row.chunk(), "row_step")).named("start"));
@@ -92,6 +92,23 @@ void Chunks::for_each_of_row(Expr split, bool is_backwards, const std::function<
     return split.builder().when(chunks > 0, [&] { visit(split); }, {}, {.is_uniform = true});
   split.builder().loop("row_chunk", split, chunks, index(layout_.splits_in_round, "splits"), visit,
                        {.is_uniform = true});
+}
+
+// The last split takes it, since no other has fewer chunks.
+void Chunks::for_each_of_tail(Expr split, const Registers& per_row, const TakeChunk& take) const {
+  const Size row = program_.extent(Role::Row);
+  const Size rest = remainder(row, layout_.row.chunk());
+  if (!layout_.has_tail || rest == 0) return;
+  const auto visit = [&](Expr start) {
+    Packet packet = grid_packets_[0];
+    locate(packet, Role::Row, (start + lanes_.row_lane()).named("j"));
+    Registers points(setting_, {packet}, layout_.grid.width, &per_row);
+    take(points, start);
+  };
+  const Expr end = index(row, "row_size");
+  const Expr is_last = equal(split, index(layout_.splits_in_round, "splits") - 1);
+  split.builder().loop("start", select(is_last, index(row - rest, "tail"), end), end,
+                       index(layout_.row.lanes, "row_lanes"), visit, {.is_uniform = true});
 }
 
 Registers Chunks::along(Expr start, const Registers& per_row) const {
@@ -108,11 +125,10 @@ Registers Chunks::across(Expr start) const {
   return {setting_, packets, 1};
 }
 
-std::vector<int> Chunks::load(Registers& along, Expr start) {
+void Chunks::load(Registers& along, Expr start) {
   std::vector<int> loads = loads_for_each_point(program_);
   std::erase_if(loads, [&](int op) { return !program_.ops[op].operands.empty(); });
   evaluate(along, start, loads);
-  return loads;
 }
 
 void Chunks::evaluate(Registers& along, Expr start, const std::vector<int>& ops) {

@@ -25,11 +25,14 @@ class Chunks {
 
   // The splits take turns at the chunks of the row.
   void for_each_of_row(Expr split, bool is_backwards, const std::function<void(Expr start)>& body) const;
+  using TakeChunk = std::function<void(Registers& along, Expr start)>;
+  // What those leave of a row with a tail.
+  void for_each_of_tail(Expr split, const Registers& per_row, const TakeChunk& take) const;
   // Of the chunk of the row that begins at `start`.
   Registers along(Expr start, const Registers& per_row) const;
   Registers across(Expr start) const;
-  // Makes the loads of each point whose places no data decides, so that memory is waited for once. Gives their ops.
-  std::vector<int> load(Registers& along, Expr start);
+  // Makes the loads of each point whose places no data decides, so that memory is waited for once.
+  void load(Registers& along, Expr start);
   // These two do what Registers does, but make the accesses that go across in that deal.
   void evaluate(Registers& along, Expr start, const std::vector<int>& ops);
   void store(Registers& along, Expr start, std::span<const TileStore> stores);

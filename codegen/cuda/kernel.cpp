@@ -5,6 +5,7 @@
 #include "codegen/cuda/barriers.h"
 #include "codegen/cuda/crossing.h"
 #include "codegen/cuda/index_width.h"
+#include "codegen/cuda/pairs.h"
 #include "codegen/cuda/rows.h"
 #include "codegen/cuda/tiles/writer.h"
 #include "codegen/cuda/tuning.h"
@@ -25,8 +26,10 @@ std::vector<Tier> usual_tiers(const TileProgram& program) {
   if (program.has(TileOp::Kind::Scan) && row_is_fastest) return {Tier::ShortRows, Tier::Vector, Tier::Scalar};
   if (program.has(TileOp::Kind::Scan) || program.trip.varies()) return {Tier::Scalar};
   if (program.share.varies()) return {Tier::ShortRows, Tier::VectorOnChip, Tier::ScalarOnChip};
-  // A strip keeps as many loads in flight as a wide access does, and both at once take too many registers.
-  if (std::ranges::any_of(program.axes, &TileAxis::has_several_strips)) return {Tier::Scalar};
+  // A strip keeps as many loads in flight as a wide access does, and both at once take too many registers. A table's
+  // strips are there for their arithmetic.
+  if (std::ranges::any_of(program.axes, &TileAxis::has_several_strips) && !is_table_of_pairs(program))
+    return {Tier::Scalar};
   if (program.passes_over_row() > 1 && row_is_fastest)
     return {Tier::ShortRows, Tier::VectorOnChip, Tier::ScalarOnChip, Tier::Vector};
   if (program.passes_over_row() > 1) return {Tier::VectorOnChip, Tier::Vector, Tier::Scalar};
@@ -63,8 +66,10 @@ std::vector<Tier> tiers_for(const TileProgram& program, std::span<const Buffer> 
       tiers.insert(tiers.end() - 1, Tier::ShortRows);
     if (std::ranges::count(tiers, Tier::VectorOnChip) > std::ranges::count(tiers, Tier::ScalarOnChip))
       tiers.insert(tiers.end() - 1, Tier::ScalarOnChip);
-    if (tiers.back() != Tier::Scalar) tiers.push_back(Tier::Scalar);
     const bool would_read_twice = merged_row_passes(program).size() > 1;
+    if (would_read_twice && program.axes.back().role == Role::Row && holds_one_word(program))
+      tiers.insert(tiers.end() - 1, Tier::LongOnChip);
+    if (tiers.back() != Tier::Scalar) tiers.push_back(Tier::Scalar);
     if (would_read_twice) tiers.insert(tiers.begin(), Tier::CrossingOnChip);
     if (gains_from_column_major(program, buffers)) {
       if (would_read_twice) tiers.push_back(Tier::ColumnMajorOnChip);

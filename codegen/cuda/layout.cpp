@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "codegen/cuda/blocks.h"
+#include "codegen/cuda/pairs.h"
 #include "codegen/cuda/tuning.h"
 #include "codegen/lower/addressing.h"
 #include "codegen/lower/sizes.h"
@@ -33,19 +34,6 @@ std::vector<Access> point_accesses(const TileProgram& program) {
   return accesses;
 }
 
-bool is_all_pairs(const TileProgram& program) {
-  const auto along = [&](const Size& offset, Role role) {
-    return std::ranges::any_of(program.axes_with(role),
-                               [&](const TileAxis& axis) { return depends_on(offset, axis.index); });
-  };
-  const auto is_own_to_a_pair = [&](const TileOp& op) {
-    return op.kind == TileOp::Kind::Load && op.varies && (along(op.index[0], Role::Grid) || !op.operands.empty());
-  };
-  const auto is_plain = [](const TileStore& store) { return !store.varies && store.guard == 0; };
-  return program.passes_over_row() == 1 && !program.axes_with(Role::Grid).empty() &&
-         std::ranges::none_of(program.ops, is_own_to_a_pair) && std::ranges::all_of(program.stores, is_plain);
-}
-
 class Chooser {
  public:
   Chooser(const TileProgram& program, std::span<const Buffer> buffers, Tier tier, bool crosses, Variant& variant)
@@ -67,8 +55,7 @@ class Chooser {
     else
       lay_out_columns();
     layout_.clamps = tuning_.gains_from_clamping();
-    layout_.loads_ahead = tuning_.gains_from_loading_ahead();
-    layout_.resident_blocks = tuning_.resident_blocks();
+    layout_.resident_blocks = tuning_.resident_blocks() * usual_threads / layout_.most_threads;
     layout_.grid_chunks = ceil_divide(grid_, layout_.grid.chunk());
     choose_blocks(program_, layout_, variant_);
     return layout_;
@@ -122,13 +109,10 @@ class Chooser {
   }
 
   int most_row_lanes(int points) const {
-    if (tier_ == Tier::ShortRows) return has_totals_ ? warp : longest_short_row() / points;
+    if (tier_ == Tier::ShortRows) return has_totals_ ? warp : tuning_.longest_short_row() / points;
     if (layout_.is_on_chip) return has_totals_ ? most_threads / 2 : most_threads;
-    return usual_threads;
+    return tuning_.gains_from_few_rows() ? most_threads : usual_threads;
   }
-
-  // A plain reduction does well with many points to a thread, as long as half of them exist.
-  int longest_short_row() const { return program_.passes_over_row() > 1 || is_scan_ || has_totals_ ? 32 : 8; }
 
   void require_one_chunk(int points) {
     variant_.requirements.at_most(row_, points);
@@ -140,6 +124,14 @@ class Chooser {
     if (layout_.is_on_chip) return for_trips(1);
     // A scan waits in each of its trips, so none is left nearly empty. A row that may be split has all lanes.
     if (is_scan_) return for_trips(min(max(ceil_divide(row_, most_lanes * points), 1), fewest_split_chunks - 1));
+    // A table has rows enough, and each lane more is an exchange for every pair.
+    constexpr int trips_of_a_pair = 16;
+    if (is_table_of_pairs(program_)) return min(for_trips(trips_of_a_pair), warp);
+    if (most_lanes > usual_threads) {
+      constexpr int many_rows = 512;
+      const Size pays = is_negative(many_rows - 1 - grid_) * is_negative(2 * most_lanes * points - row_);
+      return min(for_trips(1), max(pays * most_lanes, usual_threads));
+    }
     if (layout_.passes[0].centred.empty()) return for_trips(1);
     // Centred sums are dear to combine. Where there are rows enough to fill the GPU, fewer lanes make more trips.
     constexpr int most_trips = 4;
@@ -162,7 +154,8 @@ class Chooser {
     if (layout_.is_on_chip) require_one_chunk(most_lanes * points);
     // Totals hold twice the points. A few lanes with so many single elements each would write parts of sectors.
     if (tier_ == Tier::ShortRows && has_totals_)
-      variant_.requirements.at_most(row_, longest_short_row() + min(remainder(row_, few_points), 1) * warp * points);
+      variant_.requirements.at_most(
+          row_, tuning_.longest_short_row() * (1 + (tuning_.stores_rows() ? min(remainder(row_, few_points), 1) : 0)));
     const Size needed = min(row_lanes_wanted(points, most_lanes), most_lanes);
     set_lanes(row, "row_lanes", needed);
     const Size whole_power = row.lanes;
@@ -174,6 +167,15 @@ class Chooser {
     set_lanes(layout_.grid, "grid_lanes", max(floor_divide(usual_threads, whole_power), 1));
     variant_.threads = layout_.grid.lanes * row.lanes;
     layout_.most_threads = static_cast<int>(std::max<int64_t>(row.lanes.bounds().high, usual_threads));
+    if (layout_.is_on_chip) layout_.prefetched_chunk = chunk_to_prefetch();
+  }
+
+  // A block waits for memory and then leaves it idle, and few others fit beside it if it is large or has totals.
+  // Without stores to make, one with totals is slowed down by prefetching.
+  Size chunk_to_prefetch() const {
+    if (has_totals_) return tuning_.stores_rows() ? TileAxis{program_.share}.extent() : 0;
+    const Size half_a_wave = floor_divide(multiprocessors * floor_divide(most_threads, max(layout_.row.lanes, 1)), 2);
+    return is_negative(usual_threads - layout_.row.lanes) * half_a_wave * (program_.is_backwards ? -1 : 1);
   }
 
   // Such a kernel takes as long as one thread does, so each has few points.
@@ -196,12 +198,17 @@ class Chooser {
     layout_.row = {.packets = tuning_.packets(row_bytes, width_), .width = 1};
     if (layout_.is_on_chip) {
       const int held = layout_.row.packets * usual_threads / warp;
-      require_one_chunk(tier_ == Tier::ShortRows ? std::min(longest_short_row(), held) : held);
+      require_one_chunk(tier_ == Tier::ShortRows ? std::min(tuning_.longest_short_row(), held) : held);
     }
-    const Size columns = variant_.power_of_two("columns", min(ceil_divide(grid_, width_), warp)).value;
+    // Across the sets of a batch, a warp's loads would be scattered.
+    const bool are_pairs = is_all_pairs(program_);
+    const Size span = are_pairs ? program_.axes.back().extent() : grid_;
+    const Size columns = variant_.power_of_two("columns", min(ceil_divide(span, width_), warp)).value;
     set_lanes(layout_.row, "row_lanes",
               min(ceil_divide(row_, layout_.row.packets), floor_divide(usual_threads, columns)));
     if (!layout_.crosses) trim(layout_.row, row_);
+    layout_.has_tail = are_pairs && !layout_.crosses && (tier_ == Tier::Vector || tier_ == Tier::Scalar);
+    if (layout_.has_tail) layout_.row.whole_packets = layout_.row.packets;
     set_lanes(layout_.grid, "grid_lanes", min(floor_divide(usual_threads, layout_.row.lanes), usual_threads));
     variant_.threads = usual_threads;
     layout_.most_threads = usual_threads;
@@ -223,6 +230,10 @@ class Chooser {
     trim(layout_.row, row_);
     const Size threads = min(max(layout_.row.lanes * (warp / width_), usual_threads), layout_.most_threads);
     set_lanes(layout_.grid, "grid_lanes", min(floor_divide(threads, layout_.row.lanes), usual_threads));
+    // Fewer lanes than a power of two do, if those of a warp can share out the warps evenly.
+    const Size in_a_warp = max(floor_divide(warp, layout_.grid.lanes), 1);
+    const Size unit = in_a_warp * in_a_warp;
+    layout_.row.lanes = min(layout_.row.lanes, max(ceil_divide(row_, layout_.row.packets * unit), 1) * unit);
     variant_.threads = layout_.grid.lanes * layout_.row.lanes;
   }
 
@@ -240,11 +251,6 @@ class Chooser {
 };
 
 }  // namespace
-
-void order_axes(TileProgram& addressed) {
-  if (is_all_pairs(addressed))
-    std::ranges::stable_partition(addressed.axes, [](const TileAxis& axis) { return axis.role == Role::Row; });
-}
 
 KernelLayout choose_layout(const TileProgram& program, std::span<const Buffer> buffers, Tier tier, bool crosses,
                            Variant& variant) {

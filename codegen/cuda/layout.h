@@ -13,7 +13,7 @@
 namespace ingot::codegen::cuda {
 
 struct Spread {
-  // Chosen at the call, unless the sizes are constant. A power of two, but for a row that fills its block.
+  // Chosen at the call, unless the sizes are constant. A power of two, but for a row that ends with its block.
   Size lanes = 1;
   Size log2_lanes = 0;  // rounded up
   int packets = 1;
@@ -25,6 +25,8 @@ struct Spread {
 
 // Left alone, the compiler gives some kernels so many registers that fewer blocks than this fit on a multiprocessor.
 constexpr int fewest_resident_blocks = 4;
+// Of the largest GPUs. It is no property of the device, so that a sum has the same order on all of them.
+constexpr int multiprocessors = 132;
 
 struct KernelLayout {
   Spread grid, row;
@@ -34,21 +36,18 @@ struct KernelLayout {
   bool unrolls = false;      // the exchanges between lanes, which pays only where a kernel is bound by latency
   bool crosses = false;      // some accesses run along the row, though the lanes follow the grid
   bool clamps = false;       // see Packet
-  bool loads_ahead = false;  // the next chunk of the grid, before it works on this one
+  bool has_tail = false;     // the row's whole chunks go untested, and the rest comes a packet at a time
   std::vector<RowPass> passes;
   Size grid_chunks;
-  Size streams = 1;          // blocks take turns at so many equal parts of a map's grid
-  Size splits = 1;           // blocks that share a chunk of the grid, each with a part of its rows
-  Size splits_in_round = 1;  // a last round that only stores has one for each chunk
-  Size splits_abreast = 1;   // so many splits go through the grid side by side
-  Size round = 0;            // split rows take a launch for each pass
+  Size streams = 1;           // blocks take turns at so many equal parts of a map's grid
+  Size splits = 1;            // blocks that share a chunk of the grid, each with a part of its rows
+  Size splits_in_round = 1;   // a last round that only stores has one for each chunk
+  Size splits_abreast = 1;    // so many splits go through the grid side by side
+  Size prefetched_chunk = 0;  // of the grid, counted from the block's own; 0 for none
+  Size round = 0;             // split rows take a launch for each pass
   int most_threads = 0;
   int resident_blocks = 0;  // for which a multiprocessor must have registers, if any
 };
-
-// Where every point of the grid reads the same row, as in a sum over all pairs, lanes had better follow the grid: a
-// load then serves a whole warp, and several points of each thread.
-void order_axes(TileProgram& addressed);
 
 // For an addressed program. Fills in the variant's geometry, and adds what the layout needs to its requirements.
 KernelLayout choose_layout(const TileProgram& program, std::span<const Buffer> buffers, Tier tier, bool crosses,

@@ -99,7 +99,8 @@ std::vector<Image> compile_for(const SourceText& source, const SourceText::Unit&
   // With its cache, NVRTC would open the driver.
   std::vector<std::string> flags{text("-arch=sm_{}", architecture), "-std=c++17", "-minimal", "-no-cache"};
   // Not --use_fast_math, whose pow gets negative bases wrong.
-  if (options.fast_math) flags.insert(flags.end(), {"-prec-div=false", "-prec-sqrt=false", "-ftz=true"});
+  if (options.fast_math)
+    flags.insert(flags.end(), {"-prec-div=false", "-prec-sqrt=false", "-ftz=true", "-DINGOT_ROUGH_QUOTIENTS"});
   if (options.has_line_info) flags.emplace_back("-lineinfo");
   Program program(source.of(unit));
   program.compile(flags);

@@ -6,6 +6,7 @@
 #include "codegen/cuda/blocks.h"
 #include "codegen/cuda/carried.h"
 #include "codegen/cuda/preface.h"
+#include "codegen/cuda/prefetch.h"
 #include "codegen/cuda/scan.h"
 #include "codegen/cuda/shares.h"
 
@@ -63,6 +64,7 @@ class KernelWriter {
     } else if (layout_.is_on_chip) {
       Registers row = chunks_.along(index(0), per_row);
       chunks_.load(row, index(0));
+      prefetch_after(block_.grid_chunk, setting_, layout_, lanes_);
       make_passes(per_row, &row);
     } else {
       make_passes(per_row, nullptr);
@@ -151,9 +153,10 @@ class KernelWriter {
     const RowPass& pass = layout_.passes[number];
     per_row.evaluate(pass.per_row);
     const std::vector<Tally> tallies = tallies_for(pass);
+    const auto take = [&](Registers& chunk, Expr start) { take_chunk(pass, tallies, chunk, start); };
     const auto stream = [&](Expr start) {
       Registers chunk = chunks_.along(start, per_row);
-      take_chunk(pass, tallies, chunk, start);
+      take(chunk, start);
     };
     const Exchange exchange(setting_.parameters, layout_, lanes_, block_, tallies);
     const bool is_last = number == std::ssize(layout_.passes) - 1;
@@ -168,8 +171,9 @@ class KernelWriter {
         is_last ? builder_.truth(true) : index(layout_.round, "round") <= number,
         [&] {
           // Every other pass goes backwards, and so finds the end of the last in the cache.
-          on_chip != nullptr ? take_chunk(pass, tallies, *on_chip, index(0))
+          on_chip != nullptr ? take(*on_chip, index(0))
                              : chunks_.for_each_of_row(block_.split, number % 2 == 1, stream);
+          chunks_.for_each_of_tail(block_.split, per_row, take);
           for (const Tally& tally : tallies) lanes_.reduce(tally.reducer, tally.totals);
           builder_.when(splits() > 1, finish_round, {}, uniform);
         },

@@ -1,6 +1,6 @@
 #include "codegen/cuda/shares.h"
 
-#include "codegen/cuda/carried.h"
+#include "codegen/cuda/prefetch.h"
 
 namespace ingot::codegen::cuda {
 namespace {
@@ -19,16 +19,8 @@ class ShareWriter {
 
   void write(Expr share, const RowWork& work) {
     const Expr shares = index(TileAxis{program_.share}.extent(), "shares");
-    std::map<int, Carried> ahead;
-    for (const auto& [op, values] : load_ahead(share)) ahead.try_emplace(op, builder_, values);
-    const auto take_turn = [&](Expr grid_chunk) {
-      Loaded loaded;
-      for (const auto& [op, carried] : ahead) loaded[op] = carried.get();
-      for (const auto& [op, values] : load_ahead(grid_chunk + shares)) ahead.at(op).set(values);
-      write_chunk(grid_chunk, loaded, work);
-    };
-    builder_.loop("grid_chunk", share, index(layout_.grid_chunks, "grid_chunks"), shares, take_turn,
-                  {.is_uniform = true});
+    builder_.loop("grid_chunk", share, index(layout_.grid_chunks, "grid_chunks"), shares,
+                  [&](Expr grid_chunk) { write_chunk(grid_chunk, work); }, {.is_uniform = true});
     store_totals(share);
   }
 
@@ -38,30 +30,15 @@ class ShareWriter {
     Reducer reducer;
     Accumulators columns;
   };
-  using Loaded = std::map<int, std::vector<Number>>;  // by op
 
   Expr index(const Size& size, const std::string& name = {}) { return setting_.parameters.size(size, name); }
 
-  Registers enter(Expr grid_chunk) {
+  void write_chunk(Expr grid_chunk, const RowWork& work) {
     chunks_.enter(grid_chunk);
-    return {setting_, chunks_.grid_packets(), layout_.grid.width};
-  }
-
-  // Beyond the end of the grid, it takes the last chunk again.
-  Loaded load_ahead(Expr grid_chunk) {
-    if (!layout_.loads_ahead) return {};
-    const Registers per_row = enter(minimum(grid_chunk, index(layout_.grid_chunks - 1, "last_chunk")));
+    Registers per_row(setting_, chunks_.grid_packets(), layout_.grid.width);
     Registers row = chunks_.along(index(0), per_row);
-    Loaded loaded;
-    for (const int op : chunks_.load(row, index(0))) loaded[op] = row.all(op);
-    return loaded;
-  }
-
-  void write_chunk(Expr grid_chunk, const Loaded& loaded, const RowWork& work) {
-    Registers per_row = enter(grid_chunk);
-    Registers row = chunks_.along(index(0), per_row);
-    for (const auto& [op, values] : loaded) row.set(op, values);
     chunks_.load(row, index(0));
+    prefetch_after(grid_chunk, setting_, layout_, lanes_);
     work(per_row, row);
     for (const Total& total : totals_) {
       chunks_.evaluate(row, index(0), program_.ops[total.store.value].operands);

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "codegen/cuda/crossing.h"
+#include "codegen/cuda/pairs.h"
 #include "codegen/lower/addressing.h"
 
 namespace ingot::codegen::cuda {
@@ -29,6 +30,24 @@ int affordable_points(const TileProgram& program, int passes) {
     instructions += once * (op.varies ? std::max(passes - op.phase, 1) : 1);
   }
   return floor_power(most_instructions / instructions);
+}
+
+bool holds_one_word(const TileProgram& program) {
+  const int passes = program.passes_over_row();
+  std::vector<int> last_pass(program.ops.size());
+  for (const TileStore& store : program.stores) last_pass[store.value] = passes - 1;
+  for (const TileOp& op : program.ops)
+    for (const int operand : op.operands)
+      if (op.varies) last_pass[operand] = std::max(last_pass[operand], op.phase);
+  // What all rows have in common is loaded when it is needed.
+  const Index grid = program.indices_with(Role::Grid);
+  std::vector<int> bytes(passes);
+  for (int op = 0; op < std::ssize(program.ops); ++op) {
+    if (!program.ops[op].varies || (!grid.empty() && !program.varies_along(op, grid.back()))) continue;
+    for (int pass = program.ops[op].phase; pass < last_pass[op]; ++pass)
+      bytes[pass] += byte_size(program.ops[op].dtype);
+  }
+  return std::ranges::max(bytes) <= 4;
 }
 
 int Tuning::affordable() const {
@@ -76,33 +95,37 @@ bool Tuning::is_long_scan() const { return is_scan_ && !layout_.is_on_chip && !h
 // A scan needs all the points that it can have, to make up for its waits.
 int Tuning::most_points_of_tier() const {
   const auto is_across = [&](const TileStore& store) { return goes_across(program_, store); };
+  if (tier_ == Tier::LongOnChip) return 2 * most_points;
   if (is_scan_ && (is_vector(tier_) || (layout_.crosses && std::ranges::none_of(program_.stores, is_across))))
     return 2 * most_points;
   if (has_totals_ && !layout_.row_is_fastest) return most_points / 2;
+  if (layout_.row_is_fastest && is_table_of_pairs(program_)) return few_points;
   return tier_ == Tier::ShortRows || (tier_ == Tier::General && !is_scan_) ? few_points : most_points;
 }
 
 // A thread has few predicates. Where loads compete for them, with each other or with masks, each waits for the last.
 bool Tuning::gains_from_clamping() const {
   if (layout_.passes.empty()) return false;
+  if (layout_.has_tail) return true;
   if (has_totals_) return tier_ != Tier::ShortRows;
-  if (program_.passes_over_row() > 1) return layout_.passes.back().stores.empty();
-  return !is_scan_ && loads_for_each_point(program_).size() > 1;
+  if (program_.passes_over_row() > 1) return !stores_rows();
+  return !is_scan_ && (loads_for_each_point(program_).size() > 1 || is_table_of_pairs(program_));
 }
 
-// A block with totals takes many rows in turn, and would have nothing in flight while it stores one. With several
-// tensors to load, the registers for that would spill.
-bool Tuning::gains_from_loading_ahead() const {
-  return has_totals_ && layout_.row_is_fastest && tier_ != Tier::ShortRows && !layout_.passes.back().stores.empty() &&
-         loads_for_each_point(program_).size() == 1;
+// With a block of the largest size for each, the cache holds much of the rows that are under way until they are read
+// again. That does not make up for the waits of single elements.
+bool Tuning::gains_from_few_rows() const { return tier_ == Tier::Vector && layout_.passes.size() > 1 && stores_rows(); }
+
+// A thread that only reduces does well with many points, as long as half of them exist.
+int Tuning::longest_short_row() const {
+  return (has_totals_ ? stores_rows() : program_.passes_over_row() > 1 || is_scan_) ? 32 : 8;
 }
 
 // Wide elements take so many registers that, with fewer tests in its way, NVRTC spills or waits between the loads.
 bool Tuning::gains_from_whole_packets() const {
   if (!layout_.is_on_chip || tier_ == Tier::ShortRows) return false;
   const auto is_narrow = [&](int op) { return byte_size(program_.ops[op].dtype) <= 4; };
-  return std::ranges::all_of(loads_for_each_point(program_), is_narrow) ||
-         (is_vector(tier_) && !gains_from_loading_ahead());
+  return std::ranges::all_of(loads_for_each_point(program_), is_narrow) || (is_vector(tier_) && !has_totals_);
 }
 
 // A scan spends its time waiting, so it gains from one more block, unless that spills too much.

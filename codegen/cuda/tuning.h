@@ -18,6 +18,9 @@ constexpr int on_chip_bytes = 128;  // a block of 1024 threads has 64 registers 
 // that streams the row does the work of the earlier ones again.
 int affordable_points(const TileProgram& program, int passes = 1);
 
+// Whether no more than 4 bytes of each point must be kept from one pass over its row to the next.
+bool holds_one_word(const TileProgram& program);
+
 class Tuning {
  public:
   // The layout is still being chosen. It has its passes, and knows its fastest axis and whether it is on chip.
@@ -27,8 +30,10 @@ class Tuning {
   int affordable() const;
   int most_width() const;
   int packets(int bytes, int width) const;
+  int longest_short_row() const;
+  bool stores_rows() const { return !layout_.passes.back().stores.empty(); }
   bool gains_from_clamping() const;
-  bool gains_from_loading_ahead() const;
+  bool gains_from_few_rows() const;
   bool gains_from_whole_packets() const;
   // Once the row has its packets.
   int resident_blocks() const;

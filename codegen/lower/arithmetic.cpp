@@ -44,7 +44,7 @@ Expr shift(Op op, Expr a, Expr b) {
 // CUDA's compiler widens a 16-bit absolute value as if it could not wrap, so it is not let see one.
 Expr absolute(Expr x, Processor processor) {
   const bool is_hidden = processor == Processor::Gpu && byte_size(x.dtype()) < 4;
-  const Expr wide = is_hidden ? prelude_call("opaque", convert(x, DType::I32), DType::I32) : x;
+  const Expr wide = is_hidden ? prelude_call("opaque", {convert(x, DType::I32)}, DType::I32) : x;
   return convert(select(wide < 0, wrapping_negative(wide), wide), x.dtype());
 }
 
@@ -141,9 +141,7 @@ Expr on_any_real(Op op, Expr a, Expr b) {
 // With a rounded reciprocal, one correction gives the correctly rounded quotient (Brisebarre, Muller and Raina, 2004),
 // unless something overflows or underflows. Here nothing can, so the tests and the branch of a division are saved.
 Expr whole_over_constant(Expr a, Expr b) {
-  if (a->code != Code::Convert || !is_integer(a->operands[0]->type.element) || b->code != Code::Constant) return {};
   const double divisor = to_double(b->literal);
-  if (!std::isnormal(divisor) || std::abs(std::ilogb(divisor)) > 32) return {};
   Builder& builder = a.builder();
   const Expr reciprocal =
       builder.constant(a.dtype() == DType::F32 ? 1 / static_cast<float>(divisor) : 1 / divisor, a.dtype());
@@ -154,12 +152,18 @@ Expr whole_over_constant(Expr a, Expr b) {
 
 // Forms that take fewer instructions than CUDA's own.
 Expr shortened(Op op, Expr a, Expr b) {
-  if (op == Op::Erf && a.dtype() == DType::F32) return prelude_call("short_erf", a, DType::F32);
-  if (op == Op::Exp && a.dtype() == DType::F64) return prelude_call("straight_exp", a, DType::F64);
-  return op == Op::Divide ? whole_over_constant(a, b) : Expr();
+  if (op == Op::Erf && a.dtype() == DType::F32) return prelude_call("short_erf", {a}, DType::F32);
+  if (op == Op::Exp && a.dtype() == DType::F64) return prelude_call("straight_exp", {a}, DType::F64);
+  return op == Op::Divide && is_whole_over_constant(a, b) ? whole_over_constant(a, b) : Expr();
 }
 
 }  // namespace
+
+bool is_whole_over_constant(Expr a, Expr b) {
+  if (a->code != Code::Convert || !is_integer(a->operands[0]->type.element) || b->code != Code::Constant) return false;
+  const double divisor = to_double(b->literal);
+  return std::isnormal(divisor) && std::abs(std::ilogb(divisor)) <= 32;
+}
 
 Expr floor_quotient(Expr a, Expr b) {
   const Expr divisor = safe_divisor(b);

@@ -76,7 +76,8 @@ double largest(DType dtype) {
 
 // Any centre near the mean does, so this need not be exact.
 Expr share_of_one(Expr count) {
-  return convert(prelude_call("rough_reciprocal", maximum(convert(count, DType::F32), 1.0), DType::F32), count.dtype());
+  return convert(prelude_call("rough_reciprocal", {maximum(convert(count, DType::F32), 1.0)}, DType::F32),
+                 count.dtype());
 }
 
 // The state of a sum of squares. The deviations make up for the rounding of the centre.

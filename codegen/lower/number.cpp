@@ -40,8 +40,8 @@ Expr to_f32_for_rounding(Expr x) {
 
 }  // namespace
 
-Expr prelude_call(const char* function, Expr x, DType result) {
-  return x.builder().add(scalar::Code::Math, {result}, {x}, {.text = function});
+Expr prelude_call(const char* function, const std::vector<Expr>& arguments, DType result) {
+  return arguments[0].builder().add(scalar::Code::Math, {result}, arguments, {.text = function});
 }
 
 DType held_dtype(DType dtype) { return is_half(dtype) ? DType::F32 : real_dtype(dtype); }
@@ -60,12 +60,12 @@ Number make_constant(Builder& builder, const Literal& value, DType dtype) {
 Expr from_memory(Expr stored, DType dtype, Processor processor) {
   if (dtype == DType::BF16) return bitcast(convert(stored, DType::U32) << 16);
   if (dtype != DType::F16) return convert(stored, held_dtype(dtype));
-  return processor == Processor::Gpu ? prelude_call("f16_to_f32", stored, DType::F32)
+  return processor == Processor::Gpu ? prelude_call("f16_to_f32", {stored}, DType::F32)
                                      : f16_to_f32(convert(stored, DType::U32));
 }
 
 Expr to_memory(Expr held, DType dtype, Processor processor) {
-  if (dtype == DType::F16 && processor == Processor::Gpu) return prelude_call("f32_to_f16", held, DType::U16);
+  if (dtype == DType::F16 && processor == Processor::Gpu) return prelude_call("f32_to_f16", {held}, DType::U16);
   if (dtype == DType::F16) held = f32_to_f16(held);
   if (dtype == DType::BF16) held = select(is_nan(held), bitcast(held) >> 16 | 0x40, drop_low_bits(bitcast(held), 16));
   return convert(held, stored_dtype(dtype));

@@ -28,7 +28,7 @@ DType held_dtype(DType dtype);
 DType stored_dtype(DType dtype);
 
 // A pure function of the CUDA prelude.
-Expr prelude_call(const char* function, Expr x, DType result);
+Expr prelude_call(const char* function, const std::vector<Expr>& arguments, DType result);
 
 Number make_constant(Builder& builder, const Literal& value, DType dtype);
 Expr from_memory(Expr stored, DType dtype, Processor processor);

@@ -127,7 +127,11 @@ std::vector<Number> Registers::map(const TileOp& op) const {
   std::vector<std::vector<Number>> points(size());
   for (int point = 0; point < size(); ++point)
     for (const int operand : op.operands) points[point].push_back(at(operand, point));
-  std::vector<Number> results = lower_at_points(op.op, op.dtype, points, setting_.processor);
+  // A clamped packet holds real data.
+  std::vector<Expr> exist;
+  if (!packets_[0].is_within_row)
+    for (int point = 0; point < size(); ++point) exist.push_back(exists(point));
+  std::vector<Number> results = lower_at_points(op.op, op.dtype, points, setting_.processor, exist);
   for (const Number& result : results)
     for (const Expr part : result.parts) part.named(op.node ? scalar::user_name(op.node->name) : "");
   return results;

@@ -33,23 +33,68 @@ std::vector<Expr> sines(Op op, Points points) {
 }
 
 std::vector<Number> complex_exponentials(Points points) {
+  const std::vector<Expr> cosine = sines(Op::Cos, points);
+  const std::vector<Expr> sine = sines(Op::Sin, points);
+  std::vector<Number> results(points.size());
+  for (size_t point = 0; point < points.size(); ++point)
+    results[point] = complex_exponential(points[point][0], cosine[point], sine[point]);
+  return results;
+}
+
+// CUDA's division branches too, and finds the reciprocal of a common divisor again for each point. The zeros that stand
+// in for missing points must not take the branch.
+std::vector<Number> quotients(Points points, std::span<const Expr> exist) {
+  Builder& builder = points[0][0].real().builder();
+  std::vector<scalar::Variable> values;
+  Expr any_doubtful = builder.integer(0, DType::U32);
+  for (size_t point = 0; point < points.size(); ++point) {
+    const Expr a = points[point][0].real();
+    const Expr b = points[point][1].real();
+    const Expr reciprocal = prelude_call("near_reciprocal", {b}, DType::F32);
+    const Expr near = prelude_call("near_quotient", {a, b, reciprocal}, DType::F32);
+    values.push_back(builder.variable("quotient", near));
+    const Expr is_doubtful = prelude_call("is_doubtful_quotient", {a, near}, DType::U32);
+    any_doubtful = any_doubtful | (exist.empty() ? is_doubtful : is_doubtful & convert(exist[point], DType::U32));
+  }
+  builder.when(not_equal(any_doubtful, 0), [&] {
+    for (size_t point = 0; point < points.size(); ++point)
+      values[point].set(prelude_call("any_quotient", {points[point][0].real(), points[point][1].real()}, DType::F32));
+  });
+  std::vector<Number> results(points.size());
+  for (size_t point = 0; point < points.size(); ++point) results[point] = {DType::F32, {values[point].get()}};
+  return results;
+}
+
+// A single one gains nothing, whether or not it is repeated at all points.
+bool are_several_quotients(Points points) {
+  const auto differs = [&](const std::vector<Number>& operands) {
+    return operands[0].real().instruction() != points[0][0].real().instruction() ||
+           operands[1].real().instruction() != points[0][1].real().instruction();
+  };
+  return std::ranges::any_of(points, differs) && !is_whole_over_constant(points[0][0].real(), points[0][1].real());
+}
+
+std::vector<Number> few_at_a_time(size_t points,
+                                  const std::function<std::vector<Number>(size_t first, size_t count)>& lower) {
   constexpr size_t at_once = 4;  // more would hold too many registers
   std::vector<Number> results;
-  for (size_t first = 0; first < points.size(); first += at_once) {
-    const Points some = points.subspan(first, std::min(at_once, points.size() - first));
-    const std::vector<Expr> cosine = sines(Op::Cos, some);
-    const std::vector<Expr> sine = sines(Op::Sin, some);
-    for (size_t point = 0; point < some.size(); ++point)
-      results.push_back(complex_exponential(some[point][0], cosine[point], sine[point]));
-  }
+  for (size_t first = 0; first < points; first += at_once)
+    std::ranges::move(lower(first, std::min(at_once, points - first)), std::back_inserter(results));
   return results;
 }
 
 }  // namespace
 
-std::vector<Number> lower_at_points(Op op, DType dtype, Points points, Processor processor) {
+std::vector<Number> lower_at_points(Op op, DType dtype, Points points, Processor processor,
+                                    std::span<const Expr> exist) {
   const bool is_together = processor == Processor::Gpu && !points.empty();
-  if (is_together && op == Op::Exp && dtype == DType::C64) return complex_exponentials(points);
+  if (is_together && op == Op::Exp && dtype == DType::C64)
+    return few_at_a_time(
+        points.size(), [&](size_t first, size_t count) { return complex_exponentials(points.subspan(first, count)); });
+  if (is_together && op == Op::Divide && dtype == DType::F32 && are_several_quotients(points))
+    return few_at_a_time(points.size(), [&](size_t first, size_t count) {
+      return quotients(points.subspan(first, count), exist.empty() ? exist : exist.subspan(first, count));
+    });
   std::vector<Number> results;
   results.reserve(points.size());
   if (is_together && (op == Op::Sin || op == Op::Cos) && dtype == DType::F32)

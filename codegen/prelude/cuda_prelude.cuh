@@ -58,14 +58,39 @@ __device__ __forceinline__ float flushing_exp2(float x) {
 #endif
 }
 
+// Gives 0 in place of a subnormal.
 __device__ __forceinline__ float rough_reciprocal(float x) {
 #ifdef __CUDACC__
   asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
   return x;
 #else
-  return 1.0f / x;
+  return fabsf(x) > 0x1p126f ? copysignf(0.0f, x) : 1.0f / x;
 #endif
 }
+
+__device__ __forceinline__ float near_reciprocal(float x) {
+  const float rough = rough_reciprocal(x);
+  return fmaf(fmaf(-x, rough, 1.0f), rough, rough);
+}
+
+#ifdef INGOT_ROUGH_QUOTIENTS
+__device__ __forceinline__ float near_quotient(float a, float b, float) { return a / b; }
+__device__ __forceinline__ uint32_t is_doubtful_quotient(float, float) { return false; }
+#else
+// a / b by CUDA's own steps, but without its branch. It is rounded correctly unless it is doubtful.
+__device__ __forceinline__ float near_quotient(float a, float b, float reciprocal) {
+  const float estimate = a * reciprocal;
+  return fmaf(fmaf(-b, estimate, a), reciprocal, estimate);
+}
+
+// A step that overflows leaves a NaN, and one that underflows needs one of these to be tiny.
+__device__ __forceinline__ uint32_t is_doubtful_quotient(float a, float quotient) {
+  return !(fabsf(a) >= 0x1p-100f) | !(fabsf(quotient) >= 0x1p-125f);
+}
+#endif
+
+// Zeros are common, and slow in CUDA's division.
+inline __device__ __noinline__ float any_quotient(float a, float b) { return a == 0.0f && b > 0.0f ? a : a / b; }
 
 // Within 2.1 units in the last place. Both polynomials take fewer instructions than CUDA's choice of each coefficient.
 // They are minimax fits, of erf(x) / x - 1 below 1 and of log2(erfc(x)) above. The second falls for ever.
@@ -131,6 +156,17 @@ __device__ __forceinline__ uint32_t warp_max(uint32_t x) {
     x = other > x ? other : x;
   }
   return x;
+#endif
+}
+
+// Asks the L2 cache for the whole units of 16 bytes among these elements.
+template <class T>
+__device__ __forceinline__ void prefetch(const T* array, int32_t first, int32_t count) {
+#if defined(__CUDACC__) && __CUDA_ARCH__ >= 900
+  const uint64_t begin = ((uint64_t)(array + first) + 15) / 16 * 16;
+  const uint64_t end = (uint64_t)(array + first + count) / 16 * 16;
+  if (begin < end)
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(begin), "r"((uint32_t)(end - begin)));
 #endif
 }
 

@@ -23,12 +23,12 @@ bool is_short(const Size& extent) {
   return extent.constant() && *extent.constant() > 1 && *extent.constant() <= longest_whole_strip;
 }
 
-// Whether some load is of the element that another loads at the next point along this axis.
-bool has_shifted_loads(const TileProgram& program, const Size& axis) {
+// The loads of an element that another loads at one of the next points along this axis.
+int64_t count_shifted_loads(const TileProgram& program, const Size& axis) {
   std::set<std::pair<int, Index>> loads;
   for (const TileOp& op : program.ops)
     if (op.kind == Kind::Load) loads.emplace(op.buffer, op.index);
-  return std::ranges::any_of(loads, [&](const std::pair<int, Index>& load) {
+  return std::ranges::count_if(loads, [&](const std::pair<int, Index>& load) {
     const auto is_loaded_at = [&](int distance) {
       Index next = load.second;
       for (Size& position : next) position = substitute(position, Index{axis}, Index{axis + distance});
@@ -38,12 +38,30 @@ bool has_shifted_loads(const TileProgram& program, const Size& axis) {
   });
 }
 
-// Along the unit-stride axis, a long strip would scatter a warp's accesses.
+// Whether this axis's points all load a row that each point of the grid's last axis has to itself, as for distances.
+bool has_common_rows(const TileProgram& program, const Size& axis) {
+  const Size last = program.indices_with(TileAxis::Role::Grid).back();
+  const auto is_common = [&](const TileOp& op) {
+    const auto follows = [&](const Size& index) {
+      return std::ranges::any_of(op.index, [&](const Size& position) { return depends_on(position, index); });
+    };
+    return op.kind == Kind::Load && op.varies && follows(last) && !follows(axis);
+  };
+  return program.axes.back().role == TileAxis::Role::Row && std::ranges::any_of(program.ops, is_common);
+}
+
 std::vector<int> strips_for(const TileProgram& program, const TileAxis& axis) {
   if (axis.role != TileAxis::Role::Grid) return {};
   if (is_short(axis.extent())) return {static_cast<int>(*axis.extent().constant())};
-  if (&axis == &program.axes.back() || !has_shifted_loads(program, axis.index)) return {};
-  return {4, 8};
+  if (has_common_rows(program, axis.index)) return {4, 8};
+  if (&axis != &program.axes.back())
+    return count_shifted_loads(program, axis.index) > 0 ? std::vector{4, 8} : std::vector<int>();
+  // Along the unit-stride axis a strip scatters a warp's accesses, which only a long filter makes up for.
+  constexpr int64_t long_filter = 8;
+  const auto is_shifted = [&](const TileAxis& other) { return count_shifted_loads(program, other.index) > 0; };
+  const bool pays =
+      std::ranges::count_if(program.axes, is_shifted) == 1 && count_shifted_loads(program, axis.index) >= long_filter;
+  return pays ? std::vector{4} : std::vector<int>();
 }
 
 bool can_have_strips(const TileProgram& program) {

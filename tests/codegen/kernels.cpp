@@ -72,7 +72,8 @@ TEST_CASE("a map goes through rows abreast only where they may be long and share
 TEST_CASE("a row on chip is loaded once", "[cuda]") {
   const auto variants = variants_of("def f(x: f32[n, m]): return x / x.sum(1, keepdims=True)");
   CHECK(names_of(variants) ==
-        "column_major column_major_on_chip general large large_vector scalar scalar_on_chip short_rows vector "
+        "column_major column_major_on_chip general large large_vector long_on_chip scalar scalar_on_chip short_rows "
+        "vector "
         "vector_on_chip");
   CHECK(2 * occurrences(variants.at("vector_on_chip"), "(x_ + ") == occurrences(variants.at("vector"), "(x_ + "));
 }
@@ -137,8 +138,29 @@ TEST_CASE("a kernel waits for earlier ones after its first indices and before it
 }
 
 TEST_CASE("only whole numbers over a constant do without a division", "[cuda]") {
-  CHECK_THAT(variants_of("def f(k: u8[n]): return k / 255").at("vector"), !ContainsSubstring(" / 255.0f"));
-  CHECK_THAT(variants_of("def f(x: f32[n]): return x / 255").at("vector"), ContainsSubstring(" / 255.0f"));
+  CHECK_THAT(variants_of("def f(k: u8[n]): return k / 255").at("vector"),
+             !ContainsSubstring(" / 255.0f") && !ContainsSubstring("quotient"));
+  CHECK_THAT(variants_of("def f(x: f32[n]): return x / 255").at("vector"), ContainsSubstring("quotient"));
+}
+
+TEST_CASE("quotients share their reciprocal, and four of them a branch", "[cuda]") {
+  const std::string kernel = variants_of("def f(x: f32[n], s: f32): return x / s").at("vector");
+  CHECK(occurrences(kernel, "near_reciprocal") == 1);
+  CHECK(occurrences(kernel, "near_quotient") == 8);
+  CHECK(occurrences(kernel, "!= 0u) {") == 2);
+}
+
+TEST_CASE("a sum over all pairs tests only its tail", "[cuda]") {
+  const std::string kernel =
+      variants_of("def f(x: f32[b, n], y: f32[b, m]): return np.exp(x[..., None] - y[:, None]).sum(2)").at("vector");
+  CHECK(occurrences(kernel, "expf(") == 20);
+  CHECK(occurrences(kernel, "? expf(") == 4);
+}
+
+TEST_CASE("rows are prefetched only from tensors in which they are one stretch", "[cuda]") {
+  const std::string source = "def f(x: f32[n, m], y: f32[n, m]): z = x * y[::-1]; return z - z.sum(1, keepdims=True)";
+  CHECK_THAT(variants_of(source).at("vector_on_chip"),
+             ContainsSubstring("prefetch(x_") && !ContainsSubstring("prefetch(y_"));
 }
 
 TEST_CASE("barriers separate shared writes from reads, around loops too", "[cuda]") {

@@ -20,7 +20,7 @@ TEST_CASE("streaming work stays on the host only if all around it is there", "[p
   CHECK(steps("x: host[f32[n]]", "return host(np.sum(x * x))") == "host");
   CHECK(steps("x: host[f32[n]]", "return np.sum(x * x)") == "upload kernel");
   CHECK(steps("x: host[f32[n]]", "return host(np.sum(device(x)))") == "upload kernel download");
-  CHECK(steps("x: host[f32[n]]", "return host(np.sum(x[:, None] * x))") == "upload kernel download");
+  CHECK(steps("x: host[f32[n]]", "return host(np.sum(x[:, None] * x, 1))") == "upload kernel download");
 }
 
 TEST_CASE("what is made of sizes is made where it is wanted", "[place]") {
@@ -53,6 +53,21 @@ TEST_CASE("a reduction over the whole grid ends its kernel", "[fuse]") {
   CHECK(steps("x: f32[n]", "return x / x.sum()") == "kernel kernel");
   CHECK(steps("x: f32[64]", "return x / x.sum()") == "kernel");
   CHECK(steps("x: f32[n, m]", "return x.sum(0), x.sum(1)") == "kernel kernel");
+}
+
+TEST_CASE("a reduction over all pairs has two stages", "[fuse]") {
+  CHECK(steps("x: f32[n, 3]", "return np.sum(np.sum((x[:, None] - x) ** 2, 2) ** 3)") == "kernel kernel");
+  CHECK(steps("x: f32[n], w: f32[n, n]", "return np.sum(w * (x[:, None] - x))") == "kernel");
+  CHECK(steps("x: f32[n], y: f32[9]", "return np.sum(x[:, None] - y)") == "kernel");
+}
+
+TEST_CASE("the gradient of one element of each row needs no scatter", "[fuse]") {
+  const std::string picked = GENERATE("x[np.arange(n), k]", "np.take_along_axis(x, k[:, None], 1)");
+  CHECK(steps("x: f32[n, m], k: i32[n]", "return x + grad(lambda x: np.sum(" + picked + "))(x)") == "kernel kernel");
+}
+
+TEST_CASE("a convolution picks its signal once, however short its result may be", "[fuse]") {
+  CHECK(steps("x: f32[n], h: f32[m]", "return np.convolve(x, h, 'valid')") == "kernel kernel kernel");
 }
 
 TEST_CASE("a costly value is stored for its neighbours, and a cheap one is recomputed", "[fuse]") {

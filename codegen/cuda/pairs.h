@@ -1,0 +1,16 @@
+// Kernels that combine each member of one set with each of another. They are bound by arithmetic, not by memory.
+#pragma once
+
+#include "ir/tile.h"
+
+namespace ingot::codegen::cuda {
+
+// For an addressed program: whether neighbouring points of the grid read the same row, as in a sum of forces.
+bool is_all_pairs(const TileProgram& program);
+// There, lanes had better follow the grid: a load then serves a whole warp, and several points of each thread.
+void order_axes(TileProgram& program);
+
+// Whether the pairs make the grid and each has a row, as in a table of distances.
+bool is_table_of_pairs(const TileProgram& program);
+
+}  // namespace ingot::codegen::cuda
