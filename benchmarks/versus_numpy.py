@@ -74,7 +74,7 @@ def main() -> None:
 
     print(ROW.format("workload", "NumPy (ms)", "Ingot (ms)", "speed-up", ""), flush=True)
     speedups = {}
-    for entry in options.only:
+    for entry in (entry for entry in options.only if entry.cpu_benches):
         timing = measure(entry, (entry.cases if options.small else entry.cpu_benches)[0], options.seconds)
         speedups[entry.name] = timing.speedup
         figures = f"{1e3 * timing.numpy:.3f}", f"{1e3 * timing.ingot:.3f}", f"{timing.speedup:.2f}"

@@ -24,7 +24,7 @@ from harness.directives import Entry, read_entries  # noqa: E402
 from harness.reference import BindSizes  # noqa: E402
 
 ENTRIES = [entry for path in sorted(FOLDER.glob("*.ingot")) for entry in read_entries(path)]
-BASICS = {entry.name for entry in ENTRIES if entry.path.stem == "basics"}
+GROUPS = ("workloads", "basics", "relatives")  # the last two are the graph files of those names
 AGREEMENT = 1e-3  # the distance within which two float32 results count as the same
 
 
@@ -67,9 +67,10 @@ def as_python(path: Path, name: str, names: dict[str, Any], modules: dict[str, A
 
 def grouped[Figure](figures: dict[str, Figure]) -> dict[str, dict[str, Figure]]:
     """Figures by entry, parted into the groups that are averaged apart."""
-    groups: dict[str, dict[str, Figure]] = {"workloads": {}, "basics": {}}
+    groups: dict[str, dict[str, Figure]] = {title: {} for title in GROUPS}
+    files = {entry.name: entry.path.stem for entry in ENTRIES}
     for name, figure in figures.items():
-        groups["basics" if name in BASICS else "workloads"][name] = figure
+        groups[files[name] if files[name] in GROUPS else "workloads"][name] = figure
     return {title: group for title, group in groups.items() if group}
 
 
