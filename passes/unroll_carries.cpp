@@ -25,9 +25,11 @@ std::optional<std::set<Size>> mixed_axes(const Schedule& body, const TileProgram
     const int next = copy.reads()[0];
     if (body.buffers[next].shape != body.buffers[carry].shape) return std::nullopt;
     const Index& stored = std::ranges::find(program.stores, next, &TileStore::buffer)->index;
-    for (const TileOp& op : program.ops)
-      for (size_t axis = 0; op.kind == Kind::Load && op.buffer == carry && axis < stored.size(); ++axis)
+    for (const TileOp& op : program.ops) {
+      if (op.kind != Kind::Load || op.buffer != carry) continue;
+      for (size_t axis = 0; axis < stored.size(); ++axis)
         if (op.index[axis] != stored[axis]) mixed.insert(stored[axis]);
+    }
   }
   return mixed;
 }

@@ -127,7 +127,7 @@ class Chooser {
     // A table has rows enough, and each lane more is an exchange for every pair.
     constexpr int trips_of_a_pair = 16;
     if (is_table_of_pairs(program_)) return min(for_trips(trips_of_a_pair), warp);
-    if (most_lanes > usual_threads) {
+    if (tuning_.gains_from_few_rows()) {
       constexpr int many_rows = 512;
       const Size pays = is_negative(many_rows - 1 - grid_) * is_negative(2 * most_lanes * points - row_);
       return min(for_trips(1), max(pays * most_lanes, usual_threads));

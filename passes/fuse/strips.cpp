@@ -59,8 +59,8 @@ std::vector<int> strips_for(const TileProgram& program, const TileAxis& axis) {
   // Along the unit-stride axis a strip scatters a warp's accesses, which only a long filter makes up for.
   constexpr int64_t long_filter = 8;
   const auto is_shifted = [&](const TileAxis& other) { return count_shifted_loads(program, other.index) > 0; };
-  const bool pays =
-      std::ranges::count_if(program.axes, is_shifted) == 1 && count_shifted_loads(program, axis.index) >= long_filter;
+  const bool pays = count_shifted_loads(program, axis.index) >= long_filter &&
+                    std::none_of(program.axes.begin(), program.axes.end() - 1, is_shifted);
   return pays ? std::vector{4} : std::vector<int>();
 }
 
