@@ -21,6 +21,7 @@ TEST_CASE("streaming work stays on the host only if all around it is there", "[p
   CHECK(steps("x: host[f32[n]]", "return np.sum(x * x)") == "upload kernel");
   CHECK(steps("x: host[f32[n]]", "return host(np.sum(device(x)))") == "upload kernel download");
   CHECK(steps("x: host[f32[n]]", "return host(np.sum(x[:, None] * x, 1))") == "upload kernel download");
+  CHECK(steps("x: host[f32[n]]", "return host(np.sum(x[:, None] * x))") == "upload kernel kernel download");
 }
 
 TEST_CASE("what is made of sizes is made where it is wanted", "[place]") {
