@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "ir/gpu.h"
 #include "ir/tile_copy.h"
 #include "passes/passes.h"
 
@@ -21,8 +22,8 @@ Size count_shares(const Size& rows, const Size& columns, bool stores_rows) {
   constexpr int64_t longest_row = 8192;
   constexpr int64_t fewest_elements = 4096;
   constexpr int64_t fewest_rows = 16;
-  // Two or four for each of 132 multiprocessors. Long rows that are stored leave registers for no more than two.
-  constexpr int64_t one_wave = 264;
+  // Two or four for each multiprocessor. Long rows that are stored leave registers for no more than two.
+  constexpr int one_wave = 2 * multiprocessors;
   constexpr int64_t short_row = 64;
   const Size most = one_wave * (stores_rows ? 1 + is_negative(columns - short_row - 1) : 2);
   const Size wanted = min(min(rows, ceil_divide(rows * columns, fewest_elements)),

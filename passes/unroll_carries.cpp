@@ -13,7 +13,6 @@ namespace {
 using Kind = TileOp::Kind;
 
 constexpr int64_t most_components = 16;
-constexpr size_t most_unrolled_ops = 800;
 
 // The axes along which points load other elements of a carry than they store. Nothing, unless all steps after
 // the kernel copy whole carries.

@@ -9,6 +9,7 @@
 
 #include "codegen/cuda/tier.h"
 #include "codegen/lower/row_pass.h"
+#include "ir/gpu.h"
 
 namespace ingot::codegen::cuda {
 
@@ -25,8 +26,6 @@ struct Spread {
 
 // Left alone, the compiler gives some kernels so many registers that fewer blocks than this fit on a multiprocessor.
 constexpr int fewest_resident_blocks = 4;
-// Of the largest GPUs. It is no property of the device, so that a sum has the same order on all of them.
-constexpr int multiprocessors = 132;
 
 struct KernelLayout {
   Spread grid, row;

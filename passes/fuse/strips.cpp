@@ -14,9 +14,8 @@ namespace {
 using Kind = TileOp::Kind;
 
 constexpr int64_t longest_whole_strip = 8;
-// These bound the time that it takes to trace a kernel and to compile it.
+// These bound the time that it takes to trace a kernel.
 constexpr size_t most_traced_ops = 400;
-constexpr size_t most_unrolled_ops = 800;
 constexpr size_t most_readers = 4;
 
 bool is_short(const Size& extent) {
@@ -41,13 +40,12 @@ int64_t count_shifted_loads(const TileProgram& program, const Size& axis) {
 // Whether this axis's points all load a row that each point of the grid's last axis has to itself, as for distances.
 bool has_common_rows(const TileProgram& program, const Size& axis) {
   const Size last = program.indices_with(TileAxis::Role::Grid).back();
-  const auto is_common = [&](const TileOp& op) {
-    const auto follows = [&](const Size& index) {
-      return std::ranges::any_of(op.index, [&](const Size& position) { return depends_on(position, index); });
-    };
-    return op.kind == Kind::Load && op.varies && follows(last) && !follows(axis);
+  const auto is_common = [&](int op) {
+    return program.ops[op].kind == Kind::Load && program.ops[op].varies && program.varies_along(op, last) &&
+           !program.varies_along(op, axis);
   };
-  return program.axes.back().role == TileAxis::Role::Row && std::ranges::any_of(program.ops, is_common);
+  return program.axes.back().role == TileAxis::Role::Row &&
+         std::ranges::any_of(std::views::iota(0, static_cast<int>(program.ops.size())), is_common);
 }
 
 std::vector<int> strips_for(const TileProgram& program, const TileAxis& axis) {
