@@ -42,7 +42,7 @@ void Chunks::locate(Packet& packet, Role role, Expr position, bool is_known_to_e
 void Chunks::locate_from_line(Packet& packet, Expr position) const {
   const std::span<const TileAxis> axes = program_.axes;
   const Expr length = index(axes.back().extent());
-  const Expr lines = divide_nonnegative(scalar::Code::Divide, position, length);
+  const Expr lines = setting_.parameters.quotient(position, axes.back().extent());
   packet.exists = lines < index(program_.extent_before_last(), "lines") - first_line_;
   std::vector<Expr> coordinates = coordinates_at(first_line_ + lines, axes.first(axes.size() - 1), setting_.parameters);
   coordinates.push_back(position - lines * length);

@@ -233,6 +233,7 @@ class RunWriter {
       switch (argument.kind) {
         case Argument::Kind::Buffer: words.push_back(addresses_[argument.number]); break;
         case Argument::Kind::Size:
+        case Argument::Kind::Reciprocal:
         case Argument::Kind::WideSize: words.push_back(frame_.size(argument.size)); break;
         case Argument::Kind::Immediate: words.push_back(frame_.immediate(argument.value).parts[argument.number]); break;
         case Argument::Kind::Scratch:

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "codegen/lower/sizes.h"
 #include "ir/index_map.h"
 
 namespace ingot::codegen {
@@ -101,10 +100,8 @@ TileProgram addressed(TileProgram program, std::span<const Buffer> buffers, Stri
 std::vector<Expr> coordinates_at(Expr position, std::span<const TileAxis> axes, KernelParameters& parameters) {
   std::vector<Expr> coordinates(axes.size());
   for (size_t axis = axes.size(); axis-- > 1;) {
-    // With an empty axis there is no point, so nothing gets here.
-    const Expr extent = parameters.size(axes[axis].extent());
-    const Expr quotient = divide_nonnegative(scalar::Code::Divide, position, extent);
-    coordinates[axis] = position - quotient * extent;
+    const Expr quotient = parameters.quotient(position, axes[axis].extent());
+    coordinates[axis] = position - quotient * parameters.size(axes[axis].extent());
     position = quotient;
   }
   if (!axes.empty()) coordinates[0] = position;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numbers>
 
 #include "codegen/lower/arithmetic.h"
 #include "codegen/lower/together.h"
@@ -140,25 +141,38 @@ State CentredSum::add(const State& total, const Registers& registers, std::span<
   return rate_ ? add_exponentials(total, registers, points) : add_squares(total, registers, points);
 }
 
+// No term exceeds 1, and a NaN shows in the centre, so these take fewer instructions than `exp` does.
+std::vector<Number> CentredSum::exponentials_about(Expr centre, std::span<const Number> values) const {
+  const auto size_of = [&](const Number& value) {
+    const Expr below = value.real() - centre;
+    return centre.dtype() == DType::F32
+               ? prelude_call("flushing_exp2", {below * (*rate_ * std::numbers::log2e)}, DType::F32)
+               : prelude_call("term_exp", {below * *rate_}, DType::F64);
+  };
+  std::vector<std::vector<Number>> angles;
+  if (is_complex(dtype_))
+    for (const Number& value : values)
+      angles.push_back({{dtype_, {centre.builder().constant(0.0, centre.dtype()), value.imaginary() * *rate_}}});
+  std::vector<Number> terms = lower_at_points(Op::Exp, dtype_, angles, Processor::Gpu);
+  terms.resize(values.size(), make_constant(centre.builder(), 1.0, dtype_));
+  for (size_t point = 0; point < values.size(); ++point)
+    for (Expr& part : terms[point].parts) part = part * size_of(values[point]);
+  return terms;
+}
+
 State CentredSum::add_exponentials(State state, const Registers& registers, std::span<const int> points) const {
   const Expr old_centre = state[0];
   // The exponential of what stands in for a missing point is zero, which saves a branch around it.
   const Number nothing = make_constant(old_centre.builder(), -std::numeric_limits<double>::infinity(), dtype_);
-  std::vector<std::vector<Number>> arguments;
+  std::vector<Number> values;
   std::vector<Expr> reals;
   for (const int point : points) {
-    arguments.push_back({select(registers.is_term(point), registers.at(value_, point), nothing)});
-    reals.push_back(arguments.back()[0].real());
+    values.push_back(select(registers.is_term(point), registers.at(value_, point), nothing));
+    reals.push_back(values.back().real());
   }
   const Expr highest = in_pairs(reals, [](Expr a, Expr b) { return maximum(a, b); });
   state[0] = minimum(maximum(old_centre, highest), largest(old_centre.dtype()));
-  for (std::vector<Number>& operands : arguments) {
-    std::vector<Expr>& parts = operands[0].parts;
-    parts[0] = parts[0] - state[0];
-    if (rate_ != 1)
-      for (Expr& part : parts) part = part * *rate_;
-  }
-  const std::vector<Number> terms = lower_at_points(Op::Exp, dtype_, arguments, Processor::Gpu);
+  const std::vector<Number> terms = exponentials_about(state[0], values);
   for (int part = 0; part < part_count(dtype_); ++part) {
     Expr sum = terms[0].parts[part];
     for (size_t i = 1; i < points.size(); ++i) sum = sum + terms[i].parts[part];

@@ -27,6 +27,7 @@ class CentredSum {
       : dtype_(dtype), op_(op), value_(value), centre_(centre), rate_(rate) {}
 
   Expr growth(Expr from, Expr to) const;
+  std::vector<Number> exponentials_about(Expr centre, std::span<const Number> values) const;
   State add_exponentials(State total, const Registers& registers, std::span<const int> points) const;
   State add_squares(const State& total, const Registers& registers, std::span<const int> points) const;
 

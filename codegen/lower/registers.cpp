@@ -53,7 +53,8 @@ SizeLowering Registers::sizes_at(int point) const {
     bug("the index {} has no value here", index.name);
   };
   return {parameters.builder(), parameters.index_dtype(), coordinate,
-          [&parameters](const Size& size) { return parameters.size(size); }};
+          [&parameters](const Size& size) { return parameters.size(size); },
+          [&parameters](Expr index, const Size& extent) { return parameters.quotient(index, extent); }};
 }
 
 Expr Registers::offset_at(int point, const Size& offset) const {

@@ -69,6 +69,10 @@ Expr SizeLowering::atom(const Atom& atom) const {
     const Expr wraps = result >= (*this)(divisor);
     return is_quotient ? convert(wraps, dtype) : select(wraps, result - (*this)(divisor), result);
   }
+  if (quotient && !divisor.varies() && !divisor.constant()) {
+    const Expr whole = quotient(result, divisor);
+    return is_quotient ? whole : result - whole * (*this)(max(divisor, 1));
+  }
   return divide_nonnegative(is_quotient ? scalar::Code::Divide : scalar::Code::Remainder, result,
                             (*this)(max(divisor, 1)));
 }

@@ -18,6 +18,8 @@ struct SizeLowering {
   std::function<Expr(const Atom&)> leaf;
   // If given, this supplies each largest part that depends on no index, so that a kernel leaves those to the host.
   std::function<Expr(const Size&)> invariant;
+  // If given, this divides by such a part.
+  std::function<Expr(Expr, const Size&)> quotient;
 
   Expr operator()(const Size& size) const;
   // In 64 bits, from atoms and single sizes that fit `dtype`. `wide` supplies the other parts that depend on no index.

@@ -1,6 +1,7 @@
 #include "codegen/lower/together.h"
 
 #include <algorithm>
+#include <set>
 
 #include "codegen/lower/arithmetic.h"
 
@@ -45,23 +46,24 @@ std::vector<Number> complex_exponentials(Points points) {
 // in for missing points must not take the branch.
 std::vector<Number> quotients(Points points, std::span<const Expr> exist) {
   Builder& builder = points[0][0].real().builder();
+  const DType dtype = points[0][0].dtype;
   std::vector<scalar::Variable> values;
   Expr any_doubtful = builder.integer(0, DType::U32);
   for (size_t point = 0; point < points.size(); ++point) {
     const Expr a = points[point][0].real();
     const Expr b = points[point][1].real();
-    const Expr reciprocal = prelude_call("near_reciprocal", {b}, DType::F32);
-    const Expr near = prelude_call("near_quotient", {a, b, reciprocal}, DType::F32);
+    const Expr reciprocal = prelude_call("near_reciprocal", {b}, dtype);
+    const Expr near = prelude_call("near_quotient", {a, b, reciprocal}, dtype);
     values.push_back(builder.variable("quotient", near));
     const Expr is_doubtful = prelude_call("is_doubtful_quotient", {a, near}, DType::U32);
     any_doubtful = any_doubtful | (exist.empty() ? is_doubtful : is_doubtful & convert(exist[point], DType::U32));
   }
   builder.when(not_equal(any_doubtful, 0), [&] {
     for (size_t point = 0; point < points.size(); ++point)
-      values[point].set(prelude_call("any_quotient", {points[point][0].real(), points[point][1].real()}, DType::F32));
+      values[point].set(prelude_call("any_quotient", {points[point][0].real(), points[point][1].real()}, dtype));
   });
   std::vector<Number> results(points.size());
-  for (size_t point = 0; point < points.size(); ++point) results[point] = {DType::F32, {values[point].get()}};
+  for (size_t point = 0; point < points.size(); ++point) results[point] = {dtype, {values[point].get()}};
   return results;
 }
 
@@ -72,6 +74,13 @@ bool are_several_quotients(Points points) {
            operands[1].real().instruction() != points[0][1].real().instruction();
   };
   return std::ranges::any_of(points, differs) && !is_whole_over_constant(points[0][0].real(), points[0][1].real());
+}
+
+// In f64 the reciprocal is a division too.
+bool share_divisors(Points points) {
+  std::set<const scalar::Instruction*> divisors;
+  for (const std::vector<Number>& operands : points) divisors.insert(operands[1].real().instruction());
+  return 2 * divisors.size() <= points.size();
 }
 
 std::vector<Number> few_at_a_time(size_t points,
@@ -91,7 +100,8 @@ std::vector<Number> lower_at_points(Op op, DType dtype, Points points, Processor
   if (is_together && op == Op::Exp && dtype == DType::C64)
     return few_at_a_time(
         points.size(), [&](size_t first, size_t count) { return complex_exponentials(points.subspan(first, count)); });
-  if (is_together && op == Op::Divide && dtype == DType::F32 && are_several_quotients(points))
+  if (is_together && op == Op::Divide && (dtype == DType::F32 || (dtype == DType::F64 && share_divisors(points))) &&
+      are_several_quotients(points))
     return few_at_a_time(points.size(), [&](size_t first, size_t count) {
       return quotients(points.subspan(first, count), exist.empty() ? exist : exist.subspan(first, count));
     });

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "codegen/lower/sizes.h"
 #include "ir/index_map.h"
 
 namespace ingot::codegen {
@@ -115,6 +116,23 @@ Expr KernelParameters::size(const Size& size, const std::string& name) {
 Expr KernelParameters::wide_size(const Size& size) {
   if (const auto known = size.constant()) return builder_.integer(*known);
   return parameter({Argument::Kind::WideSize, 0, size}, "size", {DType::I64});
+}
+
+// A GPU has no instruction for it. With the extent's reciprocal from the host, rounded up to 32 bits, it takes three.
+Expr KernelParameters::quotient(Expr index, const Size& extent) {
+  const Size divisor = max(extent, 1);
+  const bool is_on_gpu = builder_.function().kind == scalar::Function::Kind::CudaKernel;
+  if (!is_on_gpu || index_dtype_ != DType::I32 || divisor.constant())
+    return divide_nonnegative(scalar::Code::Divide, index, size(divisor));
+  constexpr int64_t index_limit = int64_t{1} << 31;
+  const Size narrow = min(divisor, index_limit);
+  const auto known = std::ranges::find(variant_.powers, narrow, &PowerOfTwo::at_least);
+  const PowerOfTwo scale =
+      known != variant_.powers.end() ? *known : variant_.power_of_two(text("scale{}", variant_.powers.size()), narrow);
+  const Expr reciprocal = parameter({Argument::Kind::Reciprocal, 0, ceil_divide(scale.value * index_limit, narrow)},
+                                    "reciprocal", {DType::U32});
+  const Expr high = prelude_call("high_product", {convert(index, DType::U32) << 1, reciprocal}, DType::U32);
+  return convert(high >> convert(size(scale.exponent, "shift"), DType::U32), DType::I32);
 }
 
 Number KernelParameters::immediate(Value value) {

@@ -11,12 +11,13 @@ struct Argument {
   enum class Kind : uint8_t {
     Buffer,  // its address
     Size,
-    WideSize,   // in 64 bits, whatever the type of the kernel's indices
-    Immediate,  // one part of `value`
-    Scratch,    // the address of the step's scratch memory, plus `size` bytes
-    Counters,   // the runtime's
-    Failures,   // the runtime's record of them
-    Task,       // which of a CPU kernel's tasks this is: the runtime passes it, not the host program
+    WideSize,    // in 64 bits, whatever the type of the kernel's indices
+    Reciprocal,  // a size of 32 bits without a sign
+    Immediate,   // one part of `value`
+    Scratch,     // the address of the step's scratch memory, plus `size` bytes
+    Counters,    // the runtime's
+    Failures,    // the runtime's record of them
+    Task,        // which of a CPU kernel's tasks this is: the runtime passes it, not the host program
   };
   Kind kind;
   int number = 0;  // of the buffer or the part
@@ -89,6 +90,8 @@ class KernelParameters {
   Expr buffer(int number);
   Expr size(const Size& size, const std::string& name = {});
   Expr wide_size(const Size& size);
+  // Of an index that is not negative. An empty extent counts as 1.
+  Expr quotient(Expr index, const Size& extent);
   Number immediate(Value value);
   // A new array in the step's scratch memory.
   Expr scratch(DType element, const Size& count);

@@ -89,8 +89,24 @@ __device__ __forceinline__ uint32_t is_doubtful_quotient(float a, float quotient
 }
 #endif
 
+// The same steps in f64, from a reciprocal that is rounded correctly. A subnormal one has too few digits.
+__device__ __forceinline__ double near_reciprocal(double x) { return fabs(x) < 0x1p1022 ? 1.0 / x : NAN; }
+
+__device__ __forceinline__ double near_quotient(double a, double b, double reciprocal) {
+  const double estimate = a * reciprocal;
+  return fma(fma(-b, estimate, a), reciprocal, estimate);
+}
+
+// An upper word, read as an f32, has the order of its f64, and is a NaN from 2^1017 on. These limits are 2^-959 and
+// 2^-1007.
+__device__ __forceinline__ uint32_t is_doubtful_quotient(double a, double quotient) {
+  const auto upper = [](double x) { return fabsf(u32_as_f32(f64_as_u64(x) >> 32)); };
+  return !(upper(a) >= 0x1p-119f) | !(upper(quotient) >= 0x1p-125f);
+}
+
 // Zeros are common, and slow in CUDA's division.
 inline __device__ __noinline__ float any_quotient(float a, float b) { return a == 0.0f && b > 0.0f ? a : a / b; }
+inline __device__ __noinline__ double any_quotient(double a, double b) { return a == 0.0 && b > 0.0 ? a : a / b; }
 
 // Within 2.1 units in the last place. Both polynomials take fewer instructions than CUDA's choice of each coefficient.
 // They are minimax fits, of erf(x) / x - 1 below 1 and of log2(erfc(x)) above. The second falls for ever.
@@ -107,8 +123,15 @@ __device__ __forceinline__ float short_erf(float x) {
   return t >= 1.0f ? far : near;
 }
 
-// Within 1 unit in the last place. CUDA's has a branch, after which each point must load all coefficients again. The
-// polynomial meets (exp(r) - 1 - r) / r^2 at Chebyshev's nodes.
+// For |r| up to log(2) / 2. The polynomial meets (exp(r) - 1 - r) / r^2 at Chebyshev's nodes.
+__device__ __forceinline__ double near_exp(double r) {
+  double p = fma(fma(2.510038319586702e-8, r, 2.7620085455018414e-7), r, 2.7557268464831627e-6);
+  p = fma(fma(fma(p, r, 2.4801521302241082e-5), r, 1.9841269863050506e-4), r, 1.388888891720967e-3);
+  p = fma(fma(fma(p, r, 8.333333333330063e-3), r, 4.1666666666624136e-2), r, 0.16666666666666669);
+  return fma(fma(fma(p, r, 0.5000000000000001), r, 1.0), r, 1.0);
+}
+
+// Within 1 unit in the last place. CUDA's has a branch, after which each point must load all coefficients again.
 __device__ __forceinline__ double straight_exp(double x) {
   const uint64_t bits = f64_as_u64(x);
   // This makes it about 768 or -768, whose results are as far out of range.
@@ -116,15 +139,25 @@ __device__ __forceinline__ double straight_exp(double x) {
   const double rounder = 0x1.8p52;
   const double shifted = fma(x, 1.4426950408889634, rounder);
   const double whole = shifted - rounder;
-  const double r = fma(whole, -2.3190468138462996e-17, fma(whole, -0.6931471805599453, x));
-  double p = fma(fma(2.510038319586702e-8, r, 2.7620085455018414e-7), r, 2.7557268464831627e-6);
-  p = fma(fma(fma(p, r, 2.4801521302241082e-5), r, 1.9841269863050506e-4), r, 1.388888891720967e-3);
-  p = fma(fma(fma(p, r, 8.333333333330063e-3), r, 4.1666666666624136e-2), r, 0.16666666666666669);
-  p = fma(fma(fma(p, r, 0.5000000000000001), r, 1.0), r, 1.0);
+  const double p = near_exp(fma(whole, -2.3190468138462996e-17, fma(whole, -0.6931471805599453, x)));
   // Two factors reach further than one.
   const uint32_t exponents = (uint32_t)f64_as_u64(shifted) + 2 * 1023;
   return p * u64_as_f64((uint64_t)(exponents / 2) << 52) * u64_as_f64((uint64_t)(exponents - exponents / 2) << 52);
 }
+
+// exp(x) as a term of a sum that also has exp(0). It is as exact as if x had been rounded once more, gives 0 in place
+// of a subnormal, and may lose a NaN.
+__device__ __forceinline__ double term_exp(double x) {
+  // The upper word is kept between those of -709 and 710, whose powers of two have the bits of 0 and of infinity.
+  const uint32_t upper = f64_as_u64(x) >> 32;
+  const int32_t raised = upper < 0xC0862800 ? upper : 0xC0862800;
+  x = u64_as_f64((uint64_t)(uint32_t)(raised < 0x40863000 ? raised : 0x40863000) << 32 | (uint32_t)f64_as_u64(x));
+  const double rounder = 0x1.8p52 + 1023;
+  const double shifted = fma(x, 1.4426950408889634, rounder);
+  return near_exp(fma(shifted - rounder, -0.6931471805599453, x)) * u64_as_f64(f64_as_u64(shifted) << 52);
+}
+
+__device__ __forceinline__ uint32_t high_product(uint32_t a, uint32_t b) { return (uint64_t)a * b >> 32; }
 
 // Gives x, but keeps what is known of it from the optimiser.
 __device__ __forceinline__ int32_t opaque(int32_t x) {

@@ -1,0 +1,22 @@
+"""Index arithmetic near the end of 32 bits, on a few points of a view that NumPy could not hold."""
+
+import numpy as np
+import pytest
+
+from harness.tool import EMULATED, GPU
+
+STEP = 10007
+SOURCE = f"""import numpy as np
+def f(x: i32[n], y: u8[m]):
+    return np.broadcast_to(x[:, None], (n, m)).reshape(-1)[::{STEP}]
+"""
+
+
+@pytest.mark.parametrize("backend", [EMULATED.param(), GPU.param()], indirect=True)
+@pytest.mark.parametrize("m", [1023, 1024, 1025, 46341, 2**20 + 1])
+def test_a_quotient_is_exact(backend, tmp_path, m):
+    n = (2**31 - 2**27) // m
+    path = tmp_path / "rows.ingot"
+    path.write_text(SOURCE)
+    (rows,) = backend.results(path, "f", {"x": np.arange(n, dtype=np.int32), "y": np.zeros(m, np.uint8)}).values()
+    np.testing.assert_array_equal(rows, np.arange(0, n * m, STEP) // m)
