@@ -145,16 +145,18 @@ void Chunks::evaluate(Registers& along, Expr start, const std::vector<int>& ops)
 
 void Chunks::store(Registers& along, Expr start, std::span<const TileStore> stores) {
   const Expr always = start.builder().truth(true);
-  if (!layout_.crosses) return along.store(stores, always);
+  if (!layout_.crosses && !layout_.stores_in_step) return along.store(stores, always);
   std::vector<int> values;
   std::vector<TileStore> straight;
   std::vector<TileStore> turned;
   for (const TileStore& store : stores) {
     values.push_back(store.value);
-    (goes_across(program_, store) ? turned : straight).push_back(store);
+    (layout_.crosses && goes_across(program_, store) ? turned : straight).push_back(store);
   }
   evaluate(along, start, values);
+  if (layout_.stores_in_step && !stores.empty()) start.builder().barrier();
   along.store(straight, always);
+  if (turned.empty()) return;
   Registers crossed = across(start);
   for (const TileStore& store : turned) {
     redeal(store.value, along, crossed, Deal::Across);

@@ -45,6 +45,13 @@ bool gains_from_column_major(const TileProgram& program, std::span<const Buffer>
          std::ranges::none_of(program.stores, is_in_the_way);
 }
 
+bool scans_words_along_memory(const TileProgram& program) {
+  const auto is_narrow_scan = [](const TileOp& op) {
+    return op.kind == TileOp::Kind::Scan && byte_size(op.dtype) <= 4;
+  };
+  return program.axes.back().role == Role::Row && std::ranges::any_of(program.ops, is_narrow_scan);
+}
+
 // In the order in which a call tries them.
 std::vector<Tier> tiers_for(const TileProgram& program, std::span<const Buffer> buffers, Effort effort) {
   if (effort == Effort::Least || (program.axes.empty() && !program.has_tiles())) return {Tier::General};
@@ -69,6 +76,7 @@ std::vector<Tier> tiers_for(const TileProgram& program, std::span<const Buffer> 
     const bool would_read_twice = merged_row_passes(program).size() > 1;
     if (would_read_twice && program.axes.back().role == Role::Row && holds_one_word(program))
       tiers.insert(tiers.end() - 1, Tier::LongOnChip);
+    if (scans_words_along_memory(program)) tiers.insert(tiers.end() - 1, Tier::LongScan);
     if (tiers.back() != Tier::Scalar) tiers.push_back(Tier::Scalar);
     if (would_read_twice) tiers.insert(tiers.begin(), Tier::CrossingOnChip);
     if (gains_from_column_major(program, buffers)) {

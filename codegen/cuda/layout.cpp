@@ -55,6 +55,8 @@ class Chooser {
     else
       lay_out_columns();
     layout_.clamps = tuning_.gains_from_clamping();
+    layout_.predicates_stores = tuning_.gains_from_predicated_stores();
+    layout_.stores_in_step = tuning_.gains_from_storing_in_step();
     layout_.resident_blocks = tuning_.resident_blocks() * usual_threads / layout_.most_threads;
     layout_.grid_chunks = ceil_divide(grid_, layout_.grid.chunk());
     choose_blocks(program_, layout_, variant_);
@@ -111,7 +113,7 @@ class Chooser {
   int most_row_lanes(int points) const {
     if (tier_ == Tier::ShortRows) return has_totals_ ? warp : tuning_.longest_short_row() / points;
     if (layout_.is_on_chip) return has_totals_ ? most_threads / 2 : most_threads;
-    return tuning_.gains_from_few_rows() ? most_threads : usual_threads;
+    return tuning_.gains_from_few_rows() || program_.part.varies() ? most_threads : usual_threads;
   }
 
   void require_one_chunk(int points) {
@@ -127,6 +129,12 @@ class Chooser {
     // A table has rows enough, and each lane more is an exchange for every pair.
     constexpr int trips_of_a_pair = 16;
     if (is_table_of_pairs(program_)) return min(for_trips(trips_of_a_pair), warp);
+    // There are at most so many blocks as parts. Only the largest then fill the GPU, given terms enough for them all.
+    if (program_.part.varies()) {
+      constexpr int many_terms = 3 << 18;
+      const Size pays = min(TileAxis{program_.part}.extent(), 1) * is_negative(many_terms - row_);
+      return min(for_trips(1), max(pays * most_lanes, usual_threads));
+    }
     if (tuning_.gains_from_few_rows()) {
       constexpr int many_rows = 512;
       const Size pays = is_negative(many_rows - 1 - grid_) * is_negative(2 * most_lanes * points - row_);
@@ -152,6 +160,7 @@ class Chooser {
     const int points = row.packets * row.width;
     const int most_lanes = most_row_lanes(points);
     if (layout_.is_on_chip) require_one_chunk(most_lanes * points);
+    if (tier_ == Tier::LongScan) variant_.requirements.at_most(fewest_split_chunks * most_lanes * points, row_);
     // Totals hold twice the points. A few lanes with so many single elements each would write parts of sectors.
     if (tier_ == Tier::ShortRows && has_totals_)
       variant_.requirements.at_most(
@@ -192,6 +201,13 @@ class Chooser {
     variant_.threads = layout_.row.lanes;
   }
 
+  // The more lanes a scan has along its row, the fewer levels of earlier blocks it waits for.
+  Size most_columns() const {
+    constexpr int few_columns = 128;
+    const Size are_few = is_negative(grid_ - few_columns - 1);
+    return is_scan_ && !layout_.is_on_chip ? warp - are_few * (warp / 2) : warp;
+  }
+
   // A warp spans as many columns as there are. The block's other threads go along the row, unless that is short.
   void lay_out_columns() {
     layout_.grid.width = width_;
@@ -203,7 +219,7 @@ class Chooser {
     // Across the sets of a batch, a warp's loads would be scattered.
     const bool are_pairs = is_all_pairs(program_);
     const Size span = are_pairs ? program_.axes.back().extent() : grid_;
-    const Size columns = variant_.power_of_two("columns", min(ceil_divide(span, width_), warp)).value;
+    const Size columns = variant_.power_of_two("columns", min(ceil_divide(span, width_), most_columns())).value;
     set_lanes(layout_.row, "row_lanes",
               min(ceil_divide(row_, layout_.row.packets), floor_divide(usual_threads, columns)));
     if (!layout_.crosses) trim(layout_.row, row_);

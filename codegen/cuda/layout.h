@@ -30,12 +30,14 @@ constexpr int fewest_resident_blocks = 4;
 struct KernelLayout {
   Spread grid, row;
   bool row_is_fastest = false;
-  bool is_on_chip = false;   // the whole row is one chunk
-  bool is_in_parts = false;  // each block has one chunk of the only row, which may lie beyond its end
-  bool unrolls = false;      // the exchanges between lanes, which pays only where a kernel is bound by latency
-  bool crosses = false;      // some accesses run along the row, though the lanes follow the grid
-  bool clamps = false;       // see Packet
-  bool has_tail = false;     // the row's whole chunks go untested, and the rest comes a packet at a time
+  bool is_on_chip = false;         // the whole row is one chunk
+  bool is_in_parts = false;        // each block has one chunk of the only row, which may lie beyond its end
+  bool unrolls = false;            // the exchanges between lanes, which pays only where a kernel is bound by latency
+  bool crosses = false;            // some accesses run along the row, though the lanes follow the grid
+  bool clamps = false;             // see Packet
+  bool predicates_stores = false;  // see Registers::Setting
+  bool stores_in_step = false;     // a block's warps wait for each other before they store a chunk
+  bool has_tail = false;           // the row's whole chunks go untested, and the rest comes a packet at a time
   std::vector<RowPass> passes;
   Size grid_chunks;
   Size streams = 1;           // blocks take turns at so many equal parts of a map's grid

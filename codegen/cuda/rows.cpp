@@ -230,8 +230,8 @@ void write_rows(scalar::Function& function, Variant& variant, const TileProgram&
   function.resident_blocks = layout.resident_blocks;
   Builder builder(function);
   KernelParameters parameters(builder, variant, buffers, program, width == IndexWidth::Wide ? DType::I64 : DType::I32);
-  const Registers::Setting setting{program, parameters, Processor::Gpu, is_vector(tier),
-                                   width == IndexWidth::WideOffsets};
+  const Registers::Setting setting{
+      program, parameters, Processor::Gpu, is_vector(tier), width == IndexWidth::WideOffsets, layout.predicates_stores};
   KernelWriter(setting, layout).write(preface);
 }
 

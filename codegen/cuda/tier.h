@@ -18,6 +18,7 @@ enum class Tier : uint8_t {
   LongOnChip,  // as VectorOnChip, with all the points that a thread has registers for
   FewColumns,  // as Vector, for a program with tiles that has too few points for its usual blocks
   Vector,      // as Scalar, and accesses are 16 bytes wide
+  LongScan,    // as Scalar, with as many points as Vector has, for rows that blocks may share
   Scalar,      // dense tensors and 32-bit indices
   ColumnMajorOnChip,
   ColumnMajor,  // as Scalar, but the matrices that are given lie transposed
@@ -27,10 +28,10 @@ enum class Tier : uint8_t {
 };
 
 inline const char* name_of(Tier tier) {
-  constexpr std::array names{"crossing_on_chip", "crossing",       "vector_in_parts", "scalar_in_parts",
-                             "short_rows",       "vector_on_chip", "scalar_on_chip",  "long_on_chip",
-                             "few_columns",      "vector",         "scalar",          "column_major_on_chip",
-                             "column_major",     "large_vector",   "large",           "general"};
+  constexpr std::array names{
+      "crossing_on_chip",     "crossing",     "vector_in_parts", "scalar_in_parts", "short_rows", "vector_on_chip",
+      "scalar_on_chip",       "long_on_chip", "few_columns",     "vector",          "long_scan",  "scalar",
+      "column_major_on_chip", "column_major", "large_vector",    "large",           "general"};
   return names[static_cast<size_t>(tier)];
 }
 

@@ -95,7 +95,7 @@ bool Tuning::is_long_scan() const { return is_scan_ && !layout_.is_on_chip && !h
 // A scan needs all the points that it can have, to make up for its waits.
 int Tuning::most_points_of_tier() const {
   const auto is_across = [&](const TileStore& store) { return goes_across(program_, store); };
-  if (tier_ == Tier::LongOnChip) return 2 * most_points;
+  if (tier_ == Tier::LongOnChip || tier_ == Tier::LongScan) return 2 * most_points;
   if (is_scan_ && (is_vector(tier_) || (layout_.crosses && std::ranges::none_of(program_.stores, is_across))))
     return 2 * most_points;
   if (has_totals_ && !layout_.row_is_fastest) return most_points / 2;
@@ -105,11 +105,30 @@ int Tuning::most_points_of_tier() const {
 
 // A thread has few predicates. Where loads compete for them, with each other or with masks, each waits for the last.
 bool Tuning::gains_from_clamping() const {
-  if (layout_.passes.empty()) return false;
+  if (layout_.passes.empty()) return program_.has(TileOp::Kind::Bind) && !has_wide_offsets(tier_);
   if (layout_.has_tail) return true;
   if (has_totals_) return tier_ != Tier::ShortRows;
   if (program_.passes_over_row() > 1) return !stores_rows();
   return !is_scan_ && (loads_for_each_point(program_).size() > 1 || is_table_of_pairs(program_));
+}
+
+// Stores that share a sector are far quicker if they follow each other at once. But a branch skips the work of missing
+// points, which a longer row on chip has many of, and takes fewer registers.
+bool Tuning::gains_from_predicated_stores() const {
+  if (tier_ == Tier::ShortRows) return true;
+  if (has_wide_offsets(tier_) || layout_.passes.empty() || layout_.passes[0].accumulated.empty()) return false;
+  return !layout_.row_is_fastest || (tier_ == Tier::Scalar && !is_scan_ && stores_wide_elements());
+}
+
+// Neighbouring warps share sectors too where a row begins anywhere, and in a loop they drift apart.
+bool Tuning::gains_from_storing_in_step() const {
+  return tier_ == Tier::Scalar && layout_.row_is_fastest && !layout_.passes.empty() && !is_scan_ &&
+         !stores_wide_elements();
+}
+
+bool Tuning::stores_wide_elements() const {
+  const auto is_wide = [&](const TileStore& store) { return byte_size(program_.ops[store.value].dtype) > 4; };
+  return std::ranges::any_of(layout_.passes.back().stores, is_wide);
 }
 
 // With a block of the largest size for each, the cache holds much of the rows that are under way until they are read

@@ -33,12 +33,15 @@ class Tuning {
   int longest_short_row() const;
   bool stores_rows() const { return !layout_.passes.back().stores.empty(); }
   bool gains_from_clamping() const;
+  bool gains_from_predicated_stores() const;
+  bool gains_from_storing_in_step() const;
   bool gains_from_few_rows() const;
   bool gains_from_whole_packets() const;
   // Once the row has its packets.
   int resident_blocks() const;
 
  private:
+  bool stores_wide_elements() const;
   bool is_long_scan() const;
   int most_points_of_tier() const;
   int most_redealt_points() const;

@@ -160,14 +160,26 @@ void Registers::store(std::span<const TileStore> stores, Expr condition) {
     if (one.combiner) stored.push_back(one.bind);
   }
   evaluate(stored);
+  Builder& builder = setting_.parameters.builder();
+  const auto is_plain = [&](const TileStore& one) { return !one.combiner && !is_assertion(one); };
+  const bool is_predicated = setting_.predicates_stores && packets_.size() > 1 && std::ranges::all_of(stores, is_plain);
   for (int first_point = 0; first_point < size() && !stores.empty(); first_point += width_) {
-    Builder& builder = setting_.parameters.builder();
-    builder.when(condition & exists(first_point), [&] {
-      for (const TileStore& one : stores)
-        builder.when(sizes_at(first_point).is_nonnegative(one.combiner ? 0 : one.guard),
-                     [&] { store(one, first_point); });
+    const Expr is_stored = condition & exists(first_point);
+    const auto guard_of = [&](const TileStore& one) {
+      return sizes_at(first_point).is_nonnegative(one.combiner ? 0 : one.guard);
+    };
+    if (is_predicated) {
+      for (const TileStore& one : stores) write(one, first_point, is_stored & guard_of(one));
+      continue;
+    }
+    builder.when(is_stored, [&] {
+      for (const TileStore& one : stores) builder.when(guard_of(one), [&] { store(one, first_point); });
     });
   }
+}
+
+bool Registers::is_assertion(const TileStore& store) const {
+  return setting_.parameters.describe(store.buffer).storage == Buffer::Storage::Assertion;
 }
 
 // On the CPU a scatter has one task, and so needs no atomic operation.
@@ -190,16 +202,20 @@ void Registers::scatter(const TileStore& store, int point) {
 }
 
 void Registers::store(const TileStore& store, int first_point) {
-  for (int point = first_point; point < first_point + width_ && store.combiner; ++point) scatter(store, point);
-  if (store.combiner) return;
-  const DType dtype = setting_.program.ops[store.value].dtype;
   KernelParameters& parameters = setting_.parameters;
-  if (parameters.describe(store.buffer).storage == Buffer::Storage::Assertion) {
-    for (int point = first_point; point < first_point + width_; ++point)
+  if (!store.combiner && !is_assertion(store)) return write(store, first_point, parameters.builder().truth(true));
+  for (int point = first_point; point < first_point + width_; ++point) {
+    if (store.combiner)
+      scatter(store, point);
+    else
       parameters.builder().when(~at(store.value, point).real(),
                                 [&] { parameters.report_failure(store.buffer, offset_at(point, store.index[0])); });
-    return;
   }
+}
+
+void Registers::write(const TileStore& store, int first_point, Expr predicate) {
+  Builder& builder = setting_.parameters.builder();
+  const DType dtype = setting_.program.ops[store.value].dtype;
   const int parts = part_count(dtype);
   std::vector<Expr> values;
   for (int point = first_point; point < first_point + width_; ++point)
@@ -207,8 +223,14 @@ void Registers::store(const TileStore& store, int first_point) {
   const int lanes = parts_in_an_access(dtype, store.index[0], 0);
   for (int position = 0; position < std::ssize(values); position += lanes) {
     const Expr offset = offset_at(first_point + position / parts, store.index[0]) * parts + position % parts;
-    parameters.builder().store(parameters.buffer(store.buffer), offset,
-                               {values.begin() + position, values.begin() + position + lanes});
+    const Expr pointer = setting_.parameters.buffer(store.buffer);
+    std::vector<Expr> arguments(values.begin() + position, values.begin() + position + lanes);
+    if (predicate.constant()) {
+      builder.when(predicate, [&] { builder.store(pointer, offset, arguments); });
+      continue;
+    }
+    arguments.insert(arguments.begin(), {predicate, pointer, offset});
+    builder.call("store_if", arguments);
   }
 }
 

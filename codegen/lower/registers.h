@@ -23,8 +23,9 @@ class Registers {
     const TileProgram& program;  // addressed
     KernelParameters& parameters;
     Processor processor;
-    bool is_aligned = false;      // every packable access is
-    bool widens_offsets = false;  // to 64 bits, from indices of 32
+    bool is_aligned = false;         // every packable access is
+    bool widens_offsets = false;     // to 64 bits, from indices of 32
+    bool predicates_stores = false;  // in place of a branch for each packet
   };
 
   // Ops that do not vary along the row are looked up in `per_row`, if given; its points repeat through these.
@@ -55,6 +56,8 @@ class Registers {
   std::vector<Number> map(const TileOp& op) const;
   Number compute(const TileOp& op, int point);
   void store(const TileStore& store, int first_point);
+  void write(const TileStore& store, int first_point, Expr predicate);
+  bool is_assertion(const TileStore& store) const;
   void scatter(const TileStore& store, int point);
 
   Setting setting_;

@@ -192,6 +192,29 @@ __device__ __forceinline__ uint32_t warp_max(uint32_t x) {
 #endif
 }
 
+// One predicated instruction. The compiler would move the work of the address into a branch, between the stores.
+template <class T, class Index, class... Lanes>
+__device__ __forceinline__ void store_if(bool exists, T* array, Index index, Lanes... lanes) {
+  const Pack<T, sizeof...(lanes)> pack{{(T)lanes...}};
+#ifdef __CUDACC__
+  if constexpr (sizeof pack == 4 || sizeof pack == 8 || sizeof pack == 16) {
+    uint32_t words[4] = {};
+    memcpy(words, &pack, sizeof pack);
+#define INGOT_STORE(operands)                                                                                \
+  asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.global." operands "; }" ::"r"((uint32_t)exists), \
+               "l"(__cvta_generic_to_global(array + index)), "r"(words[0]), "r"(words[1]), "r"(words[2]),    \
+               "r"(words[3])                                                                                 \
+               : "memory")
+    if constexpr (sizeof pack == 4) INGOT_STORE("b32 [%1], %2");
+    if constexpr (sizeof pack == 8) INGOT_STORE("v2.b32 [%1], {%2, %3}");
+    if constexpr (sizeof pack == 16) INGOT_STORE("v4.b32 [%1], {%2, %3, %4, %5}");
+#undef INGOT_STORE
+    return;
+  }
+#endif
+  if (exists) *(Pack<T, sizeof...(lanes)>*)(array + index) = pack;
+}
+
 // Asks the L2 cache for the whole units of 16 bytes among these elements.
 template <class T>
 __device__ __forceinline__ void prefetch(const T* array, int32_t first, int32_t count) {

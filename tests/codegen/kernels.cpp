@@ -150,6 +150,24 @@ TEST_CASE("quotients share their reciprocal, and four of them a branch", "[cuda]
   CHECK(occurrences(kernel, "!= 0u) {") == 2);
 }
 
+TEST_CASE("quotients in f64 share a branch only if they share a divisor", "[cuda]") {
+  CHECK(occurrences(variants_of("def f(x: f64[n], s: f64): return x / s").at("vector"), "near_reciprocal") == 1);
+  CHECK(occurrences(variants_of("def f(x: f64[n], y: f64[n]): return x / y").at("vector"), "near_reciprocal") == 0);
+}
+
+TEST_CASE("coordinates take no division", "[cuda]") {
+  CHECK_THAT(variants_of("def f(x: f32[a, b, c], y: f32[b]): return x + y[:, None]").at("scalar"),
+             ContainsSubstring("high_product") && !ContainsSubstring(" / ") && !ContainsSubstring(" % "));
+}
+
+TEST_CASE("stores that share sectors follow each other closely", "[cuda]") {
+  const auto variants = variants_of("def f(x: f32[n, m]): return x / x.sum(1, keepdims=True)");
+  CHECK(occurrences(variants.at("short_rows"), "store_if(") == 4);
+  CHECK(occurrences(variants.at("scalar_on_chip"), "store_if(") == 0);
+  const std::string& streamed = variants.at("scalar");
+  CHECK(streamed.rfind("__syncthreads") > streamed.rfind("any_quotient"));
+}
+
 TEST_CASE("a sum over all pairs tests only its tail", "[cuda]") {
   const std::string kernel =
       variants_of("def f(x: f32[b, n], y: f32[b, m]): return np.exp(x[..., None] - y[:, None]).sum(2)").at("vector");
