@@ -17,7 +17,7 @@ constexpr size_t most_sums = 4;
 // None where one block does it all, where adding up again in each warp would show, or where there is no warp to do it.
 Size count_parts(const Size& terms, const Size& later_points) {
   constexpr int64_t terms_in_a_part = 1024;
-  constexpr int64_t most_points = 1 << 21;
+  constexpr int64_t most_points = 1 << 23;
   const Size margin = min(min(terms - 2 * terms_in_a_part, later_points), most_points + 1 - max(terms, later_points));
   return min(ceil_divide(terms, terms_in_a_part), min(max(margin, 0), 1) * TileProgram::most_parts);
 }

@@ -15,6 +15,8 @@ constexpr int64_t longest_unrolled_reduction = 8;
 // Bounds the work of tracing an anchor, which would otherwise double with each value that is used twice.
 constexpr double largest_expression = 200;
 constexpr double cheaper_than_load = 12;  // instructions
+// A gather waits for memory twice, which hides so many instructions that wrap and check its index.
+constexpr double hidden_by_gather = 64;
 
 // What one element of a node takes, as far down as the anchors.
 struct Expression {
@@ -85,6 +87,8 @@ class Chooser {
       if (node.op() == Op::SmallMatmul && !is_free(beneath_swaps(operand))) is_anchor_[beneath_swaps(operand)] = true;
       Demand asked{1, kind(node.op()) == OpKind::Elementwise || node.op() == Op::Gather ? cost_.elements(node)
                                                                                         : cost_.elements(operand)};
+      if (node.op() == Op::Gather ? operand == node[1] : is_index_[node] && !must_be_anchor(node))
+        is_index_[operand] = is_integer(operand.dtype()) || operand.dtype() == DType::Bool;
       if (kind(node.op()) == OpKind::View && !is_anchor_[node]) asked = demand_[node];
       demand_[operand].consumers += asked.consumers;
       demand_[operand].elements += asked.elements;
@@ -106,11 +110,19 @@ class Chooser {
     return {sum.nodes * times, sum.instructions * times, sum.bytes * times};
   }
 
+  bool resolves_index(Value node) const {
+    const auto is_resolving = [&](Value operand) { return operand.rank() > 0 && resolves_index(operand); };
+    return is_index_[node] ||
+           (node.dtype() == DType::Bool && !is_anchor_[node] && std::ranges::any_of(node->operands, is_resolving));
+  }
+
   // As if its consumers were all in other kernels. Where they turn out to share its kernel, both choices are free.
   bool is_cheaper_stored(Value node, const Expression& expression) const {
     const bool costs_nothing = expression.nodes <= 2 && node.op() == Op::Cast;
     if (costs_nothing || demand_[node].consumers == 0 ||
         (expression.bytes == 0 && expression.instructions <= cheaper_than_load))
+      return false;
+    if (node.place() == Place::Device && expression.instructions <= hidden_by_gather && resolves_index(node))
       return false;
     const Machine& machine = machine_of(node.place());
     const auto [consumers, asked] = demand_[node];
@@ -126,6 +138,7 @@ class Chooser {
   const CostModel& cost_;
   const PassOptions& options_;
   NodeMap<bool> is_anchor_{*function_.graph};
+  NodeMap<bool> is_index_{*function_.graph};  // of a gather, or a step towards one
   NodeMap<Demand> demand_{*function_.graph};
   NodeMap<Expression> expression_{*function_.graph};
 };

@@ -111,6 +111,8 @@ class Grouping {
  public:
   Grouping(std::span<const Trace> traces, const PassOptions& options) : options_(options) {
     for (const Trace& trace : traces) {
+      for (const TileAxis& axis : trace.axes)
+        if (std::ranges::count(trace.axes, axis.extent(), &TileAxis::extent) > 1) sides_.insert(axis.extent());
       if (trace.reduced.empty()) continue;
       const std::pair extents = extents_of(trace.axes);
       reduced_over_.emplace(trace.task.node, extents);
@@ -171,6 +173,11 @@ class Grouping {
     return found;
   }
 
+  // Beside work on n x n points, that on a vector of n costs little but its launches.
+  bool is_only_a_side(const std::vector<TileAxis>& axes) const {
+    return axes.size() == 1 && sides_.contains(axes[0].extent());
+  }
+
   // Gives the reason if it cannot.
   std::optional<std::string> try_join(int number, const Trace& trace, const Read& shared) {
     Candidate& group = groups_[number];
@@ -198,7 +205,7 @@ class Grouping {
     // A second reduction of the same rows, as in a variance or a softmax, can often be taken along with the first.
     const bool saves_traffic =
         (phase > 1 || reduced_over_.contains({trace.task.node, extents_of(*axes)})) && !reads_new_rows(trace, group);
-    if (phase > 0 && spans_row && !can_read_rows_twice(*axes) && !saves_traffic)
+    if (phase > 0 && spans_row && !can_read_rows_twice(*axes) && !is_only_a_side(*axes) && !saves_traffic)
       return "it needs a reduction that is split over the whole grid";
     if (group.op_count + trace.op_count > most_ops || buffers > most_buffers || (spans_row && phase >= most_sweeps) ||
         (!trace.reduced.empty() && group.reductions >= most_reductions))
@@ -245,6 +252,7 @@ class Grouping {
 
   const PassOptions& options_;
   std::vector<Candidate> groups_;
+  std::set<Size> sides_;  // extents that some task has on two axes
   std::map<Value, int> producers_;
   std::map<Value, std::vector<int>> readers_;
   std::set<std::pair<Value, std::pair<Size, Size>>> reduced_over_;  // reductions and what they read, with their extents

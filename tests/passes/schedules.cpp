@@ -35,6 +35,21 @@ TEST_CASE("scalings, transposes and conjugates fold into one product", "[fuse]")
   CHECK(steps("A: c64[n, n], B: c64[n, n]", "return A.conj().T @ B") == "cublasCgemm");
 }
 
+TEST_CASE("a vector is swept again in one kernel only beside work on its square", "[fuse]") {
+  const std::string body = "y = A @ v; return y / np.sqrt(np.sum(y * y))";
+  CHECK(steps("A: f32[n, n], v: f32[n]", body) == "kernel kernel");
+  CHECK(steps("A: f32[n, m], v: f32[m]", body) == "kernel kernel kernel");
+}
+
+TEST_CASE("a gather works out its indices again, unless they are dear", "[fuse]") {
+  const auto stores_indices = [](const std::string& index) {
+    const Program program = scheduled(text("def f(x: f32[n, m], i: i32[k], t: f32[k]): return x[{}]", index));
+    return std::ranges::count(program.schedule->buffers, Buffer::Storage::Temporary, &Buffer::storage) > 0;
+  };
+  CHECK_FALSE(stores_indices("i"));
+  CHECK(stores_indices("np.tan(t).astype(np.int32)"));
+}
+
 TEST_CASE("what a BLAS cannot read or do is left to kernels", "[fuse]") {
   CHECK(steps("A: c64[n, n], B: c64[n, n]", "return A.conj() @ B") == "kernel cublasCgemm");
   CHECK(steps("A: f32[n, n], B: f32[n, n]", "return A[::-1] @ B") == "kernel cublasSgemm");
@@ -156,7 +171,8 @@ TEST_CASE("the next kernel finishes a small sum", "[relay-sums]") {
   CHECK(is_relayed("f32[n]", "return y / x.sum()"));
   CHECK(is_relayed("f32[5000]", "return y / np.sqrt(x.max())"));
   CHECK_FALSE(is_relayed("f32[1000]", "return y / x.sum()"));
-  CHECK_FALSE(is_relayed("f32[5000000]", "return y / x.sum()"));
+  CHECK(is_relayed("f32[5000000]", "return y / x.sum()"));
+  CHECK_FALSE(is_relayed("f32[9000000]", "return y / x.sum()"));
   CHECK_FALSE(is_relayed("f32[n]", "return y * x.argmax()"));
   CHECK_FALSE(is_relayed("f32[n]", "return x.sum(), y + 1"));
 }
