@@ -157,7 +157,15 @@ __device__ __forceinline__ double term_exp(double x) {
   return near_exp(fma(shifted - rounder, -0.6931471805599453, x)) * u64_as_f64(f64_as_u64(shifted) << 52);
 }
 
-__device__ __forceinline__ uint32_t high_product(uint32_t a, uint32_t b) { return (uint64_t)a * b >> 32; }
+// It is volatile so that the compiler does not repeat it in a branch around each guarded load, where they would queue.
+__device__ __forceinline__ uint32_t high_product(uint32_t a, uint32_t b) {
+#ifdef __CUDACC__
+  asm volatile("mul.hi.u32 %0, %0, %1;" : "+r"(a) : "r"(b));
+  return a;
+#else
+  return (uint64_t)a * b >> 32;
+#endif
+}
 
 // Gives x, but keeps what is known of it from the optimiser.
 __device__ __forceinline__ int32_t opaque(int32_t x) {
