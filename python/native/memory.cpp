@@ -5,6 +5,8 @@
 #include <map>
 #include <utility>
 
+#include "runtime/host_memory.h"
+
 namespace ingot::python {
 namespace {
 
@@ -110,7 +112,7 @@ Pool& pool(const Gpu& gpu) { return lasting<std::map<const Gpu*, Pool>>()[&gpu];
 }  // namespace
 
 Memory::Memory(size_t bytes, Stream stream) : bytes_(block_size(bytes)), stream_(std::move(stream)) {
-  data_ = stream_.gpu ? pool(*stream_.gpu).take(bytes_, stream_) : std::aligned_alloc(alignment, bytes_);
+  data_ = stream_.gpu ? pool(*stream_.gpu).take(bytes_, stream_) : runtime::allocate_on_host(bytes_);
   if (!data_) raise(INGOT_OUT_OF_MEMORY, concat("could not allocate ", bytes, " bytes on the host"));
 }
 

@@ -13,6 +13,7 @@
 #include "runtime/cpu/fft_passes.h"
 #include "runtime/cpu/openblas.h"
 #include "runtime/cpu/solvers.h"
+#include "runtime/host_memory.h"
 
 namespace ingot::runtime {
 namespace {
@@ -46,9 +47,8 @@ class CpuDevice final : public Device {
       return {allocate_from(allocator_, bytes, nullptr), [allocator = allocator_, bytes](void* memory) {
                 allocator.free(allocator.state, memory, bytes, nullptr);
               }};
-    void* memory = nullptr;
-    if (posix_memalign(&memory, INGOT_WORKSPACE_ALIGNMENT, bytes) != 0)
-      throw Failure(INGOT_OUT_OF_MEMORY, "could not allocate ", bytes, " bytes on the host");
+    void* memory = allocate_on_host(bytes);
+    if (!memory) throw Failure(INGOT_OUT_OF_MEMORY, "could not allocate ", bytes, " bytes on the host");
     return {memory, std::free};
   }
 
