@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <mutex>
 #include <system_error>
@@ -21,6 +22,20 @@ int64_t usable_cores() {
   cpu_set_t cores;
   if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
   return std::max(1u, std::thread::hardware_concurrency());
+}
+
+// Waking a thread takes as long as a small kernel, so it stays up for a while in case the wait is short. It does not
+// yield meanwhile, or OpenBLAS's polling threads would take its core.
+void wait(std::unique_lock<std::mutex>& lock, std::condition_variable& signal, const auto& is_over) {
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point bedtime = Clock::now() + std::chrono::microseconds(100);
+  const auto stays_up = [&] { return !is_over() && Clock::now() < bedtime; };
+  while (stays_up()) {
+    lock.unlock();
+    while (stays_up()) continue;
+    lock.lock();
+  }
+  signal.wait(lock, is_over);
 }
 
 struct Job {
@@ -63,14 +78,14 @@ class ThreadPool::Workers : public ForkDetector {
     job.work();
     lock.lock();
     job_ = nullptr;
-    all_idle_.wait(lock, [&] { return busy_ == 0; });
+    wait(lock, all_idle_, [&] { return busy_ == 0; });
   }
 
  private:
   void serve() {
     std::unique_lock lock(mutex_);
     while (true) {
-      job_posted_.wait(lock, [&] { return job_ || is_stopping_; });
+      wait(lock, job_posted_, [&] { return job_ || is_stopping_; });
       if (is_stopping_) return;
       Job& job = *job_;
       ++busy_;
@@ -84,9 +99,10 @@ class ThreadPool::Workers : public ForkDetector {
 
   std::mutex mutex_;
   std::condition_variable job_posted_, all_idle_;
-  Job* job_ = nullptr;
-  int64_t busy_ = 0;
-  bool is_stopping_ = false;
+  // They change under the mutex, and are also watched without it.
+  std::atomic<Job*> job_ = nullptr;
+  std::atomic<int64_t> busy_ = 0;
+  std::atomic<bool> is_stopping_ = false;
   std::vector<std::thread> threads_;
 };
 
