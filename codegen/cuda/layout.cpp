@@ -129,16 +129,15 @@ class Chooser {
     // A table has rows enough, and each lane more is an exchange for every pair.
     constexpr int trips_of_a_pair = 16;
     if (is_table_of_pairs(program_)) return min(for_trips(trips_of_a_pair), warp);
+    const auto most_where = [&](const Size& pays) { return min(for_trips(1), max(pays * most_lanes, usual_threads)); };
     // There are at most so many blocks as parts. Only the largest then fill the GPU, given terms enough for them all.
     if (program_.part.varies()) {
       constexpr int many_terms = 3 << 18;
-      const Size pays = min(TileAxis{program_.part}.extent(), 1) * is_negative(many_terms - row_);
-      return min(for_trips(1), max(pays * most_lanes, usual_threads));
+      return most_where(min(TileAxis{program_.part}.extent(), 1) * is_negative(many_terms - row_));
     }
     if (tuning_.gains_from_few_rows()) {
       constexpr int many_rows = 512;
-      const Size pays = is_negative(many_rows - 1 - grid_) * is_negative(2 * most_lanes * points - row_);
-      return min(for_trips(1), max(pays * most_lanes, usual_threads));
+      return most_where(is_negative(many_rows - 1 - grid_) * is_negative(2 * most_lanes * points - row_));
     }
     if (layout_.passes[0].centred.empty()) return for_trips(1);
     // Centred sums are dear to combine. Where there are rows enough to fill the GPU, fewer lanes make more trips.

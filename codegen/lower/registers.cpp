@@ -161,8 +161,8 @@ void Registers::store(std::span<const TileStore> stores, Expr condition) {
   }
   evaluate(stored);
   Builder& builder = setting_.parameters.builder();
-  const auto is_plain = [&](const TileStore& one) { return !one.combiner && !is_assertion(one); };
-  const bool is_predicated = setting_.predicates_stores && packets_.size() > 1 && std::ranges::all_of(stores, is_plain);
+  const bool is_predicated = setting_.predicates_stores && packets_.size() > 1 &&
+                             std::ranges::all_of(stores, [&](const TileStore& one) { return is_plain(one); });
   for (int first_point = 0; first_point < size() && !stores.empty(); first_point += width_) {
     const Expr is_stored = condition & exists(first_point);
     const auto guard_of = [&](const TileStore& one) {
@@ -178,8 +178,9 @@ void Registers::store(std::span<const TileStore> stores, Expr condition) {
   }
 }
 
-bool Registers::is_assertion(const TileStore& store) const {
-  return setting_.parameters.describe(store.buffer).storage == Buffer::Storage::Assertion;
+// Neither a scatter nor an assertion.
+bool Registers::is_plain(const TileStore& store) const {
+  return !store.combiner && setting_.parameters.describe(store.buffer).storage != Buffer::Storage::Assertion;
 }
 
 // On the CPU a scatter has one task, and so needs no atomic operation.
@@ -203,7 +204,7 @@ void Registers::scatter(const TileStore& store, int point) {
 
 void Registers::store(const TileStore& store, int first_point) {
   KernelParameters& parameters = setting_.parameters;
-  if (!store.combiner && !is_assertion(store)) return write(store, first_point, parameters.builder().truth(true));
+  if (is_plain(store)) return write(store, first_point, parameters.builder().truth(true));
   for (int point = first_point; point < first_point + width_; ++point) {
     if (store.combiner)
       scatter(store, point);

@@ -57,7 +57,7 @@ class Registers {
   Number compute(const TileOp& op, int point);
   void store(const TileStore& store, int first_point);
   void write(const TileStore& store, int first_point, Expr predicate);
-  bool is_assertion(const TileStore& store) const;
+  bool is_plain(const TileStore& store) const;
   void scatter(const TileStore& store, int point);
 
   Setting setting_;
