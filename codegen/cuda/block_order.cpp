@@ -7,18 +7,9 @@ namespace {
 
 constexpr scalar::Flags uniform{.is_uniform = true};
 
-struct Digits {
-  Expr slow, fast;
-};
-
 Digits digits_of(Expr number, Expr base) {
   return {divide_nonnegative(scalar::Code::Divide, number, base),
           divide_nonnegative(scalar::Code::Remainder, number, base)};
-}
-
-Digits digits_of(Expr number, const Size& base, const std::string& name, KernelParameters& parameters) {
-  const Expr slow = parameters.quotient(number, base);
-  return {slow, number - slow * parameters.size(base, name)};
 }
 
 Expr in_streams(Expr number, const KernelLayout& layout, KernelParameters& parameters) {
@@ -26,7 +17,7 @@ Expr in_streams(Expr number, const KernelLayout& layout, KernelParameters& param
   const Expr streams = parameters.size(layout.streams, "streams");
   const scalar::Variable chunk = builder.variable("chunk", number);
   const auto take_turns = [&] {
-    const auto [turn, stream] = digits_of(number, layout.streams, "streams", parameters);
+    const auto [turn, stream] = parameters.digits(number, layout.streams, "streams");
     chunk.set(stream * parameters.size(ceil_divide(layout.grid_chunks, layout.streams), "stream_chunks") + turn);
     const Expr is_spare = chunk.get() >= parameters.size(layout.grid_chunks, "grid_chunks");
     builder.when(is_spare, [&] { builder.leave(); }, {}, uniform);
@@ -38,7 +29,7 @@ Expr in_streams(Expr number, const KernelLayout& layout, KernelParameters& param
 // Each band of splits goes through the whole grid. The last may be narrower.
 Block in_bands(Expr number, const KernelLayout& layout, KernelParameters& parameters) {
   const Expr width = parameters.size(layout.splits_abreast, "splits_abreast");
-  const auto [band, in_band] = digits_of(number, layout.grid_chunks * layout.splits_abreast, "band_blocks", parameters);
+  const auto [band, in_band] = parameters.digits(number, layout.grid_chunks * layout.splits_abreast, "band_blocks");
   const Expr first = band * width;
   const auto [grid_chunk, member] =
       digits_of(in_band, minimum(parameters.size(layout.splits, "splits") - first, width));
@@ -51,7 +42,7 @@ Block in_order(Expr number, bool is_scan, const KernelLayout& layout, KernelPara
     const auto [grid_chunk, split] = digits_of(number, parameters.size(layout.splits_in_round, "splits"));
     return {grid_chunk, split};
   }
-  const auto [split, grid_chunk] = digits_of(number, layout.grid_chunks, "grid_chunks", parameters);
+  const auto [split, grid_chunk] = parameters.digits(number, layout.grid_chunks, "grid_chunks");
   return {grid_chunk, split};
 }
 

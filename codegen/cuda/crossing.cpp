@@ -7,32 +7,7 @@
 namespace ingot::codegen::cuda {
 namespace {
 
-using Kind = TileOp::Kind;
 using Role = TileAxis::Role;
-
-// Whether neighbouring points have neighbouring elements, but for where an index wraps or is clipped. Gathered indices
-// may well be in order.
-bool runs_along(const TileProgram& program, const Size& offset, const Size& axis) {
-  const auto is_gathered_along = [&](const Size& variable) {
-    for (int op = 0; op < std::ssize(program.ops); ++op)
-      if (program.ops[op].kind == Kind::Bind && program.ops[op].index[0] == variable)
-        return program.varies_along(op, axis);
-    return false;
-  };
-  return std::ranges::any_of(offset.terms(), [&](const Term& term) {
-    if (std::abs(term.coefficient) != 1 || term.factors.size() != 1) return false;
-    const Atom& atom = *term.factors[0];
-    if (atom.kind == Atom::Kind::Index)
-      return Size(term.factors[0]) == axis || is_gathered_along(Size(term.factors[0]));
-    return atom.kind != Atom::Kind::Quotient &&
-           std::ranges::any_of(atom.operands, [&](const Size& inner) { return runs_along(program, inner, axis); });
-  });
-}
-
-bool is_stored_for_each_point(const TileProgram& program, const TileStore& store) {
-  return std::ranges::all_of(program.axes,
-                             [&](const TileAxis& axis) { return depends_on(store.index[0], axis.index); });
-}
 
 bool goes_across(const TileProgram& program, const Size& offset) {
   return !runs_along(program, offset, program.axes.back().index) &&
@@ -54,10 +29,7 @@ std::optional<TileProgram> arranged_for_crossing(TileProgram program) {
   if (program.axes.size() < 2 || program.has_tiles() || program.trip.varies() ||
       std::ranges::any_of(program.stores, [](const TileStore& store) { return store.combiner.has_value(); }))
     return std::nullopt;
-  std::vector<Size> offsets;
-  for (const int op : loads_for_each_point(program)) offsets.push_back(program.ops[op].index[0]);
-  for (const TileStore& store : program.stores)
-    if (is_stored_for_each_point(program, store)) offsets.push_back(store.index[0]);
+  std::vector<Size> offsets = offsets_for_each_point(program);
 
   // Takes the axis of this role that most of the offsets run along, together with those.
   const auto take_busiest = [&](Role role) -> std::optional<TileAxis> {

@@ -36,15 +36,6 @@ std::vector<Tier> usual_tiers(const TileProgram& program) {
   return {Tier::Vector, Tier::Scalar};
 }
 
-bool gains_from_column_major(const TileProgram& program, std::span<const Buffer> buffers) {
-  const auto is_given = [&](const TileOp& op) {
-    return op.kind == TileOp::Kind::Load && is_matrix_parameter(buffers[op.buffer]);
-  };
-  const auto is_in_the_way = [&](const TileStore& store) { return is_matrix_parameter(buffers[store.buffer]); };
-  return program.axes.size() > 1 && std::ranges::any_of(program.ops, is_given) &&
-         std::ranges::none_of(program.stores, is_in_the_way);
-}
-
 bool scans_words_along_memory(const TileProgram& program) {
   const auto is_narrow_scan = [](const TileOp& op) {
     return op.kind == TileOp::Kind::Scan && byte_size(op.dtype) <= 4;

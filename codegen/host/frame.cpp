@@ -73,11 +73,14 @@ void Frame::define_strides(const Buffer& parameter) {
   for (int axis = 0; axis < rank; ++axis) define(strides[axis], given_size(parameter.position, rank + axis));
 }
 
-void Frame::define(const PowerOfTwo& power) {
-  const Expr exponent = builder_.add(scalar::Code::BitWidth, {DType::I64}, {size(max(power.at_least - 1, 0))});
-  define(power.exponent, exponent);
-  std::string name = power.value.atom()->name;
-  define(power.value, (1 << exponent).named(name.erase(0, name.find('.') + 1)));
+void Frame::define_variables_of(const Variant& variant) {
+  for (const auto& [variable, value] : variant.abbreviations) define(variable, size(value));
+  for (const PowerOfTwo& power : variant.powers) {
+    const Expr exponent = builder_.add(scalar::Code::BitWidth, {DType::I64}, {size(max(power.at_least - 1, 0))});
+    define(power.exponent, exponent);
+    std::string name = power.value.atom()->name;
+    define(power.value, (1 << exponent).named(name.erase(0, name.find('.') + 1)));
+  }
 }
 
 const Number& Frame::immediate(Value value) {

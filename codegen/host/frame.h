@@ -23,7 +23,7 @@ class Frame {
   Expr is_zero(const Size& size) { return sizes_.is_zero(size); }
   const Number& immediate(Value value);
   void define(const Size& variable, Expr value) { variables_[variable.atom()->name] = value; }
-  void define(const PowerOfTwo& power);
+  void define_variables_of(const Variant& variant);
   void define_strides(const Buffer& parameter);
   // Runs `work` with the sizes and immediates of the body of this Region. What it defines does not outlast it.
   void within(Value region, const Function& body, const std::function<void()>& work);

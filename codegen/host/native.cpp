@@ -14,6 +14,7 @@
 #include <llvm/Passes/StandardInstrumentations.h>
 #include <llvm/Support/StringSaver.h>
 #include <llvm/Support/TargetSelect.h>
+#include <llvm/Transforms/Scalar/SimpleLoopUnswitch.h>
 
 #include <algorithm>
 #include <array>
@@ -107,6 +108,10 @@ void optimise(llvm::Module& module, llvm::TargetMachine& machine, bool runs_here
   llvm::OptNoneInstrumentation skipping(false);
   skipping.registerCallbacks(callbacks);
   llvm::PassBuilder passes(&machine, tuning, std::nullopt, &callbacks);
+  // A guard that holds for a whole line, as in a gather of rows, would otherwise mask each load.
+  passes.registerScalarOptimizerLateEPCallback([](llvm::FunctionPassManager& manager, llvm::OptimizationLevel) {
+    manager.addPass(llvm::createFunctionToLoopPassAdaptor(llvm::SimpleLoopUnswitchPass(/*NonTrivial=*/true)));
+  });
   passes.registerModuleAnalyses(modules);
   passes.registerCGSCCAnalyses(calls);
   passes.registerFunctionAnalyses(functions);

@@ -159,7 +159,7 @@ class PlanWriter {
       if (step.staging_bytes != 0) scratch = maximum(scratch, frame_.size(step.staging_bytes));
       for (const Variant& variant : step.variants) {
         if (variant.scratch_bytes == 0) continue;
-        for (const PowerOfTwo& power : variant.powers) frame_.define(power);
+        frame_.define_variables_of(variant);
         scratch = maximum(scratch, frame_.size(variant.scratch_bytes));
       }
     }

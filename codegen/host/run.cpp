@@ -198,7 +198,7 @@ class RunWriter {
   }
 
   Expr suits_call(const Variant& variant) {
-    for (const PowerOfTwo& power : variant.powers) frame_.define(power);
+    frame_.define_variables_of(variant);
     Expr addresses = builder_.integer(0);
     for (const int buffer : variant.requirements.aligned_buffers) addresses = addresses | addresses_[buffer];
     return is_met(frame_, variant.requirements) & equal(addresses & 15, 0);
@@ -250,7 +250,7 @@ class RunWriter {
   }
 
   void launch(const Variant& variant) {
-    for (const PowerOfTwo& power : variant.powers) frame_.define(power);
+    frame_.define_variables_of(variant);
     if (variant.rounds == 1) return launch_once(variant);
     builder_.loop("round", builder_.integer(0), frame_.size(variant.rounds), builder_.integer(1), [&](Expr round) {
       frame_.define(Variant::round_variable(), round);

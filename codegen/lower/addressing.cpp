@@ -55,6 +55,15 @@ bool is_matrix_parameter(const Buffer& buffer) {
          shape.rbegin()[1] != 1;
 }
 
+bool gains_from_column_major(const TileProgram& program, std::span<const Buffer> buffers) {
+  const auto is_given = [&](const TileOp& op) {
+    return op.kind == TileOp::Kind::Load && is_matrix_parameter(buffers[op.buffer]);
+  };
+  const auto is_in_the_way = [&](const TileStore& store) { return is_matrix_parameter(buffers[store.buffer]); };
+  return program.axes.size() > 1 && std::ranges::any_of(program.ops, is_given) &&
+         std::ranges::none_of(program.stores, is_in_the_way);
+}
+
 bool reads_matrix_along(const TileProgram& program, std::span<const Buffer> buffers, const TileAxis& axis) {
   return std::ranges::any_of(program.ops, [&](const TileOp& op) {
     return op.kind == TileOp::Kind::Load && is_matrix_parameter(buffers[op.buffer]) &&
@@ -71,6 +80,36 @@ std::vector<int> loads_for_each_point(const TileProgram& program) {
       loads.push_back(op);
   }
   return loads;
+}
+
+bool runs_along(const TileProgram& program, const Size& offset, const Size& axis) {
+  const auto is_gathered_along = [&](const Size& variable) {
+    for (int op = 0; op < std::ssize(program.ops); ++op)
+      if (program.ops[op].kind == TileOp::Kind::Bind && program.ops[op].index[0] == variable)
+        return program.varies_along(op, axis);
+    return false;
+  };
+  return std::ranges::any_of(offset.terms(), [&](const Term& term) {
+    if (std::abs(term.coefficient) != 1 || term.factors.size() != 1) return false;
+    const Atom& atom = *term.factors[0];
+    if (atom.kind == Atom::Kind::Index)
+      return Size(term.factors[0]) == axis || is_gathered_along(Size(term.factors[0]));
+    return atom.kind != Atom::Kind::Quotient &&
+           std::ranges::any_of(atom.operands, [&](const Size& inner) { return runs_along(program, inner, axis); });
+  });
+}
+
+bool is_stored_for_each_point(const TileProgram& program, const TileStore& store) {
+  return std::ranges::all_of(program.axes,
+                             [&](const TileAxis& axis) { return depends_on(store.index[0], axis.index); });
+}
+
+std::vector<Size> offsets_for_each_point(const TileProgram& program) {
+  std::vector<Size> offsets;
+  for (const int op : loads_for_each_point(program)) offsets.push_back(program.ops[op].index[0]);
+  for (const TileStore& store : program.stores)
+    if (is_stored_for_each_point(program, store)) offsets.push_back(store.index[0]);
+  return offsets;
 }
 
 TileProgram addressed(TileProgram program, std::span<const Buffer> buffers, Strides strides,
@@ -100,9 +139,9 @@ TileProgram addressed(TileProgram program, std::span<const Buffer> buffers, Stri
 std::vector<Expr> coordinates_at(Expr position, std::span<const TileAxis> axes, KernelParameters& parameters) {
   std::vector<Expr> coordinates(axes.size());
   for (size_t axis = axes.size(); axis-- > 1;) {
-    const Expr quotient = parameters.quotient(position, axes[axis].extent());
-    coordinates[axis] = position - quotient * parameters.size(axes[axis].extent());
-    position = quotient;
+    const Digits digits = parameters.digits(position, axes[axis].extent());
+    coordinates[axis] = digits.fast;
+    position = digits.slow;
   }
   if (!axes.empty()) coordinates[0] = position;
   return coordinates;

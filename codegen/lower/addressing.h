@@ -9,10 +9,17 @@ namespace ingot::codegen {
 enum class Strides : uint8_t { Dense, ColumnMajor, Any };
 
 bool is_matrix_parameter(const Buffer& buffer);
+bool gains_from_column_major(const TileProgram& program, std::span<const Buffer> buffers);
 // Whether an addressed program reads a matrix parameter along this axis, element by element.
 bool reads_matrix_along(const TileProgram& program, std::span<const Buffer> buffers, const TileAxis& axis);
 // The loads that differ at every point, and wait for no reduction.
 std::vector<int> loads_for_each_point(const TileProgram& program);
+bool is_stored_for_each_point(const TileProgram& program, const TileStore& store);
+// Those of such loads and stores, in an addressed program.
+std::vector<Size> offsets_for_each_point(const TileProgram& program);
+// Whether neighbouring points have neighbouring elements, but for where an index wraps or is clipped. Gathered indices
+// may well be in order.
+bool runs_along(const TileProgram& program, const Size& offset, const Size& axis);
 
 // The program with each access's index replaced by its one offset, and with neighbouring axes merged wherever all
 // accesses run through them as through one. Known strides add their conditions to `requirements`.

@@ -55,6 +55,11 @@ PowerOfTwo Variant::power_of_two(const std::string& name, const Size& at_least) 
                              Size::variable("launch.log2_" + name, {exponent(least), exponent(most)}), at_least);
 }
 
+Size Variant::abbreviated(const std::string& name, const Size& size) {
+  if (size.constant()) return size;
+  return abbreviations.emplace_back(Size::variable("launch." + name, size.bounds()), size).first;
+}
+
 void Variant::adopt(scalar::Function& kernel) {
   std::set<const scalar::Instruction*> used;
   std::vector<const scalar::Instruction*> open(kernel.body.begin(), kernel.body.end());
@@ -133,6 +138,11 @@ Expr KernelParameters::quotient(Expr index, const Size& extent) {
                                     "reciprocal", {DType::U32});
   const Expr high = prelude_call("high_product", {convert(index, DType::U32) << 1, reciprocal}, DType::U32);
   return convert(high >> convert(size(scale.exponent, "shift"), DType::U32), DType::I32);
+}
+
+Digits KernelParameters::digits(Expr index, const Size& extent, const std::string& name) {
+  const Expr slow = quotient(index, extent);
+  return {slow, index - slow * size(extent, name)};
 }
 
 Number KernelParameters::immediate(Value value) {

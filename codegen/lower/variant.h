@@ -52,8 +52,9 @@ struct Variant {
   int64_t number = 0;               // among the kernels of a CUDA module
   std::vector<Argument> arguments;  // one for each of its parameters
   Requirements requirements;
-  std::vector<PowerOfTwo> powers;  // each may use those before it
-  Size blocks;                     // on the CPU, tasks
+  std::vector<PowerOfTwo> powers;                    // each may use those before it
+  std::vector<std::pair<Size, Size>> abbreviations;  // variables and their values, likewise
+  Size blocks;                                       // on the CPU, tasks
   Size threads;
   int64_t shared_bytes = 0;   // beyond the kernel's static arrays
   bool starts_early = false;  // while the kernel before it still runs
@@ -63,8 +64,15 @@ struct Variant {
   static Size round_variable() { return Size::variable("launch.round", {0, 1 << 20}); }
   static Size first_ticket() { return Size::variable("launch.first_ticket", {0, 1 << 20}); }
   PowerOfTwo power_of_two(const std::string& name, const Size& at_least);
+  // A variable that the host program gives this value, so that arithmetic on it stays short.
+  Size abbreviated(const std::string& name, const Size& size);
   // Takes the finished function, less the parameters that it turned out not to need.
   void adopt(scalar::Function& kernel);
+};
+
+// A quotient and its remainder.
+struct Digits {
+  Expr slow, fast;
 };
 
 // Adds parameters to a kernel as its code asks for them.
@@ -92,6 +100,7 @@ class KernelParameters {
   Expr wide_size(const Size& size);
   // Of an index that is not negative. An empty extent counts as 1.
   Expr quotient(Expr index, const Size& extent);
+  Digits digits(Expr index, const Size& extent, const std::string& name = {});
   Number immediate(Value value);
   // A new array in the step's scratch memory.
   Expr scratch(DType element, const Size& count);
