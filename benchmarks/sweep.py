@@ -77,6 +77,10 @@ class Outcome:
         return "WRONG" if self.fault else f"{'*' * self.is_cliff}{self.percent:.0f}"
 
 
+def source_for(dtype: str) -> str:
+    return GRAPH.read_text().replace("f32[", f"{dtype}[")
+
+
 def make_data(machine: Machine, dtype: str, count: int) -> Any:
     """Small whole numbers, whose sums are exact in any order, so that a single lost element shows."""
     real, imaginary = np.random.default_rng(0).integers(-4, 5, (2, min(count, PERIOD)), np.int8)
@@ -130,7 +134,7 @@ def try_case(machine: Machine, entry: ingot.Entry, dtype: str, given: dict[str, 
 
 def sweep(machine: Machine, dtype: str, options: argparse.Namespace, copy_rate: float) -> dict[str, dict[str, Outcome]]:
     """Outcomes by kind and shape."""
-    source = GRAPH.read_text().replace("f32[", f"{dtype}[")
+    source = source_for(dtype)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         entries = list(pool.map(lambda kind: ingot.compile(source, target=machine.target, fn=kind)[kind], options.only))
     outcomes: dict[str, dict[str, Outcome]] = {kind: {} for kind in options.only}

@@ -3,6 +3,7 @@
 
 NumPy runs the graph file's own text, or for a gradient the form in numpy_gradients.py, and must agree with Ingot. Both
 allocate their results. The two take turns, and a time is the least of all rounds, which other work disturbs least.
+With --sweep, it runs the kinds of kernel, shapes and types of sweep.py instead, on tensors of 32 MB.
 """
 
 import argparse
@@ -17,14 +18,18 @@ from typing import Any
 
 import numpy as np
 import numpy_gradients
+import sweep
 import workloads
+from machine import Machine
 
 import ingot
 from harness.arguments import leaves, make_arguments
 from harness.directives import Entry
+from harness.signature import annotations
 
 ROW = "{:<26}{:>12}{:>12}{:>10}  {}"
 ROUNDS = 3
+SWEPT_BYTES = 2**25
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,11 @@ def least_seconds(call: Callable[[], Any], budget: float) -> float:
     return min(times)
 
 
+def in_turns(on_numpy: Callable[[], Any], on_ingot: Callable[[], Any], seconds: float) -> Any:
+    rounds = [[least_seconds(call, seconds / ROUNDS) for call in (on_numpy, on_ingot)] for _ in range(ROUNDS)]
+    return np.min(rounds, axis=0)
+
+
 def measure(entry: Entry, case: str, seconds: float) -> Timing:
     values = make_arguments(entry, case).values
     written_out = getattr(numpy_gradients, entry.name, None)
@@ -60,9 +70,35 @@ def measure(entry: Entry, case: str, seconds: float) -> Timing:
         if want.itemsize > got.dtype.itemsize:
             notes.add(f"NumPy widens to {want.dtype}")
 
-    rounds = [[least_seconds(call, seconds / ROUNDS) for call in (on_numpy, on_ingot)] for _ in range(ROUNDS)]
-    numpy_time, ingot_time = np.min(rounds, axis=0)
+    numpy_time, ingot_time = in_turns(on_numpy, on_ingot, seconds)
     return Timing(numpy_time, ingot_time, ", ".join(sorted(notes)))
+
+
+def sweep_shapes(tensor_bytes: int, seconds: float) -> None:
+    """Only times the cases, which `sweep.py --target cpu` checks."""
+    machine = Machine("cpu")
+    shapes = {name: shape for name, shape in sweep.SHAPES.items() if None in (shape.rows, shape.columns)}
+    speedups = {}
+    for dtype in sweep.TYPES:
+        module = ingot.compile(sweep.source_for(dtype), target="cpu")
+        table = [[dtype, *shapes], *([kind] for kind in sweep.KINDS)]
+        for name, shape in shapes.items():
+            given = sweep.make_arguments(machine, dtype, shape, tensor_bytes)
+            for row, (kind, function) in zip(table[1:], sweep.KINDS.items(), strict=True):
+                if kind == "transpose" and shape.transposed:  # NumPy returns a view
+                    row.append("-")
+                    continue
+                values = {parameter: given[parameter] for parameter in annotations(function)}
+                on_numpy = partial(workloads.as_python(sweep.GRAPH, kind, {}, {}), **values)
+                numpy_time, ingot_time = in_turns(on_numpy, partial(module[kind], **values), seconds)
+                speedups[f"{kind} {dtype} {name}"] = numpy_time / ingot_time
+                row.append(f"{numpy_time / ingot_time:.2f}")
+        print(f"{workloads.aligned(table)}\n", flush=True)
+    slow = {case: speedup for case, speedup in speedups.items() if speedup < 0.5}
+    mean = statistics.geometric_mean(speedups.values())
+    print(f"{len(speedups)} cases: geometric mean {mean:.2f}; {len(slow)} take more than twice NumPy's time")
+    for case in sorted(slow, key=slow.__getitem__):
+        print(f"{case}: {slow[case]:.2f}")
 
 
 def main() -> None:
@@ -70,7 +106,11 @@ def main() -> None:
     workloads.add_selection(parser)
     parser.add_argument("--seconds", type=float, default=0.6, help="how long to time each side of a workload")
     parser.add_argument("--small", action="store_true", help="use the `#: case` sizes, to try the script")
+    parser.add_argument("--sweep", action="store_true", help="time each kind of kernel over shapes and types")
     options = parser.parse_args()
+    if options.sweep:
+        sweep_shapes(sweep.SMALL_TENSOR_BYTES if options.small else SWEPT_BYTES, options.seconds / 10)
+        return
 
     print(ROW.format("workload", "NumPy (ms)", "Ingot (ms)", "speed-up", ""), flush=True)
     speedups = {}

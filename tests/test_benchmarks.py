@@ -48,6 +48,10 @@ def test_the_written_out_gradients_agree_with_ingot(script):
     assert "1 basics: geometric mean" in printed
 
 
+def test_the_sweep_is_timed_against_numpy(script):
+    assert "441 cases: geometric mean" in script("versus_numpy.py", "--sweep", "--small", "--seconds=0")
+
+
 def test_the_sweep_checks_its_cases(script):
     words = "--only=softmax,gather", "--types=c64", "--shapes=odd,tall-16.T,one,huge"
     assert "Of 6 cases, 0 are wrong" in script("sweep.py", "--target=cpu", "--small", *words)
