@@ -78,6 +78,7 @@ def sweep_shapes(tensor_bytes: int, seconds: float) -> None:
     """Only times the cases, which `sweep.py --target cpu` checks."""
     machine = Machine("cpu")
     shapes = {name: shape for name, shape in sweep.SHAPES.items() if None in (shape.rows, shape.columns)}
+    references = {kind: workloads.as_python(sweep.GRAPH, kind, {}, {}) for kind in sweep.KINDS}
     speedups = {}
     for dtype in sweep.TYPES:
         module = ingot.compile(sweep.source_for(dtype), target="cpu")
@@ -89,7 +90,7 @@ def sweep_shapes(tensor_bytes: int, seconds: float) -> None:
                     row.append("-")
                     continue
                 values = {parameter: given[parameter] for parameter in annotations(function)}
-                on_numpy = partial(workloads.as_python(sweep.GRAPH, kind, {}, {}), **values)
+                on_numpy = partial(references[kind], **values)
                 numpy_time, ingot_time = in_turns(on_numpy, partial(module[kind], **values), seconds)
                 speedups[f"{kind} {dtype} {name}"] = numpy_time / ingot_time
                 row.append(f"{numpy_time / ingot_time:.2f}")
@@ -106,7 +107,7 @@ def main() -> None:
     workloads.add_selection(parser)
     parser.add_argument("--seconds", type=float, default=0.6, help="how long to time each side of a workload")
     parser.add_argument("--small", action="store_true", help="use the `#: case` sizes, to try the script")
-    parser.add_argument("--sweep", action="store_true", help="time each kind of kernel over shapes and types")
+    parser.add_argument("--sweep", action="store_true", help="time all of sweep.py's kinds, in place of the workloads")
     options = parser.parse_args()
     if options.sweep:
         sweep_shapes(sweep.SMALL_TENSOR_BYTES if options.small else SWEPT_BYTES, options.seconds / 10)

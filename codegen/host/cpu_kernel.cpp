@@ -140,12 +140,12 @@ std::vector<Variant> lower_kernel(scalar::Module& module, const std::string& nam
     if (strides == Strides::ColumnMajor && !gains_from_column_major(program, buffers)) continue;
     if (!variants.empty() && variants[0].requirements.follows_from({})) break;
     Variant& variant = variants.emplace_back();
-    const TileProgram flat = addressed(strides == Strides::Dense ? with_strips_unrolled(program) : program, buffers,
-                                       strides, variant.requirements);
+    TileProgram flat = addressed(strides == Strides::Dense ? with_strips_unrolled(program) : program, buffers, strides,
+                                 variant.requirements);
     scalar::Function& function = module.add_function(name + suffix, scalar::Function::Kind::CpuKernel);
     function.is_fallback = strides == Strides::Any;
     Builder builder(function);
-    KernelWriter(flat, builder, variant, buffers).write();
+    KernelWriter(std::move(flat), builder, variant, buffers).write();
     remove_dead_code(function);
     variant.adopt(function);
     variant.function = &add_task(module, variant);

@@ -83,12 +83,12 @@ void PassWriter::sweep_one_row(const Stretch& row, Expr number) {
   });
   if (is_scan_) return;
   for (const int op : pass().accumulated)
-    reductions_.at(op).add(number, candidates.contains(op) ? search_stretch(op, candidates.at(op), row, number)
+    reductions_.at(op).add(number, candidates.contains(op) ? search_stretch(op, candidates.at(op), row)
                                                            : running.at(op).totals.load(zero));
 }
 
 // LLVM vectorises no loop that keeps an extreme together with its position, so each has a loop of its own.
-State PassWriter::search_stretch(int op, Expr values, const Stretch& row, Expr number) const {
+State PassWriter::search_stretch(int op, Expr values, const Stretch& row) const {
   const TileOp& reduction = program_.ops[op];
   const DType dtype = program_.ops[reduction.operands[0]].dtype;
   const State none = reductions_.at(op).reducer.identity();
@@ -100,8 +100,8 @@ State PassWriter::search_stretch(int op, Expr values, const Stretch& row, Expr n
   });
   const Expr wanted = extreme.get();
   const scalar::Variable first = builder_.variable("first", none[1]);
-  wraps_.for_each_point(row, setting_.parameters, [&](const Packet& term, Expr position) {
-    Registers registers = registers_at({term}, number, begun_ - 1);
+  row.for_each_point([&](const Packet& term, Expr position) {
+    Registers registers(setting_, {term}, 1);
     registers.evaluate(std::span(reduction.operands).subspan(1));
     const Expr value = value_at(position);
     const Expr is_extreme = is_float(dtype) ? equal(value, wanted) | is_nan(value) : equal(value, wanted);

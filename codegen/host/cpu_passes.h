@@ -36,7 +36,7 @@ class PassWriter {
   Registers take_terms(std::vector<Packet> terms, Expr number, const std::map<int, Reduction>& running,
                        Expr slot) const;
   void sweep_one_row(const Stretch& row, Expr number);
-  State search_stretch(int op, Expr values, const Stretch& row, Expr number) const;
+  State search_stretch(int op, Expr values, const Stretch& row) const;
   void sweep_side_by_side(const Stretch& grid, const Stretch& row);
   int terms_at_once() const;
 
