@@ -75,6 +75,7 @@ class Device {
   virtual ~Device() = default;
 
   virtual DLDevice id() const = 0;
+  virtual int64_t multiprocessors() const { return 0; }
   virtual void set_stream(void*) {}
   // Whether work would join the caller's graph instead of running.
   virtual bool is_capturing() { return false; }

@@ -115,6 +115,11 @@ constinit const ingot_runtime services = {
                 answer);
           });
         },
+
+    .multiprocessors =
+        [](ingot_context* context, int64_t* count) {
+          return context->errors().guard([&] { *count = context->device().multiprocessors(); });
+        },
 };
 
 }  // namespace ingot::runtime

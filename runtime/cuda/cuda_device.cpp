@@ -82,6 +82,7 @@ class CudaDevice final : public Device {
     if (lender_) lender_->stream = nullptr;
   }
 
+  int64_t multiprocessors() const override { return context_->gpu().multiprocessors(); }
   DLDevice id() const override { return {kDLCUDA, context_->index()}; }
 
   void set_stream(void* stream) override {

@@ -168,6 +168,9 @@ typedef struct ingot_runtime {
    * not open. The same blocks always get the same answer. */
   ingot_status (*arrange)(ingot_context* context, int64_t count, int64_t open_count, const int64_t* lifetimes,
                           const int64_t* bytes, int64_t* answer);
+
+  /* How many the context's GPU has; 0 on the CPU. */
+  ingot_status (*multiprocessors)(ingot_context* context, int64_t* count);
 } ingot_runtime;
 
 enum {
