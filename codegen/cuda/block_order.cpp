@@ -38,6 +38,10 @@ Block in_bands(Expr number, const KernelLayout& layout, KernelParameters& parame
 
 // Neighbouring blocks have neighbouring memory. In a scan they have different rows, and so wait less for each other.
 Block in_order(Expr number, bool is_scan, const KernelLayout& layout, KernelParameters& parameters) {
+  if (layout.is_in_teams) {
+    const auto [team, member] = parameters.digits(number, layout.splits, "splits");
+    return {team + parameters.size(layout.round * layout.teams, "first_team"), member};
+  }
   if (layout.splits == 1 || (layout.row_is_fastest && !is_scan)) {
     const auto [grid_chunk, split] = digits_of(number, parameters.size(layout.splits_in_round, "splits"));
     return {grid_chunk, split};

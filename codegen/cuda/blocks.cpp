@@ -20,6 +20,7 @@ class Splitter {
 
   void run() {
     if (program_.has(TileOp::Kind::Scan)) return split_scan();
+    if (layout_.is_in_teams) return split_in_teams();
     if (layout_.passes.size() > 1) return split_in_rounds();
     set_splits(ends_without_joining(program_, layout_) ? chunks_ : splits_of_reduction(), 1);
     // Chunks of a transpose share the sectors at their ends, which should be written whole before they leave the cache.
@@ -63,18 +64,48 @@ class Splitter {
     return max(parts, splits - parts * most_blocks);
   }
 
+  // Blocks that go down long columns drift apart, which slows their stores. Any split gives each chunk of those a
+  // block.
+  Size splits_against_drift() const {
+    constexpr int chunks_to_drift = 64;
+    if (layout_.row_is_fastest || !ends_without_joining(program_, layout_)) return 0;
+    return 2 * has_few_rows(layout_.grid_chunks) * is_negative(chunks_to_drift - 1 - chunks_);
+  }
+
   void split_in_rounds() {
     const Size by_row = min(whole_chunks_, floor_divide(whole_chunks_, fewest_split_chunks) * enough_blocks);
-    set_splits(max(min(splits_to_fill(), by_row), 1), std::ssize(layout_.passes));
+    set_splits(max(min(max(splits_to_fill(), splits_against_drift()), by_row), 1), std::ssize(layout_.passes));
     if (variant_.rounds == 1 || !ends_without_joining(program_, layout_)) return;
     layout_.splits_in_round = max(layout_.splits, is_split() * (1 - is_early_round()) * chunks_);
     variant_.blocks = layout_.grid_chunks * layout_.splits_in_round;
   }
 
+  // A larger team would wait too long. Rounds take turns at the counters and the scratch memory.
+  void split_in_teams() {
+    const Size most_members = min(layout_.row.lanes, 48);
+    constexpr int blocks_in_a_round = 1 << 13;
+    const Size fewest = ceil_divide(chunks_, layout_.shelved_chunks);
+    variant_.requirements.at_most(1, row_);
+    variant_.requirements.at_most(fewest, most_members);
+    const Size to_fill = min(floor_divide(few_blocks, max(layout_.grid_chunks, 1)), chunks_);
+    layout_.splits_in_round = layout_.splits = variant_.abbreviated("splits", min(max(fewest, to_fill), most_members));
+    variant_.waiting_blocks = layout_.splits;
+    const Size most_teams =
+        min(floor_divide(blocks_in_a_round, layout_.splits), INGOT_COUNTER_COUNT / std::ssize(layout_.passes));
+    layout_.teams = variant_.abbreviated("teams", max(min(layout_.grid_chunks, most_teams), 1));
+    variant_.rounds = ceil_divide(layout_.grid_chunks, layout_.teams);
+    if (variant_.rounds != 1) layout_.round = Variant::round_variable();
+    variant_.blocks = min(layout_.grid_chunks - layout_.round * layout_.teams, layout_.teams) * layout_.splits;
+  }
+
   // A row is left whole, or has a block for each chunk. The first round only clears memory.
   void split_scan() {
-    const Size stays_whole = is_negative(min(chunks_ - fewest_split_chunks, enough_blocks - 1 - layout_.grid_chunks));
-    set_splits(max((1 - stays_whole) * chunks_, 1), 2);
+    // Down columns it pays against drift, however many they are.
+    const Size pays = layout_.is_long_scan && !layout_.row_is_fastest ? 1 : has_few_rows(layout_.grid_chunks);
+    set_splits(max(pays * is_negative(fewest_split_chunks - 1 - chunks_) * chunks_, 1), 2);
+    // Among more rows, blocks hardly wait, and the other variants take fewer instructions.
+    if (layout_.is_long_scan && layout_.row_is_fastest) variant_.requirements.at_most(layout_.grid_chunks, few_blocks);
+    if (layout_.is_long_scan) variant_.requirements.at_most(2, layout_.splits);
     variant_.blocks = variant_.blocks - is_early_round() * max(variant_.blocks - few_blocks, 0);
   }
 
@@ -112,6 +143,8 @@ Size count_streams(const TileProgram& map) {
 }
 
 }  // namespace
+
+Size has_few_rows(const Size& grid_chunks) { return is_negative(grid_chunks - enough_blocks); }
 
 void choose_blocks(const TileProgram& program, KernelLayout& layout, Variant& variant) {
   if (layout.is_in_parts) {

@@ -8,6 +8,9 @@ namespace ingot::codegen::cuda {
 // A launch more pays only where a block to a row would leave most of the GPU idle for long.
 constexpr int fewest_split_chunks = 8;
 
+// 1 if a block for each of so many chunks of the grid would not fill the GPU.
+Size has_few_rows(const Size& grid_chunks);
+
 // For a layout that has its chunks. Fills in its streams and splits, and the variant's blocks and rounds.
 void choose_blocks(const TileProgram& program, KernelLayout& layout, Variant& variant);
 

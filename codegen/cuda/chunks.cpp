@@ -12,8 +12,6 @@ namespace {
 
 using Role = TileAxis::Role;
 
-constexpr int bytes_in_all_banks = 128;
-
 }  // namespace
 
 Packet Chunks::origin() const {
@@ -125,10 +123,16 @@ Registers Chunks::across(Expr start) const {
   return {setting_, packets, 1};
 }
 
-void Chunks::load(Registers& along, Expr start) {
-  std::vector<int> loads = loads_for_each_point(program_);
-  std::erase_if(loads, [&](int op) { return !program_.ops[op].operands.empty(); });
-  evaluate(along, start, loads);
+void Chunks::load(Registers& along, Expr start) { evaluate(along, start, independent_loads_for_each_point(program_)); }
+
+void Chunks::prefetch(Expr start, const Registers& per_row) const {
+  for (const int op : independent_loads_for_each_point(program_)) {
+    const bool is_across = layout_.crosses && std::ranges::count(loads_across(program_), op) > 0;
+    (is_across ? across(start) : along(start, per_row))
+        .for_each_access(program_.ops[op], [&](const Registers::Access& access) {
+          start.builder().call("prefetch_if", {access.guard, access.pointer, access.offset});
+        });
+  }
 }
 
 void Chunks::evaluate(Registers& along, Expr start, const std::vector<int>& ops) {

@@ -5,6 +5,8 @@
 
 namespace ingot::codegen::cuda {
 
+constexpr int bytes_in_all_banks = 128;
+
 // A way to share the points of a chunk among the threads. Each has the same number in all of them.
 enum class Deal : uint8_t {
   Along,   // as the layout says
@@ -37,24 +39,27 @@ class Chunks {
   void evaluate(Registers& along, Expr start, const std::vector<int>& ops);
   void store(Registers& along, Expr start, std::span<const TileStore> stores);
 
+  // Asks the cache for what `load` would take.
+  void prefetch(Expr start, const Registers& per_row) const;
+
   // From the state at each of the thread's points, through shared memory.
   std::vector<State> redeal(std::vector<State> states, Deal from, Deal to);
 
- private:
   // Within the chunk.
   struct Place {
     Expr grid, row;
   };
+  Place place_of(int point, Deal deal) const;
+  // Along the grid and the row, from the first point of a thread to this one.
+  std::pair<Size, Size> step_across(int point) const;
 
+ private:
   Expr index(const Size& size, const std::string& name = {}) const { return setting_.parameters.size(size, name); }
   int points() const { return layout_.row.packets * layout_.row.width; }
   Packet origin() const;
   void locate(Packet& packet, TileAxis::Role role, Expr position, bool is_known_to_exist = false) const;
   void start_from_line(Expr grid_chunk, Expr step);
   void locate_from_line(Packet& packet, Expr position) const;
-  Place place_of(int point, Deal deal) const;
-  // Along the grid and the row, from the first point of a thread to this one.
-  std::pair<Size, Size> step_across(int point) const;
   Expr slot_of(int point, Deal deal, DType word) const;
   void redeal(int op, const Registers& from, Registers& to, Deal to_deal);
 

@@ -7,6 +7,8 @@
 #include "codegen/cuda/index_width.h"
 #include "codegen/cuda/pairs.h"
 #include "codegen/cuda/rows.h"
+#include "codegen/cuda/scan.h"
+#include "codegen/cuda/teams.h"
 #include "codegen/cuda/tiles/writer.h"
 #include "codegen/cuda/tuning.h"
 #include "codegen/lower/addressing.h"
@@ -36,22 +38,34 @@ std::vector<Tier> usual_tiers(const TileProgram& program) {
   return {Tier::Vector, Tier::Scalar};
 }
 
-bool scans_words_along_memory(const TileProgram& program) {
-  const auto is_narrow_scan = [](const TileOp& op) {
-    return op.kind == TileOp::Kind::Scan && byte_size(op.dtype) <= 4;
+// Puts the variants for long rows before those that would otherwise take them.
+void add_long_tiers(std::vector<Tier>& tiers, const TileProgram& program, Effort effort) {
+  const auto put_before = [&](std::initializer_list<Tier> others, Tier tier) {
+    if (const auto other = std::ranges::find_first_of(tiers, others); other != tiers.end()) tiers.insert(other, tier);
   };
-  return program.axes.back().role == Role::Row && std::ranges::any_of(program.ops, is_narrow_scan);
+  const bool is_scan = program.has(TileOp::Kind::Scan);
+  const bool row_is_fastest = program.axes.back().role == Role::Row;
+  if (is_scan && (row_is_fastest || effort == Effort::Most)) put_before({Tier::Vector, Tier::Scalar}, Tier::LongScan);
+  if (effort != Effort::Most) return;
+  if (is_scan) {
+    put_before({Tier::Crossing}, Tier::CrossingLongScan);
+    put_before({Tier::ColumnMajor}, Tier::ColumnMajorLongScan);
+    if (!row_is_fastest) put_before({Tier::Large}, Tier::LargeLongScan);
+  } else if (suits_teams(program)) {
+    put_before({Tier::Vector}, Tier::VectorInTeams);
+    if (row_is_fastest) put_before({Tier::Vector}, Tier::ScalarInTeams);
+  }
 }
 
 // In the order in which a call tries them.
 std::vector<Tier> tiers_for(const TileProgram& program, std::span<const Buffer> buffers, Effort effort) {
   if (effort == Effort::Least || (program.axes.empty() && !program.has_tiles())) return {Tier::General};
-  if (program.has_tiles() && effort == Effort::Full && !program.extent(Role::Grid).constant())
+  if (program.has_tiles() && effort >= Effort::Full && !program.extent(Role::Grid).constant())
     return {Tier::FewColumns, Tier::Vector, Tier::General};
   if (program.has_tiles()) return {Tier::Vector, Tier::General};
   std::vector<Tier> tiers = usual_tiers(program);
   if (program.share.varies()) {
-    if (effort == Effort::Full && gains_from_column_major(program, buffers)) tiers.push_back(Tier::ColumnMajorOnChip);
+    if (effort >= Effort::Full && gains_from_column_major(program, buffers)) tiers.push_back(Tier::ColumnMajorOnChip);
     return tiers;
   }
   if (program.part.varies()) tiers.insert(tiers.begin(), {Tier::VectorInParts, Tier::ScalarInParts});
@@ -59,7 +73,7 @@ std::vector<Tier> tiers_for(const TileProgram& program, std::span<const Buffer> 
   // Along a single axis, the general variant is nearly as quick as the scalar one.
   if (effort == Effort::Dense && program.axes.size() == 1 && std::ranges::count(tiers, Tier::Vector) > 0)
     std::erase(tiers, Tier::Scalar);
-  if (effort == Effort::Full && !program.trip.varies()) {
+  if (effort >= Effort::Full && !program.trip.varies()) {
     if (program.passes_over_row() > 0 && std::ranges::count(tiers, Tier::ShortRows) == 0)
       tiers.insert(tiers.end() - 1, Tier::ShortRows);
     if (std::ranges::count(tiers, Tier::VectorOnChip) > std::ranges::count(tiers, Tier::ScalarOnChip))
@@ -67,7 +81,6 @@ std::vector<Tier> tiers_for(const TileProgram& program, std::span<const Buffer> 
     const bool would_read_twice = merged_row_passes(program).size() > 1;
     if (would_read_twice && program.axes.back().role == Role::Row && holds_one_word(program))
       tiers.insert(tiers.end() - 1, Tier::LongOnChip);
-    if (scans_words_along_memory(program)) tiers.insert(tiers.end() - 1, Tier::LongScan);
     if (tiers.back() != Tier::Scalar) tiers.push_back(Tier::Scalar);
     if (would_read_twice) tiers.insert(tiers.begin(), Tier::CrossingOnChip);
     if (gains_from_column_major(program, buffers)) {
@@ -77,6 +90,7 @@ std::vector<Tier> tiers_for(const TileProgram& program, std::span<const Buffer> 
     if (std::ranges::count(tiers, Tier::Vector) > 0 && !program.has(TileOp::Kind::Scan))
       tiers.push_back(Tier::LargeVector);
     tiers.push_back(Tier::Large);
+    add_long_tiers(tiers, program, effort);
   }
   tiers.push_back(Tier::General);
   return tiers;
@@ -104,7 +118,7 @@ std::optional<Arranged> arranged(const TileProgram& program, const TileProgram& 
   // So much arithmetic hides even loads that go across, and turning them would unroll it many times.
   if (affordable_points(flat) < 4) return std::nullopt;
   if (std::optional<TileProgram> crossing = arranged_for_crossing(flat)) {
-    if (tier == Tier::LargeVector) return std::nullopt;
+    if (tier == Tier::LargeVector || (is_long_scan(tier) && !goes_straight_to_runs(*crossing))) return std::nullopt;
     if (!is_column_major(tier) || program.share.varies())
       requirements.at_most(shortest_crossed_row, crossing->extent(Role::Row));
     return Arranged{*crossing, true};

@@ -147,25 +147,9 @@ Expr Lanes::levels_among_warps(const Reducer& reducer) {
   return layout_.is_on_chip || !reducer.is_symmetric() ? minimum(warp_levels(), block_levels()) : index(0);
 }
 
-void Lanes::reduce_in_halves(const Reducer::Halves& halves, const Accumulators& totals) {
-  const std::vector<State> own = totals.get();
-  std::vector<State> states(own.size());
-  for (size_t i = 0; i < own.size(); ++i) states[i] = {own[i][0]};
-  const Accumulators centres(builder_, states, "centre");
-  reduce(halves.centre, centres);
-  const std::vector<State> highest = centres.get();
-  for (size_t i = 0; i < own.size(); ++i) states[i] = halves.whole.about(own[i], {own[i][0].dtype(), highest[i]}).parts;
-  const Accumulators sums(builder_, states);
-  reduce(halves.sum, sums);
-  states = sums.get();
-  for (size_t i = 0; i < own.size(); ++i) states[i].insert(states[i].begin(), highest[i][0]);
-  totals.set(states);
-}
-
 // Every thread adds up the same values in the same order.
 void Lanes::reduce(const Reducer& reducer, const Accumulators& totals) {
   if (layout_.row.lanes == 1) return;
-  if (const std::optional<Reducer::Halves> halves = reducer.halves()) return reduce_in_halves(*halves, totals);
   butterfly(reducer, totals, warp_levels());
   across_warps(totals, [&](const Board& board, Expr first) {
     // The row's lanes in each warp share out the row's warps, which may be fewer than a power of two.
@@ -181,6 +165,14 @@ void Lanes::reduce(const Reducer& reducer, const Accumulators& totals) {
                       [&](Expr thread) { totals.add(reducer, [&](size_t i) { return board.read(i, thread); }); });
     butterfly(reducer, totals, levels);
   });
+}
+
+Expr Lanes::ask_first_thread(const std::string& function, const std::vector<Expr>& arguments) {
+  builder_.barrier();
+  const Expr answer = builder_.array("answer", DType::U32, 1, {.is_shared = true});
+  builder_.when(equal(thread_, 0),
+                [&] { builder_.store(answer, index(0), {builder_.call(function, arguments, DType::U32)}); });
+  return not_equal(builder_.load(answer, index(0)), 0);
 }
 
 Lanes::Prefix Lanes::scan_warp(const Reducer& reducer, const State& own) {

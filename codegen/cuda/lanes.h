@@ -34,6 +34,9 @@ class Lanes {
   // Gives every lane of a row the combination of all of them, for each of the thread's rows.
   void reduce(const Reducer& reducer, const Accumulators& totals);
 
+  // Whether this function of the prelude holds. One thread calls it, once all of the block have come so far.
+  Expr ask_first_thread(const std::string& function, const std::vector<Expr>& arguments);
+
   struct Prefix {
     State before, all;
   };
@@ -63,7 +66,6 @@ class Lanes {
   Expr warp_step();
   void for_each_level(Expr levels, const std::function<void(Expr level)>& visit);
   void butterfly(const Reducer& reducer, const Accumulators& totals, Expr levels);
-  void reduce_in_halves(const Reducer::Halves& halves, const Accumulators& totals);
   Prefix scan_warp(const Reducer& reducer, const State& own);
   // Where a row has several warps, posts the totals and visits the same thread of the first warp.
   using Visit = std::function<void(const Board& board, Expr thread)>;

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "codegen/cuda/blocks.h"
+#include "codegen/cuda/crossing.h"
 #include "codegen/cuda/pairs.h"
+#include "codegen/cuda/shelves.h"
 #include "codegen/cuda/tuning.h"
 #include "codegen/lower/addressing.h"
 #include "codegen/lower/sizes.h"
@@ -42,12 +44,18 @@ class Chooser {
   KernelLayout run() {
     layout_.row_is_fastest = !program_.axes.empty() && program_.axes.back().role == Role::Row;
     layout_.is_on_chip = is_on_chip(tier_);
-    layout_.passes = layout_.is_on_chip ? row_passes(program_) : merged_row_passes(program_);
+    layout_.is_in_teams = is_in_teams(tier_);
+    layout_.is_long_scan = is_long_scan(tier_);
+    layout_.passes = tuning_.gains_from_merged_passes() ? merged_row_passes(program_) : row_passes(program_);
     width_ = is_vector(tier_) ? choose_width() : 1;
     if (program_.axes_with(Role::Row).empty())
       lay_out_map();
     else if (is_in_parts(tier_))
       lay_out_parts();
+    else if (layout_.is_long_scan)
+      lay_out_long_scan();
+    else if (layout_.is_in_teams)
+      lay_out_team();
     else if (layout_.row_is_fastest)
       lay_out_rows();
     else if (layout_.is_on_chip && tier_ != Tier::ShortRows && !layout_.crosses)
@@ -159,7 +167,6 @@ class Chooser {
     const int points = row.packets * row.width;
     const int most_lanes = most_row_lanes(points);
     if (layout_.is_on_chip) require_one_chunk(most_lanes * points);
-    if (tier_ == Tier::LongScan) variant_.requirements.at_most(fewest_split_chunks * most_lanes * points, row_);
     // Totals hold twice the points. A few lanes with so many single elements each would write parts of sectors.
     if (tier_ == Tier::ShortRows && has_totals_)
       variant_.requirements.at_most(
@@ -200,11 +207,55 @@ class Chooser {
     variant_.threads = layout_.row.lanes;
   }
 
+  // 1 if blocks that lie side by side would each store to a part of a sector. That is slow unless they do so at once.
+  // Wider elements than these do not count.
+  Size parts_of_sectors(int widest) const {
+    constexpr int sector_bytes = 32;
+    if (layout_.row_is_fastest) return 0;
+    int bytes = sector_bytes;
+    for (const TileStore& store : layout_.passes.back().stores)
+      if (const int own = byte_size(buffers_[store.buffer].dtype);
+          own <= widest && !(layout_.crosses && goes_across(program_, store)))
+        bytes = std::min(bytes, own);
+    return min(remainder(program_.axes.back().extent(), sector_bytes / bytes), 1) *
+           is_negative(layout_.grid.chunk() - grid_);
+  }
+
+  // Across memory it takes one line of the cache: with more columns a team would be larger.
+  void lay_out_team() {
+    constexpr int line_bytes = 128;
+    int widest = 4;
+    for (const int op : loads_for_each_point(program_)) widest = std::max(widest, byte_size(program_.ops[op].dtype));
+    const int columns = layout_.row_is_fastest ? 1 : line_bytes / (widest * width_);
+    set_lanes(layout_.grid, "grid_lanes", columns);
+    set_lanes(layout_.row, "row_lanes", usual_threads / columns);
+    (layout_.row_is_fastest ? layout_.row : layout_.grid).width = width_;
+    layout_.row.packets = tuning_.packets(row_bytes, width_);
+    layout_.unrolls = true;
+    variant_.threads = layout_.most_threads = usual_threads;
+    // Else most lanes would have no column.
+    variant_.requirements.at_most(layout_.grid.chunk(), 2 * grid_);
+    variant_.requirements.equal(parts_of_sectors(access_bytes), 0);
+    const int bytes = shelved_bytes(program_, layout_);
+    layout_.shelved_chunks = std::max(tuning_.bytes_of_shelves() / bytes, 1);
+    variant_.requirements.at_most(bytes, tuning_.bytes_of_shelves());
+    variant_.shared_bytes = int64_t{bytes} * layout_.shelved_chunks;
+  }
+
   // The more lanes a scan has along its row, the fewer levels of earlier blocks it waits for.
   Size most_columns() const {
     constexpr int few_columns = 128;
     const Size are_few = is_negative(grid_ - few_columns - 1);
     return is_scan_ && !layout_.is_on_chip ? warp - are_few * (warp / 2) : warp;
+  }
+
+  void lay_out_long_scan() {
+    layout_.row.packets = tuning_.packets(row_bytes, 1);
+    set_lanes(layout_.grid, "grid_lanes", layout_.row_is_fastest ? 1 : min(grid_, most_columns()));
+    set_lanes(layout_.row, "row_lanes", min(floor_divide(usual_threads, layout_.grid.lanes), usual_threads));
+    variant_.threads = layout_.most_threads = usual_threads;
+    // The other variants' blocks have fewer narrow elements, and so keep closer in time if they are split.
+    variant_.requirements.equal(parts_of_sectors(4) * has_few_rows(ceil_divide(grid_, layout_.grid.chunk())), 0);
   }
 
   // A warp spans as many columns as there are. The block's other threads go along the row, unless that is short.

@@ -31,6 +31,8 @@ struct KernelLayout {
   Spread grid, row;
   bool row_is_fastest = false;
   bool is_on_chip = false;         // the whole row is one chunk
+  bool is_in_teams = false;        // see teams.h
+  bool is_long_scan = false;       // see runs.h
   bool is_in_parts = false;        // each block has one chunk of the only row, which may lie beyond its end
   bool unrolls = false;            // the exchanges between lanes, which pays only where a kernel is bound by latency
   bool crosses = false;            // some accesses run along the row, though the lanes follow the grid
@@ -44,8 +46,10 @@ struct KernelLayout {
   Size splits = 1;            // blocks that share a chunk of the grid, each with a part of its rows
   Size splits_in_round = 1;   // a last round that only stores has one for each chunk
   Size splits_abreast = 1;    // so many splits go through the grid side by side
+  Size teams = 0;             // in one round
   Size prefetched_chunk = 0;  // of the grid, counted from the block's own; 0 for none
   Size round = 0;             // split rows take a launch for each pass
+  int shelved_chunks = 0;     // the most that a member of a team keeps
   int most_threads = 0;
   int resident_blocks = 0;  // for which a multiprocessor must have registers, if any
 };

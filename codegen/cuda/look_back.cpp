@@ -15,8 +15,8 @@ LookBack::LookBack(KernelParameters& parameters, const KernelLayout& layout, Lan
       layout_(layout),
       lanes_(lanes),
       reducer_(reducer),
-      words_(words_for_a_part * static_cast<int>(reducer.identity().size())),
-      all_words_(rows_of_all_splits(layout) * words_),
+      parts_(static_cast<int>(reducer.identity().size())),
+      all_words_(rows_of_all_splits(layout) * parts_ * words_for_a_part),
       handed_over_(parameters.scratch(DType::U64, all_words_)) {}
 
 Expr LookBack::begin() const {
@@ -43,9 +43,10 @@ void LookBack::clear(Expr block) const {
   builder_.leave();
 }
 
+// A part of all rows lies together, so that a warp awaits few sectors.
 Expr LookBack::place(Block block, size_t part) const {
-  const Expr row = (block.grid_chunk * index(layout_.splits) + block.split) * index(layout_.grid.lanes);
-  return (row + lanes_.grid_lane()) * words_ + static_cast<int>(part) * words_for_a_part;
+  const Expr first = (block.grid_chunk * index(layout_.splits) + block.split) * parts_ + static_cast<int>(part);
+  return (first * index(layout_.grid.lanes) + lanes_.grid_lane()) * words_for_a_part;
 }
 
 State LookBack::total_before(Block block, const State& own) const {

@@ -29,7 +29,7 @@ class LookBack {
   const KernelLayout& layout_;
   Lanes& lanes_;
   Reducer reducer_;
-  int words_;  // for a state
+  int parts_;  // of a state
   Size all_words_;
   Expr handed_over_;
 };

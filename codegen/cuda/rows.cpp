@@ -9,6 +9,7 @@
 #include "codegen/cuda/prefetch.h"
 #include "codegen/cuda/scan.h"
 #include "codegen/cuda/shares.h"
+#include "codegen/cuda/teams.h"
 
 namespace ingot::codegen::cuda {
 namespace {
@@ -66,6 +67,8 @@ class KernelWriter {
       chunks_.load(row, index(0));
       prefetch_after(block_.grid_chunk, setting_, layout_, lanes_);
       make_passes(per_row, &row);
+    } else if (layout_.is_in_teams) {
+      write_team(setting_, layout_, lanes_, chunks_, block_, per_row);
     } else {
       make_passes(per_row, nullptr);
     }
@@ -81,10 +84,10 @@ class KernelWriter {
     chunks_.load(chunk, start);
     begin_with(preface);
     per_row.evaluate(pass.per_row);
-    const std::vector<Tally> tallies = tallies_for(pass);
+    const Tallies tallies(setting_, pass, layout_.grid.width);
     take_chunk(pass, tallies, chunk, start);
-    for (const Tally& tally : tallies) lanes_.reduce(tally.reducer, tally.totals);
-    store_part(pass, tallies);
+    tallies.reduce(lanes_);
+    store_part(tallies);
   }
 
   void write_totals(Expr share) {
@@ -118,29 +121,9 @@ class KernelWriter {
     outside.store(at_the_end, builder_.truth(true));
   }
 
-  void add_points(const Tally& tally, const Registers& chunk) const {
-    std::vector<State> totals = tally.totals.get();
-    for (int row = 0; row < layout_.grid.width; ++row) {
-      std::vector<int> points;
-      for (int point = row; point < chunk.size(); point += layout_.grid.width) points.push_back(point);
-      totals[row] = tally.reducer.add(totals[row], chunk, points);
-    }
-    tally.totals.set(totals);
-  }
-
-  std::vector<Tally> tallies_for(const RowPass& pass) const {
-    std::vector<Tally> tallies;
-    const auto add = [&](const Reducer& reducer) {
-      tallies.push_back({reducer, {builder_, std::vector(layout_.grid.width, reducer.identity())}});
-    };
-    for (const int op : pass.accumulated) add({setting_, op});
-    for (const CentredSum& sum : pass.centred) add(Reducer(setting_, sum.op()).centred(sum));
-    return tallies;
-  }
-
-  void take_chunk(const RowPass& pass, std::span<const Tally> tallies, Registers& chunk, Expr start) {
+  void take_chunk(const RowPass& pass, const Tallies& tallies, Registers& chunk, Expr start) {
     chunks_.evaluate(chunk, start, pass.inputs);
-    for (const Tally& tally : tallies) add_points(tally, chunk);
+    tallies.add(chunk);
     chunks_.store(chunk, start, pass.stores);
   }
 
@@ -152,7 +135,7 @@ class KernelWriter {
   void reduce_row(int number, Registers& per_row, Registers* on_chip) {
     const RowPass& pass = layout_.passes[number];
     per_row.evaluate(pass.per_row);
-    const std::vector<Tally> tallies = tallies_for(pass);
+    const Tallies tallies(setting_, pass, layout_.grid.width);
     const auto take = [&](Registers& chunk, Expr start) { take_chunk(pass, tallies, chunk, start); };
     const auto stream = [&](Expr start) {
       Registers chunk = chunks_.along(start, per_row);
@@ -161,7 +144,7 @@ class KernelWriter {
     const Exchange exchange(setting_.parameters, layout_, lanes_, block_, tallies);
     const bool is_last = number == std::ssize(layout_.passes) - 1;
     const auto finish_round = [&] {
-      if (program_.part.varies()) leave_part(pass, tallies);
+      if (program_.part.varies()) leave_part(tallies);
       if (!is_last || !ends_without_joining(program_, layout_)) exchange.join();
       if (is_last) return;
       exchange.post(index(0));
@@ -174,38 +157,24 @@ class KernelWriter {
           on_chip != nullptr ? take(*on_chip, index(0))
                              : chunks_.for_each_of_row(block_.split, number % 2 == 1, stream);
           chunks_.for_each_of_tail(block_.split, per_row, take);
-          for (const Tally& tally : tallies) lanes_.reduce(tally.reducer, tally.totals);
+          tallies.reduce(lanes_);
           builder_.when(splits() > 1, finish_round, {}, uniform);
         },
         [&] { exchange.take(index(0)); }, uniform);
-    for (size_t i = 0; i < pass.accumulated.size(); ++i)
-      per_row.set(pass.accumulated[i], tallies[i].reducer.results(tallies[i].totals.get()));
-    for (size_t i = 0; i < pass.centred.size(); ++i)
-      finish_centred(pass.centred[i], tallies[pass.accumulated.size() + i].totals.get(), per_row);
+    tallies.finish(per_row);
   }
 
-  void finish_centred(const CentredSum& sum, const std::vector<State>& states, Registers& per_row) {
-    per_row.evaluate(std::vector{sum.centre()});
-    const Expr has_terms = index(program_.extent(Role::Row), "row_size") > 0;
-    const Number zero = make_constant(builder_, 0.0, program_.ops[sum.op()].dtype);
-    std::vector<Number> results(states.size());
-    for (int row = 0; row < per_row.size(); ++row)
-      results[row] = select(has_terms, sum.about(states[row], per_row.at(sum.centre(), row)), zero);
-    per_row.set(sum.op(), results);
-  }
-
-  void store_part(const RowPass& pass, std::span<const Tally> tallies) {
+  void store_part(const Tallies& tallies) {
     Packet packet = grid_packets_[0];
     packet.coordinates[program_.part] = block_.split;
     Registers part(setting_, {packet}, 1);
-    for (size_t i = 0; i < tallies.size(); ++i)
-      part.set(pass.accumulated[i], tallies[i].reducer.results(tallies[i].totals.get()));
+    tallies.finish(part);
     part.store(stores_of_parts(program_), equal(lanes_.row_lane(), 0));
   }
 
-  void leave_part(const RowPass& pass, std::span<const Tally> tallies) {
+  void leave_part(const Tallies& tallies) {
     const auto leave = [&] {
-      store_part(pass, tallies);
+      store_part(tallies);
       builder_.leave();
     };
     builder_.when(index(TileAxis{program_.part}.extent(), "parts") > 0, leave, {}, uniform);

@@ -13,11 +13,12 @@ constexpr int words_in_flight = 16;
 }  // namespace
 
 Size rows_of_all_splits(const KernelLayout& layout) {
-  return layout.grid_chunks * layout.grid.chunk() * layout.splits * min(layout.splits - 1, 1);
+  return (layout.is_in_teams ? layout.teams : layout.grid_chunks) * layout.grid.chunk() * layout.splits *
+         min(layout.splits - 1, 1);
 }
 
 Exchange::Exchange(KernelParameters& parameters, const KernelLayout& layout, Lanes& lanes, Block block,
-                   std::span<const Tally> tallies)
+                   const Tallies& tallies)
     : parameters_(parameters),
       builder_(parameters.builder()),
       layout_(layout),
@@ -25,7 +26,7 @@ Exchange::Exchange(KernelParameters& parameters, const KernelLayout& layout, Lan
       block_(block),
       tallies_(tallies) {
   const Size count = rows_of_all_splits(layout);
-  for (const Tally& tally : tallies) posted_.push_back(StateArray::in_scratch(tally.reducer, parameters, count));
+  for (const Tally& tally : tallies.all()) posted_.push_back(StateArray::in_scratch(tally.reducer, parameters, count));
 }
 
 Expr Exchange::place(Expr split, size_t row) const {
@@ -35,43 +36,46 @@ Expr Exchange::place(Expr split, size_t row) const {
 
 void Exchange::post(Expr split) const {
   builder_.when(equal(lanes_.row_lane(), 0), [&] {
-    for (size_t i = 0; i < tallies_.size(); ++i) {
-      const std::vector<State> states = tallies_[i].totals.get();
+    for (size_t i = 0; i < posted_.size(); ++i) {
+      const std::vector<State> states = tallies_.all()[i].totals.get();
       for (size_t row = 0; row < states.size(); ++row) posted_[i].store(place(split, row), states[row]);
     }
   });
 }
 
 void Exchange::take(Expr split) const {
-  for (size_t i = 0; i < tallies_.size(); ++i) {
+  for (size_t i = 0; i < posted_.size(); ++i) {
     std::vector<State> states(layout_.grid.width);
     for (size_t row = 0; row < states.size(); ++row) states[row] = posted_[i].load(place(split, row));
-    tallies_[i].totals.set(states);
+    tallies_.all()[i].totals.set(states);
   }
 }
 
 void Exchange::gather(Expr first, Expr count, Expr spacing) const {
   int words = 0;
-  for (const Tally& tally : tallies_) {
-    tally.totals.set(std::vector(layout_.grid.width, tally.reducer.identity()));
+  for (const Tally& tally : tallies_.all())
     words += layout_.grid.width * static_cast<int>(tally.reducer.identity().size());
-  }
-  const int at_once = std::clamp(words_in_flight / std::max(words, 1), 1, gathered_by_a_lane);
+  const int64_t needed = ceil_divide(layout_.splits, layout_.row.lanes).bounds().high;
+  const int at_once = std::clamp(words_in_flight / std::max(words, 1), 1,
+                                 static_cast<int>(std::clamp<int64_t>(needed, 1, gathered_by_a_lane)));
+  tallies_.clear();
   const Expr lanes = index(layout_.row.lanes);
   const auto gather_some = [&](Expr start) {
     for (int number = 0; number < at_once; ++number) {
       const Expr member = start + lanes * number + lanes_.row_lane();
       const Expr split = first + minimum(member, count - 1) * spacing;
-      for (size_t i = 0; i < tallies_.size(); ++i)
-        tallies_[i].totals.add(tallies_[i].reducer, [&](size_t row) {
+      for (size_t i = 0; i < posted_.size(); ++i)
+        tallies_.all()[i].totals.add(tallies_.all()[i].reducer, [&](size_t row) {
           const State posted = posted_[i].load(place(split, row), {.is_volatile = true});
-          return select(member < count, posted, tallies_[i].reducer.identity());
+          return select(member < count, posted, tallies_.all()[i].reducer.identity());
         });
     }
   };
   builder_.loop("start", index(0), count, lanes * at_once, gather_some, {.is_uniform = true});
-  for (const Tally& tally : tallies_) lanes_.reduce(tally.reducer, tally.totals);
+  tallies_.reduce(lanes_);
 }
+
+void Exchange::gather_all() const { gather(index(0), index(layout_.splits), index(1)); }
 
 // The blocks join in groups, the groups' last blocks in groups of those, and so on. A group has its first one's place.
 void Exchange::join() const {
@@ -96,13 +100,8 @@ void Exchange::join() const {
 }
 
 void Exchange::leave_unless_last(Expr counter, Expr members) const {
-  builder_.barrier();
-  const Expr is_last = builder_.array("is_last", DType::U32, 1, {.is_shared = true});
-  builder_.when(equal(lanes_.thread(), 0), [&] {
-    const std::vector arguments{parameters_.counters(), convert(counter, DType::U32), convert(members, DType::U32)};
-    builder_.store(is_last, index(0), {builder_.call("counts_in_last", arguments, DType::U32)});
-  });
-  builder_.when(equal(builder_.load(is_last, index(0)), 0), [&] { builder_.leave(); });
+  const std::vector arguments{parameters_.counters(), convert(counter, DType::U32), convert(members, DType::U32)};
+  builder_.when(~lanes_.ask_first_thread("counts_in_last", arguments), [&] { builder_.leave(); });
 }
 
 }  // namespace ingot::codegen::cuda

@@ -1,15 +1,9 @@
 // How the blocks that share a row hand each other their totals.
 #pragma once
 
-#include "codegen/cuda/lanes.h"
+#include "codegen/cuda/tallies.h"
 
 namespace ingot::codegen::cuda {
-
-// One reducer's totals, for each of a thread's rows.
-struct Tally {
-  Reducer reducer;
-  Accumulators totals;
-};
 
 struct Block {
   Expr grid_chunk, split;
@@ -21,19 +15,20 @@ Size rows_of_all_splits(const KernelLayout& layout);
 // Scratch memory with a place for each tally of each block. It lasts from one round of a kernel to the next.
 class Exchange {
  public:
-  Exchange(KernelParameters& parameters, const KernelLayout& layout, Lanes& lanes, Block block,
-           std::span<const Tally> tallies);
+  Exchange(KernelParameters& parameters, const KernelLayout& layout, Lanes& lanes, Block block, const Tallies& tallies);
 
   // Leaves the tallies in the place of a split, or takes them from there.
   void post(Expr split) const;
   void take(Expr split) const;
   // The last block to post combines all in a fixed order, and is the only one to go on.
   void join() const;
+  // The steps of that, for few splits.
+  void leave_unless_last(Expr counter, Expr members) const;
+  void gather_all() const;
 
  private:
   Expr index(const Size& size) const { return parameters_.size(size); }
   Expr place(Expr split, size_t row) const;
-  void leave_unless_last(Expr counter, Expr members) const;
   void gather(Expr first, Expr count, Expr spacing) const;
 
   KernelParameters& parameters_;
@@ -41,7 +36,7 @@ class Exchange {
   const KernelLayout& layout_;
   Lanes& lanes_;
   Block block_;
-  std::span<const Tally> tallies_;
+  const Tallies& tallies_;
   std::vector<StateArray> posted_;  // by tally
 };
 

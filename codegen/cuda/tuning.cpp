@@ -12,7 +12,8 @@ namespace {
 
 using Role = TileAxis::Role;
 
-constexpr int redealt_bytes = 64;  // for each thread
+constexpr int redealt_bytes = 64;                // for each thread
+constexpr int bytes_of_all_shelves = 192 << 10;  // on a multiprocessor of sm_90, beside the blocks' other needs
 constexpr int most_points = 16;
 // More unrolled work than this only costs compile time.
 constexpr int most_instructions = 2500;
@@ -50,8 +51,20 @@ bool holds_one_word(const TileProgram& program) {
   return std::ranges::max(bytes) <= 4;
 }
 
+// On chip that saves no read. It saves a team a wait, but down columns a thread has many totals, and most centred sums
+// are too dear to combine for that.
+bool Tuning::gains_from_merged_passes() const {
+  if (!layout_.is_in_teams || layout_.row_is_fastest) return !layout_.is_on_chip;
+  const auto is_cheap = [&](const CentredSum& sum) {
+    return sum.is_of_exponentials() && real_dtype(program_.ops[sum.op()].dtype) == DType::F32;
+  };
+  return std::ranges::all_of(merged_row_passes(program_),
+                             [&](const RowPass& pass) { return std::ranges::all_of(pass.centred, is_cheap); });
+}
+
 int Tuning::affordable() const {
-  return affordable_points(program_, layout_.is_on_chip ? 1 : static_cast<int>(layout_.passes.size()));
+  const bool streams = !layout_.is_on_chip && !layout_.is_in_teams;
+  return affordable_points(program_, streams ? static_cast<int>(layout_.passes.size()) : 1);
 }
 
 int Tuning::most_width() const {
@@ -82,20 +95,22 @@ int Tuning::packets(int bytes, int width) const {
     for (const TileOp& op : program_.ops) loaded += op.kind == TileOp::Kind::Total ? byte_size(op.dtype) : 0;
     bytes *= 2;
   }
-  if (is_long_scan()) bytes *= 2;
+  if (needs_twice_the_data()) bytes *= 2;
   const int points = std::min({floor_power(bytes / std::max(loaded, 4)), floor_power(bytes / std::max(all_loads, 1)),
                                most_redealt_points(), most_points_of_tier(), affordable()});
   return std::max(points / width, 1);
 }
 
-// It needs twice the data in flight, since its blocks wait for each other as long as for memory.
-bool Tuning::is_long_scan() const { return is_scan_ && !layout_.is_on_chip && !has_wide_offsets(tier_); }
+// A scan's blocks wait for each other as long as for memory.
+bool Tuning::needs_twice_the_data() const {
+  return is_scan_ && !layout_.is_on_chip && (!has_wide_offsets(tier_) || layout_.is_long_scan);
+}
 
 // Addresses take registers too: most with any strides, and more where stores go across or totals lie along columns.
 // A scan needs all the points that it can have, to make up for its waits.
 int Tuning::most_points_of_tier() const {
   const auto is_across = [&](const TileStore& store) { return goes_across(program_, store); };
-  if (tier_ == Tier::LongOnChip || tier_ == Tier::LongScan) return 2 * most_points;
+  if (tier_ == Tier::LongOnChip || layout_.is_long_scan) return 2 * most_points;
   if (is_scan_ && (is_vector(tier_) || (layout_.crosses && std::ranges::none_of(program_.stores, is_across))))
     return 2 * most_points;
   if (has_totals_ && !layout_.row_is_fastest) return most_points / 2;
@@ -107,6 +122,7 @@ int Tuning::most_points_of_tier() const {
 bool Tuning::gains_from_clamping() const {
   if (layout_.passes.empty()) return program_.has(TileOp::Kind::Bind) && !has_wide_offsets(tier_);
   if (layout_.has_tail) return true;
+  if (layout_.is_in_teams) return false;
   if (has_totals_) return tier_ != Tier::ShortRows;
   if (program_.passes_over_row() > 1) return !stores_rows();
   return !is_scan_ && (loads_for_each_point(program_).size() > 1 || is_table_of_pairs(program_));
@@ -140,6 +156,9 @@ int Tuning::longest_short_row() const {
   return (has_totals_ ? stores_rows() : program_.passes_over_row() > 1 || is_scan_) ? 32 : 8;
 }
 
+// Down columns a block has more to do for its totals, and so gains from more points.
+int Tuning::bytes_of_shelves() const { return bytes_of_all_shelves / (layout_.row_is_fastest ? 4 : 3); }
+
 // Wide elements take so many registers that, with fewer tests in its way, NVRTC spills or waits between the loads.
 bool Tuning::gains_from_whole_packets() const {
   if (!layout_.is_on_chip || tier_ == Tier::ShortRows) return false;
@@ -149,6 +168,9 @@ bool Tuning::gains_from_whole_packets() const {
 
 // A scan spends its time waiting, so it gains from one more block, unless that spills too much.
 int Tuning::resident_blocks() const {
+  if (layout_.is_long_scan)
+    return fewest_resident_blocks + (tier_ == Tier::LongScan && !layout_.row_is_fastest ? 1 : 0);
+  if (layout_.is_in_teams) return bytes_of_all_shelves / bytes_of_shelves();
   if (layout_.passes.empty() || layout_.is_on_chip || tier_ >= Tier::Large) return 0;
   const RowPass& first = layout_.passes[0];
   if (is_scan_) {
@@ -171,7 +193,7 @@ int Tuning::most_redealt_points() const {
     widest = std::max(widest, byte_size(program_.ops[op].dtype));
     is_one_type &= program_.ops[op].dtype == program_.ops[ops[0]].dtype;
   }
-  return floor_power(redealt_bytes * (is_long_scan() && is_one_type ? 2 : 1) / widest);
+  return floor_power(redealt_bytes * (needs_twice_the_data() && is_one_type ? 2 : 1) / widest);
 }
 
 }  // namespace ingot::codegen::cuda

@@ -23,14 +23,17 @@ bool holds_one_word(const TileProgram& program);
 
 class Tuning {
  public:
-  // The layout is still being chosen. It has its passes, and knows its fastest axis and whether it is on chip.
+  // The layout is still being chosen. It knows its fastest axis, and whether it is on chip or in teams.
   Tuning(const TileProgram& program, Tier tier, const KernelLayout& layout)
       : program_(program), tier_(tier), layout_(layout) {}
 
+  bool gains_from_merged_passes() const;
+  // Once the layout has its passes.
   int affordable() const;
   int most_width() const;
   int packets(int bytes, int width) const;
   int longest_short_row() const;
+  int bytes_of_shelves() const;
   bool stores_rows() const { return !layout_.passes.back().stores.empty(); }
   bool gains_from_clamping() const;
   bool gains_from_predicated_stores() const;
@@ -42,7 +45,7 @@ class Tuning {
 
  private:
   bool stores_wide_elements() const;
-  bool is_long_scan() const;
+  bool needs_twice_the_data() const;
   int most_points_of_tier() const;
   int most_redealt_points() const;
 

@@ -22,24 +22,29 @@ void swap_last_two(std::vector<T>& items) {
 // Totals are few, so one variant does for such a kernel.
 bool finishes_totals(const TileProgram& shortcut) { return !shortcut.share.varies(); }
 
-// Whether NVRTC's work on all variants of the program is within the budget, which it is taken from.
-bool affords_full_effort(const Program& program, int64_t& budget) {
+// Whether NVRTC's work on the program's variants is within the budget, which it is taken from.
+bool affords(const Program& program, cuda::Effort effort, int64_t& budget) {
   return std::ranges::all_of(program.schedule->steps, [&](const Step& step) {
-    if (const auto* nested = std::get_if<RegionStep>(&step.work))
-      return affords_full_effort(nested->region->body, budget);
+    if (const auto* nested = std::get_if<RegionStep>(&step.work)) return affords(nested->region->body, effort, budget);
     const auto* kernel = std::get_if<KernelStep>(&step.work);
     if (kernel == nullptr || step.place != Place::Device) return true;
     // It is too dear to write twice.
     if (kernel->program.has_tiles()) return (budget -= cuda::work_in_a_second) > 0;
     scalar::Module trial;
     const std::vector<Buffer>& buffers = program.schedule->buffers;
-    cuda::lower_kernel(trial, step.name, kernel->program, kernel->preface, buffers, cuda::Effort::Full);
+    cuda::lower_kernel(trial, step.name, kernel->program, kernel->preface, buffers, effort);
     if (const std::optional<TileProgram>& shortcut = kernel->shortcut)
       cuda::lower_kernel(trial, step.name, *shortcut, {}, buffers,
-                         finishes_totals(*shortcut) ? cuda::Effort::Least : cuda::Effort::Full);
+                         finishes_totals(*shortcut) ? cuda::Effort::Least : effort);
     for (const scalar::Function& function : trial.functions) budget -= cuda::work_of_compiling(function);
     return budget >= 0;
   });
+}
+
+cuda::Effort affordable_effort(const Program& program) {
+  const auto fits = [&](cuda::Effort effort, int64_t budget) { return affords(program, effort, budget); };
+  if (!fits(cuda::Effort::Full, 3 * cuda::work_in_a_second)) return cuda::Effort::Dense;
+  return fits(cuda::Effort::Most, 7 * cuda::work_in_a_second / 2) ? cuda::Effort::Most : cuda::Effort::Full;
 }
 
 class Lowering {
@@ -161,9 +166,7 @@ BufferView LoweredEntry::whole(int buffer) const {
 }
 
 LoweredEntry lower_entry(const Program& program, const std::string& prefix, Modules& modules) {
-  int64_t budget = 3 * cuda::work_in_a_second;
-  const bool is_small = affords_full_effort(program, budget);
-  return Lowering(program, prefix, modules, is_small ? cuda::Effort::Full : cuda::Effort::Dense).run();
+  return Lowering(program, prefix, modules, affordable_effort(program)).run();
 }
 
 }  // namespace ingot::codegen::host

@@ -142,8 +142,8 @@ class RunWriter {
   }
 
   // For the members that answer through their last argument.
-  Expr ask_for_address(const char* member, size_t offset, std::vector<Expr> arguments) {
-    const Expr answer = frame_.words("address", {builder_.integer(0)});
+  Expr ask_for_word(const char* member, size_t offset, std::vector<Expr> arguments) {
+    const Expr answer = frame_.words("answer", {builder_.integer(0)});
     arguments.push_back(answer);
     ask(member, offset, std::move(arguments));
     return builder_.load(answer, builder_.integer(0));
@@ -193,15 +193,17 @@ class RunWriter {
     const auto& [number, global] = writer_.constants.at(buffer.array.get());
     const Expr bytes = builder_.symbol(global.symbol, scalar::Type::opaque("const void"));
     if (buffer.place == Place::Host) return convert(bytes, scalar::Type{DType::I64});
-    return ask_for_address(INGOT_RUNTIME_MEMBER(constant),
-                           {builder_.integer(number), bytes, builder_.integer(std::ssize(contents))});
+    return ask_for_word(INGOT_RUNTIME_MEMBER(constant),
+                        {builder_.integer(number), bytes, builder_.integer(std::ssize(contents))});
   }
 
   Expr suits_call(const Variant& variant) {
     frame_.define_variables_of(variant);
     Expr addresses = builder_.integer(0);
     for (const int buffer : variant.requirements.aligned_buffers) addresses = addresses | addresses_[buffer];
-    return is_met(frame_, variant.requirements) & equal(addresses & 15, 0);
+    const Expr suits = is_met(frame_, variant.requirements) & equal(addresses & 15, 0);
+    if (variant.waiting_blocks == 0) return suits;
+    return suits & (frame_.size(variant.waiting_blocks) <= ask_for_word(INGOT_RUNTIME_MEMBER(multiprocessors), {}));
   }
 
   // Worked out beforehand, the variants' conditions make one chain of `else if`.
@@ -239,7 +241,7 @@ class RunWriter {
         case Argument::Kind::Scratch:
           words.push_back(workspace(place) + frame_.size(entry_.scratch_offset(place) + argument.size));
           break;
-        case Argument::Kind::Counters: words.push_back(ask_for_address(INGOT_RUNTIME_MEMBER(counters), {})); break;
+        case Argument::Kind::Counters: words.push_back(ask_for_word(INGOT_RUNTIME_MEMBER(counters), {})); break;
         case Argument::Kind::Failures:
           words.push_back(place == Place::Device ? device_failures_ : host_failures_);
           break;

@@ -82,6 +82,12 @@ std::vector<int> loads_for_each_point(const TileProgram& program) {
   return loads;
 }
 
+std::vector<int> independent_loads_for_each_point(const TileProgram& program) {
+  std::vector<int> loads = loads_for_each_point(program);
+  std::erase_if(loads, [&](int op) { return !program.ops[op].operands.empty(); });
+  return loads;
+}
+
 bool runs_along(const TileProgram& program, const Size& offset, const Size& axis) {
   const auto is_gathered_along = [&](const Size& variable) {
     for (int op = 0; op < std::ssize(program.ops); ++op)

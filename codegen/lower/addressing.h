@@ -14,6 +14,8 @@ bool gains_from_column_major(const TileProgram& program, std::span<const Buffer>
 bool reads_matrix_along(const TileProgram& program, std::span<const Buffer> buffers, const TileAxis& axis);
 // The loads that differ at every point, and wait for no reduction.
 std::vector<int> loads_for_each_point(const TileProgram& program);
+// Those of them whose places no data decides.
+std::vector<int> independent_loads_for_each_point(const TileProgram& program);
 bool is_stored_for_each_point(const TileProgram& program, const TileStore& store);
 // Those of such loads and stores, in an addressed program.
 std::vector<Size> offsets_for_each_point(const TileProgram& program);

@@ -39,21 +39,27 @@ class Matcher {
     return operand(*real) == operand(*imaginary) ? std::optional(operand(*real)) : std::nullopt;
   }
 
-  // Whether all that the centre needs of the row is this reduction of the value. Where some value is not finite, the
+  // The reduction of the value, if that is all that the centre needs of the row. Where some value is not finite, the
   // centre then goes with it, and the moving centres give the same infinity or NaN.
-  bool follows(int centre, Op combiner, int value) const {
+  std::optional<int> followed_by(int centre, Op combiner, int value) const {
     const auto reduces_value = [&](const TileOp& op) {
       const int reduced = op.operands[0];
       return op.kind == Kind::Reduce && op.op == combiner &&
-             (reduced == value || (combiner == Op::Maximum && is(reduced, Op::Real) && operand(reduced) == value));
+             (combiner == Op::Maximum && is_complex(ops_[value].dtype)
+                  ? is(reduced, Op::Real) && operand(reduced) == value
+                  : reduced == value);
     };
+    std::optional<int> reduction;
     std::set<int> needed{centre};
     for (auto next = needed.end(); next != needed.begin();) {
       const TileOp& op = ops_[*--next];
-      if (op.reduces() && !reduces_value(op)) return false;
-      if (!op.reduces()) needed.insert(op.operands.begin(), op.operands.end());
+      if (op.reduces() && !reduces_value(op)) return std::nullopt;
+      if (op.reduces())
+        reduction = *next;
+      else
+        needed.insert(op.operands.begin(), op.operands.end());
     }
-    return !ops_[centre].varies && ops_[centre].phase > ops_[value].phase;
+    return !ops_[centre].varies && ops_[centre].phase > ops_[value].phase ? reduction : std::nullopt;
   }
 
  private:
@@ -125,8 +131,9 @@ std::optional<CentredSum> CentredSum::match(const TileProgram& program, int op) 
   const int centre = ops.operand(*difference, 1);
   const bool is_real =
       !is_complex(sum.dtype) || (ops.is(centre, Op::Cast) && !is_complex(program.ops[ops.operand(centre)].dtype));
-  if (!is_real || !ops.follows(centre, rate ? Op::Maximum : Op::Add, value)) return std::nullopt;
-  return CentredSum(program.ops[value].dtype, op, value, centre, rate);
+  const std::optional<int> reduction = ops.followed_by(centre, rate ? Op::Maximum : Op::Add, value);
+  if (!is_real || !reduction) return std::nullopt;
+  return CentredSum(program.ops[value].dtype, op, value, centre, *reduction, rate);
 }
 
 // The state of a sum of exponentials is its centre, which is real and finite, and then its parts.
@@ -203,6 +210,10 @@ State CentredSum::add_squares(const State& total, const Registers& registers, st
   }
   moments.squares = moments.squares + squares;
   return moments.about(mean).state();
+}
+
+Expr CentredSum::centre_for(Expr maximum) {
+  return minimum(scalar::maximum(maximum, -largest(maximum.dtype())), largest(maximum.dtype()));
 }
 
 Expr CentredSum::growth(Expr from, Expr to) const {

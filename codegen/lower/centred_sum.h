@@ -14,6 +14,8 @@ class CentredSum {
   int op() const { return op_; }
   int value() const { return value_; }
   int centre() const { return centre_; }
+  // Of the value, which the centre comes from.
+  int reduction() const { return reduction_; }
   bool is_of_exponentials() const { return rate_.has_value(); }
 
   // On states, as in Reducer. `combine` is not symmetric in its rounding.
@@ -21,19 +23,21 @@ class CentredSum {
   State add(const State& total, const Registers& registers, std::span<const int> points) const;
   State combine(const State& a, const State& b) const;
   Number about(const State& state, const Number& centre) const;
+  // That of a sum of exponentials whose values have this maximum.
+  static Expr centre_for(Expr maximum);
 
  private:
-  CentredSum(DType dtype, int op, int value, int centre, std::optional<double> rate)
-      : dtype_(dtype), op_(op), value_(value), centre_(centre), rate_(rate) {}
+  CentredSum(DType dtype, int op, int value, int centre, int reduction, std::optional<double> rate)
+      : dtype_(dtype), op_(op), value_(value), centre_(centre), reduction_(reduction), rate_(rate) {}
 
   Expr growth(Expr from, Expr to) const;
   std::vector<Number> exponentials_about(Expr centre, std::span<const Number> values) const;
   State add_exponentials(State total, const Registers& registers, std::span<const int> points) const;
   State add_squares(const State& total, const Registers& registers, std::span<const int> points) const;
 
-  DType dtype_;                 // of the values
-  int op_, value_, centre_;     // ops
-  std::optional<double> rate_;  // none for squares
+  DType dtype_;                          // of the values
+  int op_, value_, centre_, reduction_;  // ops
+  std::optional<double> rate_;           // none for squares
 };
 
 }  // namespace ingot::codegen

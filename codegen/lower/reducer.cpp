@@ -69,15 +69,6 @@ Reducer Reducer::centred(const CentredSum& sum) const {
   return other;
 }
 
-std::optional<Reducer::Halves> Reducer::halves() const {
-  if (!centred_ || !centred_->is_of_exponentials()) return std::nullopt;
-  Reducer sum = *this;
-  sum.centred_.reset();
-  Reducer centre = sum.combining(real_dtype(dtype_));
-  centre.combiner_ = Op::Maximum;
-  return Halves{*centred_, centre, sum};
-}
-
 State Reducer::adopt(State state) const {
   for (int part = 0; part < part_count(dtype_); ++part) state[part] = convert(state[part], held_dtype(dtype_));
   if (op_->kind == TileOp::Kind::ArgReduce) state[1] = convert(state[1], position_dtype_);

@@ -13,10 +13,6 @@ class Reducer {
   Reducer widened() const;
   // One that takes a centred sum before its centre is known.
   Reducer centred(const CentredSum& sum) const;
-  // A sum of exponentials takes an exponential to combine. Many states do with one each, if they first agree on the
-  // highest centre. These are the plain reducers for that centre and for the sums about it.
-  struct Halves;
-  std::optional<Halves> halves() const;
   // From the state of another reducer of the same op.
   State adopt(State state) const;
 
@@ -41,11 +37,6 @@ class Reducer {
   DType position_dtype_;
   Processor processor_;
   std::optional<CentredSum> centred_;
-};
-
-struct Reducer::Halves {
-  const CentredSum& whole;
-  Reducer centre, sum;
 };
 
 // A reducer's states in memory, with an array for each part.

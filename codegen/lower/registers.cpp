@@ -102,22 +102,29 @@ void Registers::evaluate(std::span<const int> ops) {
   setting_.parameters.builder().move_to({});
 }
 
+void Registers::for_each_access(const TileOp& load, const std::function<void(const Access&)>& visit) const {
+  Builder& builder = setting_.parameters.builder();
+  const Expr pointer = setting_.parameters.buffer(load.buffer);
+  const int parts = part_count(load.dtype);
+  const int at_once = parts_in_an_access(load.dtype, load.index[0], load.guard);
+  for (int position = 0; position < size() * parts; position += at_once) {
+    const SizeLowering sizes = sizes_at(position / parts);
+    const Packet& packet = packets_[position / parts / width_];
+    const Expr guard = (packet.is_within_row ? builder.truth(true) : packet.exists) & sizes.is_nonnegative(load.guard);
+    visit({pointer, offset_at(position / parts, load.index[0]) * parts + position % parts, guard, position, at_once});
+  }
+}
+
 std::vector<Number> Registers::load(const TileOp& op) {
   if (const Number* held = setting_.parameters.held(op.buffer)) return std::vector(size(), *held);
   Builder& builder = setting_.parameters.builder();
-  const Expr pointer = setting_.parameters.buffer(op.buffer);
-  const int parts = part_count(op.dtype);
-  const int lanes = parts_in_an_access(op.dtype, op.index[0], op.guard);
   std::vector<Expr> loaded;
-  while (std::ssize(loaded) < int64_t{size()} * parts) {
-    const int position = static_cast<int>(loaded.size());
-    const SizeLowering sizes = sizes_at(position / parts);
-    const Packet& packet = packets_[position / parts / width_];
-    const Expr guard = (packet.is_within_row ? builder.truth(true) : packet.exists) & sizes.is_nonnegative(op.guard);
-    const Expr offset = offset_at(position / parts, op.index[0]) * parts + position % parts;
-    std::ranges::copy(builder.load_lanes(pointer, offset, lanes, guard, {.is_stable = true}),
-                      std::back_inserter(loaded));
-  }
+  for_each_access(op, [&](const Access& access) {
+    std::ranges::copy(
+        builder.load_lanes(access.pointer, access.offset, access.parts, access.guard, {.is_stable = true}),
+        std::back_inserter(loaded));
+  });
+  const int parts = part_count(op.dtype);
   std::vector<Number> values(size(), {op.dtype});
   for (size_t i = 0; i < loaded.size(); ++i)
     values[i / parts].parts.push_back(from_memory(loaded[i], op.dtype, setting_.processor));

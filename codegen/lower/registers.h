@@ -38,6 +38,13 @@ class Registers {
   const Number& at(int op, int point) const;
   const std::vector<Number>& all(int op) const { return values_[op]; }
 
+  // One instruction of a load.
+  struct Access {
+    Expr pointer, offset, guard;
+    int first_part, parts;  // counted through all points
+  };
+  void for_each_access(const TileOp& load, const std::function<void(const Access&)>& visit) const;
+
   // Gives a reduction or a scan its values.
   void set(int op, std::vector<Number> values) { values_[op] = std::move(values); }
   // By op: whether `evaluate` would have to compute it.

@@ -234,12 +234,45 @@ __device__ __forceinline__ void prefetch(const T* array, int32_t first, int32_t 
 #endif
 }
 
+template <class T, class Index>
+__device__ __forceinline__ void prefetch_if(bool exists, const T* array, Index index) {
+#ifdef __CUDACC__
+  asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p prefetch.global.L2 [%1]; }" ::"r"((uint32_t)exists),
+               "l"(__cvta_generic_to_global(array + index)));
+#endif
+}
+
 #ifdef __CUDACC__
 // A kernel may be started while the one before it still runs, which hides most of the time of a launch.
 __device__ __forceinline__ void await_earlier_kernels() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
   asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+// Starts to copy N elements to shared memory, or zeros if they do not exist.
+template <int N, class T>
+__device__ __forceinline__ void start_copy(T* to, int32_t place, const T* from, int32_t index, bool exists) {
+#if __CUDA_ARCH__ >= 800
+  const uint32_t shared = __cvta_generic_to_shared(to + place);
+  constexpr int bytes = N * sizeof(T);
+#define INGOT_COPY(cache)                                                                     \
+  asm volatile("{ .reg .pred p; setp.eq.u32 p, %3, 0; cp.async." cache                        \
+               ".shared.global [%0], [%1], %2, p; }" ::"r"(shared),                           \
+               "l"(__cvta_generic_to_global(from + index)), "n"(bytes), "r"((uint32_t)exists) \
+               : "memory")
+  if constexpr (bytes == 16) INGOT_COPY("cg");
+  if constexpr (bytes == 4 || bytes == 8) INGOT_COPY("ca");
+#undef INGOT_COPY
+  if constexpr (bytes >= 4) return;
+#endif
+  *(Pack<T, N>*)(to + place) = exists ? *(const Pack<T, N>*)(from + index) : Pack<T, N>{};
+}
+
+__device__ __forceinline__ void await_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;" ::: "memory");
 #endif
 }
 
@@ -255,21 +288,41 @@ __device__ __forceinline__ uint32_t counts_in_last(uint32_t* counters, uint32_t 
   return earlier == blocks - 1;
 }
 
+// Whether all totals of the block's team are in memory, after a barrier that follows its own. In turn 0 it counts
+// itself in, and waits a while. Failing that, it has posted them all itself by the last turn. Either way it then counts
+// itself out, so a count of `members` always means that they are there. The counter wraps to zero with the last block
+// out.
+__device__ __forceinline__ uint32_t team_has_totals(uint32_t* counters, uint32_t index, uint32_t members,
+                                                    uint32_t turn) {
+  if (turn != 0 && turn != members) return false;
+  uint32_t* const counter = counters + index;
+  uint32_t count;
+  asm volatile("atom.acq_rel.gpu.inc.u32 %0, [%1], %2;" : "=r"(count) : "l"(counter), "r"(2 * members - 1) : "memory");
+  if (turn != 0) return true;
+  ++count;
+  constexpr int most_polls = 1000;
+  for (int poll = 0; count < members; ++poll) {
+    if (poll == most_polls) return false;
+    __nanosleep(40);
+    asm volatile("ld.acquire.gpu.u32 %0, [%1];" : "=r"(count) : "l"(counter) : "memory");
+  }
+  atomicInc(counter, 2 * members - 1);
+  return true;
+}
+
 // Counts the blocks in the order in which they start. The counter wraps to zero with the last.
 __device__ __forceinline__ uint32_t draw_ticket(uint32_t* counters) { return atomicInc(counters, gridDim.x - 1); }
 
 // A word goes to other blocks beside its complement, in cleared memory. A pair that agrees is right even if only one
 // of the two has arrived, so there is no need for a flag or a fence.
-__device__ __forceinline__ void hand_over(volatile uint64_t* words, int64_t index, uint64_t word) {
-  words[index] = word;
-  words[index + 1] = ~word;
+__device__ __forceinline__ void hand_over(uint64_t* words, int64_t index, uint64_t word) {
+  asm volatile("st.volatile.v2.u64 [%0], {%1, %2};" ::"l"(words + index), "l"(word), "l"(~word) : "memory");
 }
 
-__device__ __forceinline__ uint64_t await_word(const volatile uint64_t* words, int64_t index) {
-  for (;;) {
-    const uint64_t word = words[index];
-    if (word == ~words[index + 1]) return word;
-    __nanosleep(40);
+__device__ __forceinline__ uint64_t await_word(const uint64_t* words, int64_t index) {
+  for (uint64_t word, complement;; __nanosleep(40)) {
+    asm volatile("ld.volatile.v2.u64 {%0, %1}, [%2];" : "=l"(word), "=l"(complement) : "l"(words + index) : "memory");
+    if (word == ~complement) return word;
   }
 }
 

@@ -204,8 +204,9 @@ Expr Builder::array(std::string name, DType element, int64_t count, Flags flags)
   return {*this, array};
 }
 
-Expr Builder::pooled_array(std::string name, DType element, int64_t count, int64_t offset) {
-  const Expr pooled = array(std::move(name), element, count, {.is_shared = true, .is_pooled = true});
+Expr Builder::pooled_array(std::string name, DType element, int64_t count, int64_t offset, Flags flags) {
+  flags.is_pooled = true;
+  const Expr pooled = array(std::move(name), element, count, flags);
   function_.instructions[pooled->id].offset = offset;
   return pooled;
 }

@@ -108,7 +108,7 @@ class Builder {
   // Declared at the top of the function, wherever it is asked for.
   Expr array(std::string name, DType element, int64_t count, Flags flags = {});
 
-  Expr pooled_array(std::string name, DType element, int64_t count, int64_t offset);
+  Expr pooled_array(std::string name, DType element, int64_t count, int64_t offset, Flags flags);
 
   // Makes an array hold at least so many elements.
   void reserve(Expr array, int64_t count);

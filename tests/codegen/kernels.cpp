@@ -13,6 +13,8 @@ using Catch::Matchers::ContainsSubstring;
 using scalar::Builder;
 using scalar::Expr;
 
+using codegen::cuda::Effort;
+
 std::string printed(const scalar::Function& function) {
   scalar::Writer w;
   print_function(w, {}, function, "void", "restrict");
@@ -20,13 +22,14 @@ std::string printed(const scalar::Function& function) {
 }
 
 // The variants of an entry's last step, or of an earlier one, by their names' ends.
-std::map<std::string, std::string> variants_of(const std::string& source, int later_steps = 0) {
+std::map<std::string, std::string> variants_of(const std::string& source, int later_steps = 0,
+                                               Effort effort = Effort::Full) {
   const Program program = scheduled(source);
   const auto& kernel = std::get<KernelStep>(program.schedule->steps.rbegin()[later_steps].work);
   scalar::Module module;
   std::map<std::string, std::string> variants;
-  for (const codegen::Variant& variant : codegen::cuda::lower_kernel(
-           module, "k", kernel.program, kernel.preface, program.schedule->buffers, codegen::cuda::Effort::Full))
+  for (const codegen::Variant& variant :
+       codegen::cuda::lower_kernel(module, "k", kernel.program, kernel.preface, program.schedule->buffers, effort))
     variants[variant.function->name.substr(2)] = printed(*variant.function);
   return variants;
 }
@@ -76,6 +79,30 @@ TEST_CASE("a row on chip is loaded once", "[cuda]") {
         "vector "
         "vector_on_chip");
   CHECK(2 * occurrences(variants.at("vector_on_chip"), "(x_ + ") == occurrences(variants.at("vector"), "(x_ + "));
+}
+
+TEST_CASE("a team loads its rows once, unless it changes them in place", "[cuda]") {
+  const auto most = [](const std::string& source) { return variants_of(source, 0, Effort::Most); };
+  const std::string team = most("def f(x: f32[n, m]): return x / x.sum(1, keepdims=True)").at("vector_in_teams");
+  CHECK(occurrences(team, "start_copy<4>(") == 4);
+  CHECK(occurrences(team, "(x_ + ") == 0);
+  CHECK_FALSE(most("def f(x: inout[f32[n, m]]): x /= x.sum(1, keepdims=True)").contains("vector_in_teams"));
+  CHECK_FALSE(most("def f(x: f32[n, m]): return x.var(1)").contains("vector_in_teams"));
+}
+
+TEST_CASE("a team keeps what its last pass needs in place of the loads", "[cuda]") {
+  const std::string source = "def f(x: f32[n, m]): y = np.tanh(x); return y / y.sum(1, keepdims=True)";
+  CHECK(occurrences(variants_of(source, 0, Effort::Most).at("vector_in_teams"), "tanhf(") == 16);
+}
+
+TEST_CASE("a long scan has room for one change of deal on the way in and one on the way out", "[cuda]") {
+  const auto is_long = [](const std::string& scanned) {
+    return variants_of(text("def f(x: f32[n, m], y: f32[m, n]): return np.cumsum({}, axis=0)", scanned), 0,
+                       Effort::Most)
+        .contains("crossing_long_scan");
+  };
+  CHECK(is_long("y.T"));
+  CHECK_FALSE(is_long("x + y.T"));
 }
 
 TEST_CASE("a short row that runs across memory is loaded once", "[cuda]") {

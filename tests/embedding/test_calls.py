@@ -97,6 +97,20 @@ def test_reductions(check_results, laid_out, entry, dtype, reference):
     check_results(entry, reference, {(a, s): [laid_out(a, s, dtype)] for a, s in product(LAYOUTS, shapes)})
 
 
+@pytest.mark.parametrize(
+    ("entry", "dtype", "shapes", "reference"),
+    [
+        ("row_softmax", np.float32, [(2, 33000)], lambda a: softmax(a, axis=1)),
+        ("column_softmax", np.float64, [(1100, 20)], lambda a: softmax(a, axis=0)),
+        ("row_scan", np.float32, [(3, 15001), (20, 4100)], lambda a: a.cumsum(axis=1)),
+        ("column_scan", np.complex64, [(8001, 3), (2100, 20)], lambda a: a.cumsum(axis=0)),
+    ],
+)
+def test_rows_that_blocks_share(check_results, laid_out, entry, dtype, shapes, reference):
+    layouts = ["dense", "transposed", "unaligned", "padded"]
+    check_results(entry, reference, {(a, s): [laid_out(a, s, dtype)] for a, s in product(layouts, shapes)})
+
+
 def test_rows_with_totals(machine, operations, laid_out):
     shapes = [*SHAPES, (700, 11), (9001, 12), (300, 65)]
     cases = list(product(WRITABLE, shapes))

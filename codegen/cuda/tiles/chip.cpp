@@ -131,7 +131,8 @@ void Chip::share(Kept& kept, const std::vector<Cell>& cells) {
   const SharedLayout& layout = plan_.layouts.at(kept.tile.name);
   const DType dtype = kept.tile.values[0].dtype;
   const DType element = shared_dtype(dtype);
-  kept.array = builder().pooled_array(kept.tile.name, element, layout.bytes / byte_size(element), layout.offset);
+  kept.array = builder().pooled_array(kept.tile.name, element, layout.bytes / byte_size(element), layout.offset,
+                                      {.is_shared = true});
   const SharedUse& use = plan_.uses.at(kept.tile.name);
   const int at_once = layout.stay == Stay::RelayedByParts ? 1 : part_count(dtype);
   for (int first = 0; first < part_count(dtype); first += at_once) {

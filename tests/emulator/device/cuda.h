@@ -37,6 +37,10 @@ T shuffle(T value, unsigned mask, unsigned source_lane, int line) {
   return value;
 }
 
+inline void check_alignment(const void* address, unsigned long bytes, int line) {
+  if (reinterpret_cast<unsigned long>(address) % bytes != 0) machine.fault("misaligned access", line);
+}
+
 template <class T>
 inline constexpr bool is_writable = true;
 template <class T>
@@ -150,12 +154,27 @@ inline double __longlong_as_double(long long x) { return __builtin_bit_cast(doub
 
 // The generated prelude writes these in PTX.
 inline void await_earlier_kernels() { ingot::emulator::machine.has_waited = true; }
+template <int N, class T>
+void start_copy(T* to, int place, const T* from, int index, bool exists, int line = __builtin_LINE()) {
+  ingot::emulator::check_alignment(to + place, N * sizeof(T), line);
+  if (exists) ingot::emulator::check_alignment(from + index, N * sizeof(T), line);
+  for (int i = 0; i < N; ++i) to[place + i] = exists ? from[index + i] : T{};
+}
+inline void await_copies() {}
 inline unsigned counts_in_last(unsigned* counters, unsigned index, unsigned blocks) {
   return blocks == 1 || atomicInc(counters + index, blocks - 1) == blocks - 1;
+}
+// No other block runs meanwhile, so the first half of a team give up their wait.
+inline unsigned team_has_totals(unsigned* counters, unsigned index, unsigned members, unsigned turn) {
+  if (turn == 0) atomicInc(counters + index, 2 * members - 1);
+  const bool has_totals = turn == 0 ? counters[index] >= members : turn == members;
+  if (has_totals) atomicInc(counters + index, 2 * members - 1);
+  return has_totals;
 }
 inline unsigned draw_ticket(unsigned* counters) { return atomicInc(counters, gridDim.x - 1); }
 inline void hand_over(unsigned long long* words, long long index, unsigned long long word,
                       int line = __builtin_LINE()) {
+  ingot::emulator::check_alignment(words + index, 16, line);
   if (words[index] != 0 || words[index + 1] != 0) ingot::emulator::machine.fault("words that were not cleared", line);
   words[index] = word;
   words[index + 1] = ~word;

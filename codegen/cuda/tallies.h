@@ -1,0 +1,36 @@
+// What a thread has added up so far in one pass over its rows.
+#pragma once
+
+#include "codegen/cuda/lanes.h"
+
+namespace ingot::codegen::cuda {
+
+// One reducer's totals, for each of a thread's rows.
+struct Tally {
+  Reducer reducer;
+  Accumulators totals;
+};
+
+class Tallies {
+ public:
+  Tallies(const Registers::Setting& setting, const RowPass& pass, int rows);
+
+  std::span<const Tally> all() const { return tallies_; }
+  void clear() const;
+  // The chunk has the values of the pass's inputs.
+  void add(const Registers& chunk) const;
+  void reduce(Lanes& lanes) const;
+  // Gives the pass's reductions their values.
+  void finish(Registers& per_row) const;
+
+ private:
+  void reduce_exponentials(const CentredSum& sum, const Accumulators& totals, Lanes& lanes) const;
+  void finish_centred(const CentredSum& sum, const std::vector<State>& states, Registers& per_row) const;
+
+  const Registers::Setting& setting_;
+  const RowPass& pass_;
+  int rows_;
+  std::vector<Tally> tallies_;  // the centred sums come last
+};
+
+}  // namespace ingot::codegen::cuda
