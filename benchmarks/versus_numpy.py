@@ -109,6 +109,8 @@ def main() -> None:
     parser.add_argument("--small", action="store_true", help="use the `#: case` sizes, to try the script")
     parser.add_argument("--sweep", action="store_true", help="time all of sweep.py's kinds, in place of the workloads")
     options = parser.parse_args()
+    if options.sweep and options.only is not workloads.ENTRIES:
+        parser.error("--only selects workloads, which --sweep does not time")
     if options.sweep:
         sweep_shapes(sweep.SMALL_TENSOR_BYTES if options.small else SWEPT_BYTES, options.seconds / 10)
         return

@@ -75,7 +75,8 @@ class Device {
   virtual ~Device() = default;
 
   virtual DLDevice id() const = 0;
-  virtual int64_t multiprocessors() const { return 0; }
+  // Those that can give a block so much shared memory.
+  virtual int64_t multiprocessors(int64_t /*shared_bytes*/) const { return 0; }
   virtual void set_stream(void*) {}
   // Whether work would join the caller's graph instead of running.
   virtual bool is_capturing() { return false; }

@@ -117,8 +117,8 @@ constinit const ingot_runtime services = {
         },
 
     .multiprocessors =
-        [](ingot_context* context, int64_t* count) {
-          return context->errors().guard([&] { *count = context->device().multiprocessors(); });
+        [](ingot_context* context, int64_t shared_bytes, int64_t* count) {
+          return context->errors().guard([&] { *count = context->device().multiprocessors(shared_bytes); });
         },
 };
 

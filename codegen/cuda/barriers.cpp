@@ -47,19 +47,31 @@ Accesses accesses_of(const Instruction& instruction) {
   return accesses;
 }
 
-// `open` is what may have happened since the last barrier, before the block and, returned, after it.
-Accesses place(scalar::Function& kernel, Block& block, Accesses open) {
+// Whether it may leave the loop that it is in.
+bool breaks(const Instruction* instruction) {
+  return instruction->code == Code::Break ||
+         (instruction->code != Code::For &&
+          (std::ranges::any_of(instruction->body, breaks) || std::ranges::any_of(instruction->otherwise, breaks)));
+}
+
+// `open` is what may have happened since the last barrier, before the block and, returned, after it. `at_breaks` gains
+// the same for the ways out of the innermost loop.
+Accesses place(scalar::Function& kernel, Block& block, Accesses open, Accesses& at_breaks) {
   for (auto position = block.begin(); position != block.end(); ++position) {
     Instruction& instruction = **position;
     const Accesses own = accesses_of(instruction);
     if (instruction.code == Code::Barrier) open = {};
     // A loop that only reads needs its barrier once, before it.
     if (instruction.flags.is_uniform && (instruction.code != Code::For || !own.written.empty())) {
+      const bool is_loop = instruction.code == Code::For;
       const Accesses before = open;
-      open.add(place(kernel, instruction.body, before));
+      Accesses after_loop;
+      Accesses& broken = is_loop ? after_loop : at_breaks;
+      open.add(place(kernel, instruction.body, before, broken));
       // A loop's next trip follows its last.
-      open.add(instruction.code == Code::For ? place(kernel, instruction.body, open)
-                                             : place(kernel, instruction.otherwise, before));
+      open.add(is_loop ? place(kernel, instruction.body, open, broken)
+                       : place(kernel, instruction.otherwise, before, broken));
+      open.add(after_loop);
       continue;
     }
     if (own.conflicts_with(own)) bug("threads of {} talk to each other where they diverge", kernel.name);
@@ -70,6 +82,7 @@ Accesses place(scalar::Function& kernel, Block& block, Accesses open) {
       open = {};
     }
     open.add(own);
+    if (breaks(&instruction)) at_breaks.add(open);
   }
   return open;
 }
@@ -84,7 +97,10 @@ bool needs_earlier_kernels(const Instruction* instruction) {
 
 }  // namespace
 
-void place_barriers(scalar::Function& kernel) { place(kernel, kernel.body, {}); }
+void place_barriers(scalar::Function& kernel) {
+  Accesses none;
+  place(kernel, kernel.body, {}, none);
+}
 
 void await_earlier_kernels(scalar::Function& kernel) {
   const auto first_effect = std::ranges::find_if(kernel.body, needs_earlier_kernels) - kernel.body.begin();

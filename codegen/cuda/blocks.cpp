@@ -46,10 +46,12 @@ class Splitter {
     return floor_divide(blocks, max(layout_.grid_chunks, 1));
   }
 
-  // Arithmetic ends when the busiest multiprocessor does, so much of it is dealt out more finely.
+  // Arithmetic ends when the busiest multiprocessor does, so much of it is dealt out more finely. Blocks that store
+  // down columns drift apart less, the sooner they end.
   Size plain_blocks() const {
     constexpr int pairs_for_a_block = 1 << 17;
-    if (!layout_.has_tail) return enough_blocks;
+    const bool stores_down_columns = !layout_.row_is_fastest && !layout_.crosses && !layout_.passes[0].stores.empty();
+    if (!layout_.has_tail) return stores_down_columns ? most_blocks : enough_blocks;
     const Size pairs = program_.extent(TileAxis::Role::Grid) * row_;
     return min(max(floor_divide(pairs, pairs_for_a_block), enough_blocks), most_blocks);
   }
@@ -80,9 +82,11 @@ class Splitter {
     variant_.blocks = layout_.grid_chunks * layout_.splits_in_round;
   }
 
-  // A larger team would wait too long. Rounds take turns at the counters and the scratch memory.
+  // Rounds take turns at the counters and the scratch memory.
   void split_in_teams() {
-    const Size most_members = min(layout_.row.lanes, 48);
+    constexpr int largest_team = 48;  // a larger one would wait too long
+    // Each lane gathers the totals of one member.
+    const Size most_members = min(layout_.row.lanes, largest_team);
     constexpr int blocks_in_a_round = 1 << 13;
     const Size fewest = ceil_divide(chunks_, layout_.shelved_chunks);
     variant_.requirements.at_most(1, row_);

@@ -51,7 +51,7 @@ void add_long_tiers(std::vector<Tier>& tiers, const TileProgram& program, Effort
     put_before({Tier::Crossing}, Tier::CrossingLongScan);
     put_before({Tier::ColumnMajor}, Tier::ColumnMajorLongScan);
     if (!row_is_fastest) put_before({Tier::Large}, Tier::LargeLongScan);
-  } else if (suits_teams(program)) {
+  } else if (program.passes_over_row() > 1) {
     put_before({Tier::Vector}, Tier::VectorInTeams);
     if (row_is_fastest) put_before({Tier::Vector}, Tier::ScalarInTeams);
   }
@@ -113,6 +113,10 @@ std::optional<Arranged> arranged(const TileProgram& program, const TileProgram& 
     return flat;
   };
   if (tier == Tier::General) return Arranged{flattened(program)};
+  if (is_in_teams(tier)) {
+    TileProgram flat = flattened(unrolled);
+    return suits_teams(flat) ? std::optional(Arranged{flat}) : std::nullopt;
+  }
   if (tier > Tier::Crossing && tier <= Tier::Scalar) return Arranged{flattened(unrolled)};
   TileProgram flat = flattened(program);
   // So much arithmetic hides even loads that go across, and turning them would unroll it many times.

@@ -208,14 +208,14 @@ class Chooser {
   }
 
   // 1 if blocks that lie side by side would each store to a part of a sector. That is slow unless they do so at once.
-  // Wider elements than these do not count.
-  Size parts_of_sectors(int widest) const {
+  // Only stores of elements of up to so many bytes count.
+  Size shares_sectors(int most_bytes) const {
     constexpr int sector_bytes = 32;
     if (layout_.row_is_fastest) return 0;
     int bytes = sector_bytes;
     for (const TileStore& store : layout_.passes.back().stores)
       if (const int own = byte_size(buffers_[store.buffer].dtype);
-          own <= widest && !(layout_.crosses && goes_across(program_, store)))
+          own <= most_bytes && !(layout_.crosses && goes_across(program_, store)))
         bytes = std::min(bytes, own);
     return min(remainder(program_.axes.back().extent(), sector_bytes / bytes), 1) *
            is_negative(layout_.grid.chunk() - grid_);
@@ -235,7 +235,7 @@ class Chooser {
     variant_.threads = layout_.most_threads = usual_threads;
     // Else most lanes would have no column.
     variant_.requirements.at_most(layout_.grid.chunk(), 2 * grid_);
-    variant_.requirements.equal(parts_of_sectors(access_bytes), 0);
+    variant_.requirements.equal(shares_sectors(access_bytes), 0);
     const int bytes = shelved_bytes(program_, layout_);
     layout_.shelved_chunks = std::max(tuning_.bytes_of_shelves() / bytes, 1);
     variant_.requirements.at_most(bytes, tuning_.bytes_of_shelves());
@@ -255,7 +255,7 @@ class Chooser {
     set_lanes(layout_.row, "row_lanes", min(floor_divide(usual_threads, layout_.grid.lanes), usual_threads));
     variant_.threads = layout_.most_threads = usual_threads;
     // The other variants' blocks have fewer narrow elements, and so keep closer in time if they are split.
-    variant_.requirements.equal(parts_of_sectors(4) * has_few_rows(ceil_divide(grid_, layout_.grid.chunk())), 0);
+    variant_.requirements.equal(shares_sectors(4) * has_few_rows(ceil_divide(grid_, layout_.grid.chunk())), 0);
   }
 
   // A warp spans as many columns as there are. The block's other threads go along the row, unless that is short.

@@ -18,6 +18,7 @@ class Shelves {
   void await() const;
   Registers recall(Expr trip, Expr start, const Registers& per_row) const;
   // Replaces the loads by the last values that the chunk has on the way to these ops, if the shelves have room.
+  // Code that is written after this recalls those values, and may fetch no more.
   void keep_for(std::span<const int> ops, Expr trip, const Registers& chunk);
 
  private:

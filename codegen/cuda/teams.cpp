@@ -95,6 +95,7 @@ class TeamWriter {
     const auto end_if = [&](Expr condition) {
       builder_.when(condition, [&] { builder_.add(scalar::Code::Break, {}, {}); });
     };
+    // The first turn and the last are the block's own.
     const auto take_turn = [&](Expr turn) {
       const Expr later = block_.split + turn;
       const Expr member = select(later < members(), later, later - members()).named("member");

@@ -10,7 +10,7 @@
 
 namespace ingot::codegen::cuda {
 
-// Whether its rows would otherwise be read again, and no block changes what another may read.
+// Whether an addressed program's rows would otherwise be read again, and no block changes what another may read.
 bool suits_teams(const TileProgram& program);
 
 // Makes all passes over the block's chunks, and gives `per_row` the reductions.

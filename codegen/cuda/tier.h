@@ -1,5 +1,4 @@
-// The kinds of variant that a kernel may have. Those on chip also need the
-// whole row to be one chunk.
+// The kinds of variant that a kernel may have. Those on chip also need the whole row to be one chunk.
 #pragma once
 
 #include <array>

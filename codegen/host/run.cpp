@@ -203,7 +203,8 @@ class RunWriter {
     for (const int buffer : variant.requirements.aligned_buffers) addresses = addresses | addresses_[buffer];
     const Expr suits = is_met(frame_, variant.requirements) & equal(addresses & 15, 0);
     if (variant.waiting_blocks == 0) return suits;
-    return suits & (frame_.size(variant.waiting_blocks) <= ask_for_word(INGOT_RUNTIME_MEMBER(multiprocessors), {}));
+    const Expr room = ask_for_word(INGOT_RUNTIME_MEMBER(multiprocessors), {builder_.integer(variant.all_shared_bytes)});
+    return suits & (frame_.size(variant.waiting_blocks) <= room);
   }
 
   // Worked out beforehand, the variants' conditions make one chain of `else if`.

@@ -61,12 +61,15 @@ Size Variant::abbreviated(const std::string& name, const Size& size) {
 }
 
 void Variant::adopt(scalar::Function& kernel) {
+  all_shared_bytes = shared_bytes;
   std::set<const scalar::Instruction*> used;
   std::vector<const scalar::Instruction*> open(kernel.body.begin(), kernel.body.end());
   while (!open.empty()) {
     const scalar::Instruction* instruction = open.back();
     open.pop_back();
     used.insert(instruction->operands.begin(), instruction->operands.end());
+    if (instruction->code == scalar::Code::Array && instruction->flags.is_shared && !instruction->flags.is_pooled)
+      all_shared_bytes += instruction->integer() * byte_size(instruction->type.element);
     for (const scalar::Block* block : {&instruction->body, &instruction->otherwise})
       open.insert(open.end(), block->begin(), block->end());
   }

@@ -56,9 +56,10 @@ struct Variant {
   std::vector<std::pair<Size, Size>> abbreviations;  // variables and their values, likewise
   Size blocks;                                       // on the CPU, tasks
   Size threads;
-  Size waiting_blocks = 0;    // so many wait for each other, and are slow unless each has a multiprocessor
-  int64_t shared_bytes = 0;   // beyond the kernel's static arrays
-  bool starts_early = false;  // while the kernel before it still runs
+  Size waiting_blocks = 0;       // so many wait for each other, and are slow unless each has a multiprocessor
+  int64_t shared_bytes = 0;      // beyond the kernel's static arrays
+  int64_t all_shared_bytes = 0;  // with them
+  bool starts_early = false;     // while the kernel before it still runs
   Size scratch_bytes;
   Size rounds = 1;  // it is run this often, with `round_variable()` counting from 0
 

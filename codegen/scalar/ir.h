@@ -75,10 +75,9 @@ enum class Code : uint8_t {
 };
 
 struct Flags {
-  bool any_order = false;  // Add, Multiply: part of a reduction that may be reassociated
-  bool is_shared = false;  // Array: one for the whole block of threads
-  bool is_pooled =
-      false;  // Array: `offset` bytes into a block's pool of memory. Unless shared, each thread has its part
+  bool any_order = false;    // Add, Multiply: part of a reduction that may be reassociated
+  bool is_shared = false;    // Array: one for the whole block of threads
+  bool is_pooled = false;    // Array: `offset` bytes into a block's pool. Unless shared, each thread has its part
   bool is_uniform = false;   // If, For: all threads of a block go the same way
   bool may_break = false;    // For
   bool is_stable = false;    // Load: nothing changes the memory before the last use of such loads

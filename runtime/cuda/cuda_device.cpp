@@ -82,7 +82,9 @@ class CudaDevice final : public Device {
     if (lender_) lender_->stream = nullptr;
   }
 
-  int64_t multiprocessors() const override { return context_->gpu().multiprocessors(); }
+  int64_t multiprocessors(int64_t shared_bytes) const override {
+    return shared_bytes <= most_shared_bytes_ ? multiprocessors_ : 0;
+  }
   DLDevice id() const override { return {kDLCUDA, context_->index()}; }
 
   void set_stream(void* stream) override {
@@ -349,6 +351,8 @@ class CudaDevice final : public Device {
 
   const Driver& driver_;
   std::shared_ptr<PrimaryContext> context_;
+  const int64_t multiprocessors_ = context_->gpu().multiprocessors();
+  const int64_t most_shared_bytes_ = context_->gpu().shared_bytes_per_block();
   Stream stream_;
   std::shared_ptr<Lender> lender_;  // null for the driver's memory
   Pins pins_;

@@ -231,6 +231,22 @@ TEST_CASE("barriers separate shared writes from reads, around loops too", "[cuda
 )"));
 }
 
+TEST_CASE("a read before a break needs a barrier after the loop", "[cuda]") {
+  scalar::Function kernel{"k", scalar::Function::Kind::CudaKernel};
+  Builder builder(kernel);
+  const Expr n = builder.parameter("n", {DType::I32});
+  const Expr shared = builder.array("shared", DType::I32, 32, {.is_shared = true});
+  const auto trip = [&](Expr i) {
+    builder.when(builder.load(shared, i) > 0, [&] { builder.add(scalar::Code::Break, {}, {}); });
+    builder.barrier();
+    builder.store(shared, i, {i});
+  };
+  builder.loop("i", n * 0, n, n * 0 + 1, trip, {.is_uniform = true, .may_break = true});
+  builder.store(shared, n, {n});
+  codegen::cuda::place_barriers(kernel);
+  CHECK_THAT(printed(kernel), ContainsSubstring("  }\n  __syncthreads();\n  shared[n] = n;"));
+}
+
 TEST_CASE("an inlined read does not move past a write", "[scalar]") {
   scalar::Function function{"swap", scalar::Function::Kind::Internal};
   Builder builder(function);

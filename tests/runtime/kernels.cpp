@@ -22,6 +22,17 @@ TEST_CASE("a kernel finds each argument in the low bytes of a word", "[kernels][
   CHECK(context.download<float>(y, 100).back() == 46.5);
 }
 
+TEST_CASE("a module learns how many multiprocessors have room for a block", "[kernels][cuda]") {
+  Context context(kDLCUDA);
+  const auto with_room_for = [&](int64_t shared_bytes) {
+    int64_t count = -1;
+    context.run([&](const Call& call) { return call.runtime.multiprocessors(call.context, shared_bytes, &count); });
+    return count;
+  };
+  CHECK(with_room_for(48 << 10) > 0);
+  CHECK(with_room_for(1 << 30) == 0);
+}
+
 TEST_CASE("blocks can sum with shuffles, shared memory and a counter", "[kernels][cuda]") {
   Context context(kDLCUDA);
   std::vector<double> x(5 * 128);

@@ -169,8 +169,8 @@ typedef struct ingot_runtime {
   ingot_status (*arrange)(ingot_context* context, int64_t count, int64_t open_count, const int64_t* lifetimes,
                           const int64_t* bytes, int64_t* answer);
 
-  /* How many the context's GPU has; 0 on the CPU. */
-  ingot_status (*multiprocessors)(ingot_context* context, int64_t* count);
+  /* How many the context's GPU has that can give a block so much shared memory. None on the CPU. */
+  ingot_status (*multiprocessors)(ingot_context* context, int64_t shared_bytes, int64_t* count);
 } ingot_runtime;
 
 enum {
