@@ -48,7 +48,7 @@ struct KernelLayout {
   Size splits_abreast = 1;    // so many splits go through the grid side by side
   Size teams = 0;             // in one round
   Size prefetched_chunk = 0;  // of the grid, counted from the block's own; 0 for none
-  Size round = 0;             // split rows take a launch for each pass
+  Size round = 0;             // split rows take a launch for each pass, or for each lot of teams
   int shelved_chunks = 0;     // the most that a member of a team keeps
   int most_threads = 0;
   int resident_blocks = 0;  // for which a multiprocessor must have registers, if any

@@ -26,7 +26,7 @@ Exchange::Exchange(KernelParameters& parameters, const KernelLayout& layout, Lan
       block_(block),
       tallies_(tallies) {
   const Size count = rows_of_all_splits(layout);
-  for (const Tally& tally : tallies.all()) posted_.push_back(StateArray::in_scratch(tally.reducer, parameters, count));
+  for (const Tally& tally : tallies) posted_.push_back(StateArray::in_scratch(tally.reducer, parameters, count));
 }
 
 Expr Exchange::place(Expr split, size_t row) const {
@@ -36,38 +36,37 @@ Expr Exchange::place(Expr split, size_t row) const {
 
 void Exchange::post(Expr split) const {
   builder_.when(equal(lanes_.row_lane(), 0), [&] {
-    for (size_t i = 0; i < posted_.size(); ++i) {
-      const std::vector<State> states = tallies_.all()[i].totals.get();
+    for (size_t i = 0; i < tallies_.size(); ++i) {
+      const std::vector<State> states = tallies_[i].totals.get();
       for (size_t row = 0; row < states.size(); ++row) posted_[i].store(place(split, row), states[row]);
     }
   });
 }
 
 void Exchange::take(Expr split) const {
-  for (size_t i = 0; i < posted_.size(); ++i) {
+  for (size_t i = 0; i < tallies_.size(); ++i) {
     std::vector<State> states(layout_.grid.width);
     for (size_t row = 0; row < states.size(); ++row) states[row] = posted_[i].load(place(split, row));
-    tallies_.all()[i].totals.set(states);
+    tallies_[i].totals.set(states);
   }
 }
 
 void Exchange::gather(Expr first, Expr count, Expr spacing) const {
   int words = 0;
-  for (const Tally& tally : tallies_.all())
-    words += layout_.grid.width * static_cast<int>(tally.reducer.identity().size());
-  const int64_t needed = ceil_divide(layout_.splits, layout_.row.lanes).bounds().high;
-  const int at_once = std::clamp(words_in_flight / std::max(words, 1), 1,
-                                 static_cast<int>(std::clamp<int64_t>(needed, 1, gathered_by_a_lane)));
+  for (const Tally& tally : tallies_) words += layout_.grid.width * static_cast<int>(tally.reducer.identity().size());
+  const Size needed = min(ceil_divide(layout_.splits, layout_.row.lanes), gathered_by_a_lane);
+  const int at_once =
+      std::max(std::min(words_in_flight / std::max(words, 1), static_cast<int>(needed.bounds().high)), 1);
   tallies_.clear();
   const Expr lanes = index(layout_.row.lanes);
   const auto gather_some = [&](Expr start) {
     for (int number = 0; number < at_once; ++number) {
       const Expr member = start + lanes * number + lanes_.row_lane();
       const Expr split = first + minimum(member, count - 1) * spacing;
-      for (size_t i = 0; i < posted_.size(); ++i)
-        tallies_.all()[i].totals.add(tallies_.all()[i].reducer, [&](size_t row) {
+      for (size_t i = 0; i < tallies_.size(); ++i)
+        tallies_[i].totals.add(tallies_[i].reducer, [&](size_t row) {
           const State posted = posted_[i].load(place(split, row), {.is_volatile = true});
-          return select(member < count, posted, tallies_.all()[i].reducer.identity());
+          return select(member < count, posted, tallies_[i].reducer.identity());
         });
     }
   };

@@ -6,11 +6,11 @@ namespace ingot::codegen::cuda {
 
 Tallies::Tallies(const Registers::Setting& setting, const RowPass& pass, int rows)
     : setting_(setting), pass_(pass), rows_(rows) {
-  const auto begin = [&](const Reducer& reducer) {
+  const auto keep = [&](const Reducer& reducer) {
     tallies_.push_back({reducer, {setting.parameters.builder(), std::vector(rows, reducer.identity())}});
   };
-  for (const int op : pass.accumulated) begin({setting, op});
-  for (const CentredSum& sum : pass.centred) begin(Reducer(setting, sum.op()).centred(sum));
+  for (const int op : pass.accumulated) keep({setting, op});
+  for (const CentredSum& sum : pass.centred) keep(Reducer(setting, sum.op()).centred(sum));
 }
 
 void Tallies::clear() const {

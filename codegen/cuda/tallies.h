@@ -15,7 +15,11 @@ class Tallies {
  public:
   Tallies(const Registers::Setting& setting, const RowPass& pass, int rows);
 
-  std::span<const Tally> all() const { return tallies_; }
+  size_t size() const { return tallies_.size(); }
+  const Tally& operator[](size_t i) const { return tallies_[i]; }
+  auto begin() const { return tallies_.begin(); }
+  auto end() const { return tallies_.end(); }
+
   void clear() const;
   // The chunk has the values of the pass's inputs.
   void add(const Registers& chunk) const;
