@@ -67,7 +67,7 @@ State LookBack::total_before(Block block, const State& own) const {
   const auto take_digits_while = [&](const std::function<Expr()>& condition) {
     const Accumulators total(builder_, {reducer_.identity()});
     const auto take = [&](Expr) {
-      builder_.when(~condition(), [&] { builder_.add(scalar::Code::Break, {}, {}); });
+      builder_.break_if(~condition());
       const Expr digit = last_digit();
       builder_.when(lane < digit, [&] {
         total.add(reducer_, [&](size_t) { return await((digits.get() - digit + lane + 1) * span.get() - 1); });

@@ -85,7 +85,7 @@ class KernelWriter {
     begin_with(preface);
     per_row.evaluate(pass.per_row);
     const Tallies tallies(setting_, pass, layout_.grid.width);
-    take_chunk(pass, tallies, chunk, start);
+    tallies.take(chunks_, chunk, start);
     tallies.reduce(lanes_);
     store_part(tallies);
   }
@@ -121,12 +121,6 @@ class KernelWriter {
     outside.store(at_the_end, builder_.truth(true));
   }
 
-  void take_chunk(const RowPass& pass, const Tallies& tallies, Registers& chunk, Expr start) {
-    chunks_.evaluate(chunk, start, pass.inputs);
-    tallies.add(chunk);
-    chunks_.store(chunk, start, pass.stores);
-  }
-
   void make_passes(Registers& per_row, Registers* on_chip) {
     for (int number = 0; number < std::ssize(layout_.passes); ++number) reduce_row(number, per_row, on_chip);
   }
@@ -136,7 +130,7 @@ class KernelWriter {
     const RowPass& pass = layout_.passes[number];
     per_row.evaluate(pass.per_row);
     const Tallies tallies(setting_, pass, layout_.grid.width);
-    const auto take = [&](Registers& chunk, Expr start) { take_chunk(pass, tallies, chunk, start); };
+    const auto take = [&](Registers& chunk, Expr start) { tallies.take(chunks_, chunk, start); };
     const auto stream = [&](Expr start) {
       Registers chunk = chunks_.along(start, per_row);
       take(chunk, start);

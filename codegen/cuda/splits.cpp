@@ -93,7 +93,7 @@ void Exchange::join() const {
   const auto join_level = [&](Expr) {
     join_group(spacing.get());
     spacing.set(spacing.get() * index(group_size));
-    builder_.when(spacing.get() >= splits, [&] { builder_.add(scalar::Code::Break, {}, {}); });
+    builder_.break_if(spacing.get() >= splits);
   };
   builder_.loop("level", index(0), splits, index(1), join_level, {.is_uniform = true, .may_break = true});
 }

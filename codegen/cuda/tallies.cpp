@@ -17,7 +17,8 @@ void Tallies::clear() const {
   for (const Tally& tally : tallies_) tally.totals.set(std::vector(rows_, tally.reducer.identity()));
 }
 
-void Tallies::add(const Registers& chunk) const {
+void Tallies::take(Chunks& chunks, Registers& chunk, Expr start) const {
+  chunks.evaluate(chunk, start, pass_.inputs);
   for (const Tally& tally : tallies_) {
     std::vector<State> totals = tally.totals.get();
     for (int row = 0; row < rows_; ++row) {
@@ -27,6 +28,7 @@ void Tallies::add(const Registers& chunk) const {
     }
     tally.totals.set(totals);
   }
+  chunks.store(chunk, start, pass_.stores);
 }
 
 void Tallies::reduce(Lanes& lanes) const {

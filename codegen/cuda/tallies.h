@@ -1,7 +1,7 @@
 // What a thread has added up so far in one pass over its rows.
 #pragma once
 
-#include "codegen/cuda/lanes.h"
+#include "codegen/cuda/chunks.h"
 
 namespace ingot::codegen::cuda {
 
@@ -21,8 +21,8 @@ class Tallies {
   auto end() const { return tallies_.end(); }
 
   void clear() const;
-  // The chunk has the values of the pass's inputs.
-  void add(const Registers& chunk) const;
+  // Adds the chunk that begins at `start`, and makes the pass's stores there.
+  void take(Chunks& chunks, Registers& chunk, Expr start) const;
   void reduce(Lanes& lanes) const;
   // Gives the pass's reductions their values.
   void finish(Registers& per_row) const;

@@ -66,12 +66,9 @@ class TeamWriter {
   }
 
   void add_up(int number, const Tallies& tallies, Expr member) {
-    const RowPass& pass = layout_.passes[number];
     for_each_chunk(member, [&](Expr trip, Expr start) {
       Registers chunk = shelves_.recall(trip, start, per_row_);
-      chunks_.evaluate(chunk, start, pass.inputs);
-      tallies.add(chunk);
-      chunks_.store(chunk, start, pass.stores);
+      tallies.take(chunks_, chunk, start);
       // An earlier pass must leave the loads, from which a block that gives up its wait begins again.
       if (number == std::ssize(layout_.passes) - 2) shelves_.keep_for(results_of(layout_.passes.back()), trip, chunk);
     });
@@ -92,9 +89,6 @@ class TeamWriter {
 
   void make_early_pass(int pass, const Tallies& tallies) {
     const Exchange exchange = exchange_for(tallies);
-    const auto end_if = [&](Expr condition) {
-      builder_.when(condition, [&] { builder_.add(scalar::Code::Break, {}, {}); });
-    };
     // The first turn and the last are the block's own.
     const auto take_turn = [&](Expr turn) {
       const Expr later = block_.split + turn;
@@ -102,11 +96,11 @@ class TeamWriter {
       builder_.when(pass == 0 ? builder_.truth(true) : turn > 0, [&] { fetch(member); }, {}, uniform);
       tallies.clear();
       add_up(pass, tallies, member);
-      end_if(equal(members(), 1));
+      builder_.break_if(equal(members(), 1));
       exchange.post(member);
       const std::vector arguments{setting_.parameters.counters(), counter_for(pass), convert(members(), DType::U32),
                                   convert(turn, DType::U32)};
-      end_if(lanes_.ask_first_thread("team_has_totals", arguments));
+      builder_.break_if(lanes_.ask_first_thread("team_has_totals", arguments));
     };
     builder_.loop("turn", index(0), members() + 1, index(1), take_turn, {.is_uniform = true, .may_break = true});
     builder_.when(members() > 1, [&] { exchange.gather_all(); }, {}, uniform);

@@ -67,7 +67,7 @@ void Wraps::for_each_part(const Stretch& line, KernelParameters& parameters, con
       body(point, number);
     });
     done.set(step + length);
-    builder.when(step + length >= line.points(), [&] { builder.add(scalar::Code::Break, {}, {}); });
+    builder.break_if(step + length >= line.points());
   };
   builder.loop("part", builder.integer(0), line.points(), builder.integer(1), take_part, {.may_break = true});
 }

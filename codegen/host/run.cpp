@@ -123,8 +123,7 @@ class RunWriter {
                     inner.is_last_trip_ = equal(trip, trips - 1);
                     if (region.flag) {
                       ask(INGOT_RUNTIME_MEMBER(next_trip), {inner.parameters_[*region.flag], flags, state});
-                      builder_.when(equal(builder_.load(state, builder_.integer(0)), 0),
-                                    [&] { builder_.add(scalar::Code::Break, {}, {}); });
+                      builder_.break_if(equal(builder_.load(state, builder_.integer(0)), 0));
                     }
                     within_trip(frame_, entry_, lowered, trip, [&] {
                       if (!inner.entry_.assertions.empty())

@@ -271,6 +271,10 @@ void Builder::loop(std::string name, Expr begin, Expr end, Expr step, const std:
   build_into(function_.instructions[counter->id].body, [&] { body(counter); });
 }
 
+void Builder::break_if(Expr condition) {
+  when(condition, [&] { add(Code::Break, {}, {}); });
+}
+
 void Builder::leave(Expr value) { add(Code::Return, {}, value ? std::vector{value} : std::vector<Expr>()); }
 
 Expr Builder::call(std::string function, const std::vector<Expr>& arguments, DType result) {

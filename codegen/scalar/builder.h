@@ -120,6 +120,8 @@ class Builder {
 
   void when(Expr condition, const Body& body, const Body& otherwise = {}, Flags flags = {});
   void loop(std::string name, Expr begin, Expr end, Expr step, const std::function<void(Expr)>& body, Flags flags = {});
+  // Out of the innermost loop, which needs `may_break`.
+  void break_if(Expr condition);
   void leave(Expr value = {});
   Expr call(std::string function, const std::vector<Expr>& arguments, DType result = DType::I32);
   void barrier() { add(Code::Barrier, {}, {}); }

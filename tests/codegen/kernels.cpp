@@ -237,7 +237,7 @@ TEST_CASE("a read before a break needs a barrier after the loop", "[cuda]") {
   const Expr n = builder.parameter("n", {DType::I32});
   const Expr shared = builder.array("shared", DType::I32, 32, {.is_shared = true});
   const auto trip = [&](Expr i) {
-    builder.when(builder.load(shared, i) > 0, [&] { builder.add(scalar::Code::Break, {}, {}); });
+    builder.break_if(builder.load(shared, i) > 0);
     builder.barrier();
     builder.store(shared, i, {i});
   };
