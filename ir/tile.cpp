@@ -41,6 +41,10 @@ bool TileProgram::loads(int buffer) const {
 
 bool TileProgram::stores_to(int buffer) const { return std::ranges::count(stores, buffer, &TileStore::buffer) > 0; }
 
+bool TileProgram::scatters() const {
+  return std::ranges::any_of(stores, [](const TileStore& store) { return store.combiner.has_value(); });
+}
+
 std::optional<int> TileProgram::carry_of(const TileStore& store) const {
   for (int op = 0; op < std::ssize(ops); ++op)
     if (ops[op].kind == TileOp::Kind::Carry && ops[op].buffer == store.buffer &&

@@ -97,6 +97,7 @@ struct TileProgram {
   bool has(TileOp::Kind kind) const;
   bool loads(int buffer) const;
   bool stores_to(int buffer) const;
+  bool scatters() const;
   bool is_of_part(const TileStore& store) const { return part.varies() && store.index == Index{part}; }
   // The Carry that this store gives its next value, if any.
   std::optional<int> carry_of(const TileStore& store) const;

@@ -42,7 +42,7 @@ Block in_order(Expr number, bool is_scan, const KernelLayout& layout, KernelPara
     const auto [team, member] = parameters.digits(number, layout.splits, "splits");
     return {team + parameters.size(layout.round * layout.teams, "first_team"), member};
   }
-  if (layout.splits == 1 || (layout.row_is_fastest && !is_scan)) {
+  if (layout.splits == 1 || (layout.row_is_fastest && !is_scan && !layout.is_second_leg)) {
     const auto [grid_chunk, split] = digits_of(number, parameters.size(layout.splits_in_round, "splits"));
     return {grid_chunk, split};
   }
@@ -56,6 +56,7 @@ Block place_of_block(Expr number, const TileProgram& program, const KernelLayout
                      KernelParameters& parameters) {
   if (layout.is_in_parts) return {parameters.size(0), number.named("part")};
   if (layout.streams != 1) number = in_streams(number, layout, parameters);
+  if (layout.is_reversed) number = parameters.size(layout.grid_chunks * layout.splits - 1, "last_number") - number;
   const Block block = layout.splits_abreast != 1
                           ? in_bands(number, layout, parameters)
                           : in_order(number, program.has(TileOp::Kind::Scan), layout, parameters);

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "codegen/cuda/splits.h"
+
 namespace ingot::codegen::cuda {
 namespace {
 
@@ -22,10 +24,10 @@ class Splitter {
     if (program_.has(TileOp::Kind::Scan)) return split_scan();
     if (layout_.is_in_teams) return split_in_teams();
     if (layout_.passes.size() > 1) return split_in_rounds();
-    set_splits(ends_without_joining(program_, layout_) ? chunks_ : splits_of_reduction(), 1);
+    set_splits(ends_in_independent_stores(program_, layout_.passes) ? chunks_ : splits_of_reduction(), 1);
     // Chunks of a transpose share the sectors at their ends, which should be written whole before they leave the cache.
     constexpr int most_abreast = 16;
-    if (layout_.crosses && layout_.passes[0].accumulated.empty())
+    if (layout_.crosses && layout_.passes[0].accumulated.empty() && !layout_.is_second_leg)
       layout_.splits_abreast = min(layout_.splits, most_abreast);
   }
 
@@ -51,7 +53,12 @@ class Splitter {
   Size plain_blocks() const {
     constexpr int pairs_for_a_block = 1 << 17;
     const bool stores_down_columns = !layout_.row_is_fastest && !layout_.crosses && !layout_.passes[0].stores.empty();
-    if (!layout_.has_tail) return stores_down_columns ? most_blocks : enough_blocks;
+    if (stores_down_columns) {
+      constexpr int trips_of_a_store = 8;
+      const Size for_few_trips = min(floor_divide(chunks_, trips_of_a_store), most_joined_splits(layout_));
+      return max(for_few_trips * layout_.grid_chunks, most_blocks);
+    }
+    if (!layout_.has_tail) return enough_blocks;
     const Size pairs = program_.extent(TileAxis::Role::Grid) * row_;
     return min(max(floor_divide(pairs, pairs_for_a_block), enough_blocks), most_blocks);
   }
@@ -70,14 +77,14 @@ class Splitter {
   // block.
   Size splits_against_drift() const {
     constexpr int chunks_to_drift = 64;
-    if (layout_.row_is_fastest || !ends_without_joining(program_, layout_)) return 0;
+    if (layout_.row_is_fastest || !ends_in_independent_stores(program_, layout_.passes)) return 0;
     return 2 * has_few_rows(layout_.grid_chunks) * is_negative(chunks_to_drift - 1 - chunks_);
   }
 
   void split_in_rounds() {
     const Size by_row = min(whole_chunks_, floor_divide(whole_chunks_, fewest_split_chunks) * enough_blocks);
     set_splits(max(min(max(splits_to_fill(), splits_against_drift()), by_row), 1), std::ssize(layout_.passes));
-    if (variant_.rounds == 1 || !ends_without_joining(program_, layout_)) return;
+    if (variant_.rounds == 1 || !ends_in_independent_stores(program_, layout_.passes)) return;
     layout_.splits_in_round = max(layout_.splits, is_split() * (1 - is_early_round()) * chunks_);
     variant_.blocks = layout_.grid_chunks * layout_.splits_in_round;
   }
@@ -162,11 +169,13 @@ void choose_blocks(const TileProgram& program, KernelLayout& layout, Variant& va
   if (!layout.passes.empty() && !layout.is_on_chip) Splitter(program, layout, variant).run();
 }
 
-// The first split can make the final stores, unless the others may still have to read what was there.
-bool ends_without_joining(const TileProgram& program, const KernelLayout& layout) {
-  const auto is_read = [&](const TileStore& store) { return program.loads(store.buffer); };
-  return !layout.passes.empty() && layout.passes.back().accumulated.empty() &&
-         std::ranges::none_of(final_stores(program), is_read);
+Size give_way_to_legs(KernelLayout& layout, Variant& variant) {
+  const Size takes_legs = max(min(layout.splits - 1, 1), layout.prefers_legs);
+  variant.requirements.equal(takes_legs, 0);
+  layout.splits_in_round = layout.splits = variant.rounds = 1;
+  layout.round = 0;
+  variant.blocks = layout.grid_chunks;
+  return takes_legs;
 }
 
 }  // namespace ingot::codegen::cuda

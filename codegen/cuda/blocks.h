@@ -14,7 +14,7 @@ Size has_few_rows(const Size& grid_chunks);
 // For a layout that has its chunks. Fills in its streams and splits, and the variant's blocks and rounds.
 void choose_blocks(const TileProgram& program, KernelLayout& layout, Variant& variant);
 
-// Whether the blocks of a split row need nothing of each other in its last pass.
-bool ends_without_joining(const TileProgram& program, const KernelLayout& layout);
+// Gives 1 for the calls at which two legs are quicker, and restricts the variant to the others. It then splits no row.
+Size give_way_to_legs(KernelLayout& layout, Variant& variant);
 
 }  // namespace ingot::codegen::cuda

@@ -64,14 +64,25 @@ void Chunks::enter(Expr grid_chunk) {
     start_from_line(grid_chunk, step);
   else
     grid_start_ = grid_chunk * step;
+  if (layout_.is_folded()) return enter_fold();
   grid_packets_ = packets_of(Role::Grid, grid_start_, origin());
+}
+
+void Chunks::enter_fold() {
+  const Size length = program_.axes.back().extent();
+  const Expr position = grid_start_ + lanes_.thread() * layout_.grid.width;
+  const auto [line, column] = setting_.parameters.digits(position, length);
+  row_lane_ = (line & index(layout_.row.lanes - 1)).named("row_lane");
+  grid_packets_ = {origin()};
+  const Expr first = (line >> index(layout_.row.log2_lanes, "log2_row_lanes")) * index(length);
+  locate(grid_packets_[0], Role::Grid, (first + column).named("i"));
 }
 
 std::vector<Packet> Chunks::packets_of(Role role, Expr start, const Packet& outer) const {
   const bool is_row = role == Role::Row;
   const Spread& spread = is_row ? layout_.row : layout_.grid;
   const Expr lanes = index(spread.lanes, is_row ? "row_lanes" : "grid_lanes");
-  const Expr first = start + (is_row ? lanes_.row_lane() : lanes_.grid_lane()) * spread.width;
+  const Expr first = start + (is_row ? row_lane_ : lanes_.grid_lane()) * spread.width;
   std::vector<Packet> packets(spread.packets, outer);
   for (int number = 0; number < spread.packets; ++number)
     locate(packets[number], role, (first + lanes * (number * spread.width)).named(is_row ? "j" : "i"),

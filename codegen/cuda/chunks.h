@@ -58,6 +58,7 @@ class Chunks {
   int points() const { return layout_.row.packets * layout_.row.width; }
   Packet origin() const;
   void locate(Packet& packet, TileAxis::Role role, Expr position, bool is_known_to_exist = false) const;
+  void enter_fold();
   void start_from_line(Expr grid_chunk, Expr step);
   void locate_from_line(Packet& packet, Expr position) const;
   Expr slot_of(int point, Deal deal, DType word) const;
@@ -68,6 +69,7 @@ class Chunks {
   const KernelLayout& layout_;
   Lanes& lanes_;
   Expr grid_start_;
+  Expr row_lane_ = lanes_.row_lane();
   // Where a map's points are too many for its indices, positions count from the start of this line along its last axis.
   Expr first_line_;
   std::vector<Packet> grid_packets_;

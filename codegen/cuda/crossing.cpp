@@ -26,8 +26,7 @@ void give_row(TileProgram& map, TileAxis& axis) {
 }  // namespace
 
 std::optional<TileProgram> arranged_for_crossing(TileProgram program) {
-  if (program.axes.size() < 2 || program.has_tiles() || program.trip.varies() ||
-      std::ranges::any_of(program.stores, [](const TileStore& store) { return store.combiner.has_value(); }))
+  if (program.axes.size() < 2 || program.has_tiles() || program.trip.varies() || program.scatters())
     return std::nullopt;
   std::vector<Size> offsets = offsets_for_each_point(program);
 

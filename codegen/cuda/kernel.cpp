@@ -3,12 +3,15 @@
 #include <algorithm>
 
 #include "codegen/cuda/barriers.h"
+#include "codegen/cuda/blocks.h"
 #include "codegen/cuda/crossing.h"
 #include "codegen/cuda/index_width.h"
+#include "codegen/cuda/legs.h"
 #include "codegen/cuda/pairs.h"
 #include "codegen/cuda/rows.h"
 #include "codegen/cuda/scan.h"
 #include "codegen/cuda/teams.h"
+#include "codegen/cuda/tier_order.h"
 #include "codegen/cuda/tiles/writer.h"
 #include "codegen/cuda/tuning.h"
 #include "codegen/lower/addressing.h"
@@ -21,80 +24,6 @@ using Role = TileAxis::Role;
 
 // With a shorter row most of a crossing thread's points would not exist, and the cache does better.
 constexpr int64_t shortest_crossed_row = 12;
-
-// Those that nearly all calls take.
-std::vector<Tier> usual_tiers(const TileProgram& program) {
-  const bool row_is_fastest = program.axes.back().role == Role::Row;
-  if (program.has(TileOp::Kind::Scan) && row_is_fastest) return {Tier::ShortRows, Tier::Vector, Tier::Scalar};
-  if (program.has(TileOp::Kind::Scan) || program.trip.varies()) return {Tier::Scalar};
-  if (program.share.varies()) return {Tier::ShortRows, Tier::VectorOnChip, Tier::ScalarOnChip};
-  // A strip keeps as many loads in flight as a wide access does, and both at once take too many registers. A table's
-  // strips are there for their arithmetic.
-  if (std::ranges::any_of(program.axes, &TileAxis::has_several_strips) && !is_table_of_pairs(program))
-    return {Tier::Scalar};
-  if (program.passes_over_row() > 1 && row_is_fastest)
-    return {Tier::ShortRows, Tier::VectorOnChip, Tier::ScalarOnChip, Tier::Vector};
-  if (program.passes_over_row() > 1) return {Tier::VectorOnChip, Tier::Vector, Tier::Scalar};
-  return {Tier::Vector, Tier::Scalar};
-}
-
-// Puts the variants for long rows before those that would otherwise take them.
-void add_long_tiers(std::vector<Tier>& tiers, const TileProgram& program, Effort effort) {
-  const auto put_before = [&](std::initializer_list<Tier> others, Tier tier) {
-    if (const auto other = std::ranges::find_first_of(tiers, others); other != tiers.end()) tiers.insert(other, tier);
-  };
-  const bool is_scan = program.has(TileOp::Kind::Scan);
-  const bool row_is_fastest = program.axes.back().role == Role::Row;
-  if (is_scan && (row_is_fastest || effort == Effort::Most)) put_before({Tier::Vector, Tier::Scalar}, Tier::LongScan);
-  if (effort != Effort::Most) return;
-  if (is_scan) {
-    put_before({Tier::Crossing}, Tier::CrossingLongScan);
-    put_before({Tier::ColumnMajor}, Tier::ColumnMajorLongScan);
-    if (!row_is_fastest) put_before({Tier::Large}, Tier::LargeLongScan);
-  } else if (program.passes_over_row() > 1) {
-    put_before({Tier::Vector}, Tier::VectorInTeams);
-    if (row_is_fastest) put_before({Tier::Vector}, Tier::ScalarInTeams);
-  }
-}
-
-// In the order in which a call tries them.
-std::vector<Tier> tiers_for(const TileProgram& program, std::span<const Buffer> buffers, Effort effort) {
-  if (effort == Effort::Least || (program.axes.empty() && !program.has_tiles())) return {Tier::General};
-  if (program.has_tiles() && effort >= Effort::Full && !program.extent(Role::Grid).constant())
-    return {Tier::FewColumns, Tier::Vector, Tier::General};
-  if (program.has_tiles()) return {Tier::Vector, Tier::General};
-  std::vector<Tier> tiers = usual_tiers(program);
-  if (program.share.varies()) {
-    if (effort >= Effort::Full && gains_from_column_major(program, buffers)) tiers.push_back(Tier::ColumnMajorOnChip);
-    return tiers;
-  }
-  if (program.part.varies()) tiers.insert(tiers.begin(), {Tier::VectorInParts, Tier::ScalarInParts});
-  tiers.insert(tiers.begin(), Tier::Crossing);
-  // Along a single axis, the general variant is nearly as quick as the scalar one.
-  if (effort == Effort::Dense && program.axes.size() == 1 && std::ranges::count(tiers, Tier::Vector) > 0)
-    std::erase(tiers, Tier::Scalar);
-  if (effort >= Effort::Full && !program.trip.varies()) {
-    if (program.passes_over_row() > 0 && std::ranges::count(tiers, Tier::ShortRows) == 0)
-      tiers.insert(tiers.end() - 1, Tier::ShortRows);
-    if (std::ranges::count(tiers, Tier::VectorOnChip) > std::ranges::count(tiers, Tier::ScalarOnChip))
-      tiers.insert(tiers.end() - 1, Tier::ScalarOnChip);
-    const bool would_read_twice = merged_row_passes(program).size() > 1;
-    if (would_read_twice && program.axes.back().role == Role::Row && holds_one_word(program))
-      tiers.insert(tiers.end() - 1, Tier::LongOnChip);
-    if (tiers.back() != Tier::Scalar) tiers.push_back(Tier::Scalar);
-    if (would_read_twice) tiers.insert(tiers.begin(), Tier::CrossingOnChip);
-    if (gains_from_column_major(program, buffers)) {
-      if (would_read_twice) tiers.push_back(Tier::ColumnMajorOnChip);
-      tiers.push_back(Tier::ColumnMajor);
-    }
-    if (std::ranges::count(tiers, Tier::Vector) > 0 && !program.has(TileOp::Kind::Scan))
-      tiers.push_back(Tier::LargeVector);
-    tiers.push_back(Tier::Large);
-    add_long_tiers(tiers, program, effort);
-  }
-  tiers.push_back(Tier::General);
-  return tiers;
-}
 
 struct Arranged {
   TileProgram program;
@@ -134,58 +63,127 @@ std::optional<Arranged> arranged(const TileProgram& program, const TileProgram& 
   return std::nullopt;
 }
 
-}  // namespace
+// A variant whose function is still to be written.
+struct Draft {
+  Tier tier;
+  std::span<const Buffer> buffers;
+  Variant variant;
+  TileProgram flat;
+  IndexWidth width = IndexWidth::Wide;
+  KernelLayout layout;
+  std::optional<Geometry> geometry;
+};
 
-std::vector<Variant> lower_kernel(scalar::Module& module, const std::string& name, const TileProgram& program,
-                                  std::optional<TileProgram> preface, std::span<const Buffer> buffers, Effort effort) {
-  const TileProgram unrolled = with_strips_unrolled(program);
-  Requirements none;  // since it accesses only numbers and temporaries
-  if (preface) preface = addressed(*std::move(preface), buffers, Strides::Any, none);
-  const TileProgram* first = preface ? &*preface : nullptr;
-  std::vector<Variant> variants;
-  for (const Tier tier : tiers_for(program, buffers, effort)) {
-    const bool is_general = tier == Tier::General;
-    Variant variant;
-    std::optional<Arranged> suited = arranged(program, unrolled, buffers, tier, variant.requirements);
-    if (!suited) continue;
-    TileProgram& flat = suited->program;
-    const IndexWidth width = index_width(flat, tier);
-    require_indices_to_fit(flat, buffers, width, variant.requirements);
-    const KernelLayout layout =
-        flat.has_tiles() ? KernelLayout() : choose_layout(flat, buffers, tier, suited->crosses, variant);
-    std::optional<Geometry> geometry;
-    if (flat.has_tiles()) geometry = choose_geometry(flat, buffers, is_general);
-    if (geometry && tier == Tier::FewColumns) {
-      geometry = for_few_columns(*geometry, flat);
-      if (!geometry) continue;
-      variant.requirements.at_most(flat.extent(Role::Grid), few_tile_blocks * geometry->members);
+// Nothing, if the tier does not suit the program.
+std::optional<Draft> draft_for(Tier tier, const TileProgram& program, const TileProgram& unrolled,
+                               std::span<const Buffer> buffers, bool is_second_leg = false) {
+  Draft draft{tier, buffers};
+  Requirements& requirements = draft.variant.requirements;
+  std::optional<Arranged> suited = arranged(program, unrolled, buffers, tier, requirements);
+  if (!suited) return std::nullopt;
+  TileProgram& flat = draft.flat = std::move(suited->program);
+  draft.width = index_width(flat, tier);
+  require_indices_to_fit(flat, buffers, draft.width, requirements);
+  if (flat.has_tiles())
+    draft.geometry = choose_geometry(flat, buffers, tier == Tier::General);
+  else
+    draft.layout =
+        choose_layout(flat, buffers, tier, {.crosses = suited->crosses, .is_second_leg = is_second_leg}, draft.variant);
+  if (tier == Tier::FewColumns) {
+    draft.geometry = for_few_columns(*draft.geometry, flat);
+    if (!draft.geometry) return std::nullopt;
+    requirements.at_most(flat.extent(Role::Grid), few_tile_blocks * draft.geometry->members);
+  }
+  return requirements.is_impossible() ? std::nullopt : std::optional(std::move(draft));
+}
+
+class VariantWriter {
+ public:
+  VariantWriter(scalar::Module& module, const std::string& name, const TileProgram& program, const TileProgram* preface,
+                std::span<const Buffer> buffers)
+      : module_(module), name_(name), program_(program), preface_(preface), buffers_(buffers) {}
+
+  std::vector<Variant> write(Effort effort) {
+    const TileProgram unrolled = with_strips_unrolled(program_);
+    const std::optional<Legs> legs = effort == Effort::Most ? Legs::of(program_, buffers_) : std::nullopt;
+    for (const Tier tier : tiers_for(program_, buffers_, effort)) {
+      std::optional<Draft> draft = draft_for(tier, program_, unrolled, buffers_);
+      if (!draft || !may_be_chosen(draft->variant)) continue;
+      if (legs && gains_from_legs(tier) && (draft->layout.splits != 1 || draft->layout.prefers_legs != 0))
+        add_legs(*legs, *draft);
+      if (may_be_chosen(draft->variant) && write_function(*draft, "")) variants_.push_back(std::move(draft->variant));
     }
-    const auto is_always_preferred = [&](const Variant& faster) {
-      return faster.requirements.follows_from(variant.requirements);
-    };
-    if (variant.requirements.is_impossible() || std::ranges::any_of(variants, is_always_preferred)) continue;
+    return std::move(variants_);
+  }
 
+ private:
+  bool may_be_chosen(const Variant& variant) const {
+    const auto follows = [&](const Variant& other) { return other.requirements.follows_from(variant.requirements); };
+    const auto is_always_preferred = [&](const Variant& faster) {
+      return follows(faster) && std::ranges::all_of(faster.legs, follows);
+    };
+    return !variant.requirements.is_impossible() && std::ranges::none_of(variants_, is_always_preferred);
+  }
+
+  void add_legs(const Legs& legs, Draft& whole) {
+    const auto draft_of = [&](const TileProgram& leg, bool is_second) {
+      return draft_for(whole.tier, leg, with_strips_unrolled(leg), legs.buffers(), is_second);
+    };
+    std::optional<Draft> first = draft_of(legs.reductions(), false);
+    std::optional<Draft> second = draft_of(legs.stores(), true);
+    if (!first || !second) return;
+    first->variant.scratch_bytes = legs.bytes_of_totals();
+    // It begins with what the first leaves in the cache.
+    second->layout.is_reversed = !goes_backwards(std::ssize(first->layout.passes) - 1);
+    const size_t functions = module_.functions.size();
+    if (!write_function(*first, "_totals") || !write_function(*second, "_stores"))
+      return module_.functions.resize(functions);
+    Variant both{.requirements = whole.variant.requirements,
+                 .powers = whole.variant.powers,
+                 .legs = {std::move(first->variant), std::move(second->variant)}};
+    both.rounds = give_way_to_legs(whole.layout, whole.variant);
+    both.requirements.equal(both.rounds, 1);
+    for (Variant& leg : both.legs) legs.place_totals(leg);
+    variants_.push_back(std::move(both));
+  }
+
+  // Fails if its constants do not fit, which only writing it shows.
+  bool write_function(Draft& draft, const char* suffix) {
+    Variant& variant = draft.variant;
     scalar::Function& function =
-        module.add_function(text("{}_{}", name, name_of(tier)), scalar::Function::Kind::CudaKernel);
+        module_.add_function(text("{}_{}{}", name_, name_of(draft.tier), suffix), scalar::Function::Kind::CudaKernel);
     // Blocks that start early crowd onto whichever multiprocessors are free first, which is dear if they run for long.
-    variant.starts_early = !program.has_tiles() && !program.trip.varies();
-    if (geometry)
-      write_tiles(module, function, variant, flat, first, buffers, *geometry, !is_general);
+    variant.starts_early = !program_.has_tiles() && !program_.trip.varies();
+    if (draft.geometry)
+      write_tiles(module_, function, variant, draft.flat, preface_, draft.buffers, *draft.geometry,
+                  draft.tier != Tier::General);
     else
-      write_rows(function, variant, flat, first, buffers, layout, tier, width);
+      write_rows(function, variant, draft.flat, preface_, draft.buffers, draft.layout, draft.tier, draft.width);
     remove_dead_code(function);
     place_barriers(function);
     if (variant.starts_early) await_earlier_kernels(function);
     variant.adopt(function);
-    variant.number = std::ssize(module.functions) - 1;
-    require_arguments_to_fit(variant, width);
-    // Only writing it shows whether its constants fit.
-    if (variant.requirements.is_impossible())
-      module.functions.pop_back();
-    else
-      variants.push_back(std::move(variant));
+    variant.number = std::ssize(module_.functions) - 1;
+    require_arguments_to_fit(variant, draft.width);
+    if (variant.requirements.is_impossible()) module_.functions.pop_back();
+    return !variant.requirements.is_impossible();
   }
-  return variants;
+
+  scalar::Module& module_;
+  const std::string& name_;
+  const TileProgram& program_;
+  const TileProgram* preface_;
+  std::span<const Buffer> buffers_;
+  std::vector<Variant> variants_;
+};
+
+}  // namespace
+
+std::vector<Variant> lower_kernel(scalar::Module& module, const std::string& name, const TileProgram& program,
+                                  std::optional<TileProgram> preface, std::span<const Buffer> buffers, Effort effort) {
+  Requirements none;  // since it accesses only numbers and temporaries
+  if (preface) preface = addressed(*std::move(preface), buffers, Strides::Any, none);
+  return VariantWriter(module, name, program, preface ? &*preface : nullptr, buffers).write(effort);
 }
 
 }  // namespace ingot::codegen::cuda

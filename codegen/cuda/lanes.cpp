@@ -46,30 +46,31 @@ void Accumulators::add(const Reducer& reducer, const std::function<State(size_t)
   set(states);
 }
 
-Lanes::Board::Board(Lanes& lanes, const std::vector<State>& like)
-    : lanes_(lanes), like_(like[0]), arrays_(like.size()) {
+Lanes::Board::Board(Lanes& lanes, const std::vector<State>& like) : lanes_(lanes), like_(like[0]) {
+  const int64_t places = lanes.layout_.most_threads * std::ssize(like);
   std::map<DType, size_t> taken;
-  for (std::vector<Expr>& arrays : arrays_) {
-    for (const Expr part : like_) {
-      const DType word = word_for(part.dtype());
-      std::vector<Expr>& pool = lanes.shared_[word];
-      if (taken[word] == pool.size())
-        pool.push_back(lanes.builder_.array("board", word, lanes.layout_.most_threads, {.is_shared = true}));
-      arrays.push_back(pool[taken[word]++]);
-    }
+  for (const Expr part : like_) {
+    const DType word = word_for(part.dtype());
+    std::vector<Expr>& pool = lanes.shared_[word];
+    if (taken[word] == pool.size()) pool.push_back(lanes.builder_.array("board", word, places, {.is_shared = true}));
+    arrays_.push_back(pool[taken[word]++]);
   }
 }
 
 void Lanes::Board::post(const std::vector<State>& states) const {
-  for (size_t i = 0; i < states.size(); ++i)
-    for (size_t part = 0; part < like_.size(); ++part)
-      lanes_.builder_.store(arrays_[i][part], lanes_.thread_, {to_word(states[i][part])});
+  for (int i = 0; i < std::ssize(states); ++i) write(lanes_.index(i), lanes_.thread_, states[i]);
 }
 
-State Lanes::Board::read(size_t state, Expr thread) const {
+void Lanes::Board::write(Expr state, Expr thread, const State& value) const {
+  for (size_t part = 0; part < like_.size(); ++part)
+    lanes_.builder_.store(arrays_[part], state * lanes_.layout_.most_threads + thread, {to_word(value[part])});
+}
+
+State Lanes::Board::read(Expr state, Expr thread) const {
   State read = like_;
   for (size_t part = 0; part < read.size(); ++part)
-    read[part] = from_bits(lanes_.builder_.load(arrays_[state][part], thread), like_[part].dtype());
+    read[part] = from_bits(lanes_.builder_.load(arrays_[part], state * lanes_.layout_.most_threads + thread),
+                           like_[part].dtype());
   return read;
 }
 
@@ -147,9 +148,36 @@ Expr Lanes::levels_among_warps(const Reducer& reducer) {
   return layout_.is_on_chip || !reducer.is_symmetric() ? minimum(warp_levels(), block_levels()) : index(0);
 }
 
+// The row's warps share out the thread's states. Each combines its own across the warps, and then within itself.
+void Lanes::reduce_columns(const Reducer& reducer, const Accumulators& totals) {
+  std::vector<State> states = totals.get();
+  const Board board(*this, states);
+  board.post(states);
+  const Expr count = index(std::ssize(states));
+  const Expr own_warp = row_lane_ >> warp_levels();
+  const Expr first = thread_ - own_warp * warp_step();
+  const auto take_turn = [&](Expr start) {
+    const Expr state = start + own_warp;
+    const Accumulators total(builder_, {reducer.identity()});
+    builder_.when(state < count, [&] {
+      total.set({board.read(state, first)});
+      for_later_warps(first, warp_step(),
+                      [&](Expr thread) { total.add(reducer, [&](size_t) { return board.read(state, thread); }); });
+      butterfly(reducer, total, warp_levels());
+    });
+    builder_.when(state < count, [&] { board.write(state, first, total.get()[0]); });
+  };
+  builder_.loop("turn", index(0), count, index(layout_.row.lanes, "row_lanes") >> warp_levels(), take_turn, uniform);
+  for (size_t i = 0; i < states.size(); ++i) states[i] = board.read(i, first);
+  totals.set(states);
+}
+
 // Every thread adds up the same values in the same order.
 void Lanes::reduce(const Reducer& reducer, const Accumulators& totals) {
   if (layout_.row.lanes == 1) return;
+  if (!layout_.is_on_chip && layout_.grid.width > 1)
+    return builder_.when(
+        index(layout_.row.lanes, "row_lanes") > 1, [&] { reduce_columns(reducer, totals); }, {}, uniform);
   butterfly(reducer, totals, warp_levels());
   across_warps(totals, [&](const Board& board, Expr first) {
     // The row's lanes in each warp share out the row's warps, which may be fewer than a power of two.

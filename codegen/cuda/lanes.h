@@ -49,12 +49,14 @@ class Lanes {
    public:
     Board(Lanes& lanes, const std::vector<State>& like);
     void post(const std::vector<State>& states) const;
-    State read(size_t state, Expr thread) const;
+    void write(Expr state, Expr thread, const State& value) const;
+    State read(Expr state, Expr thread) const;
+    State read(size_t state, Expr thread) const { return read(lanes_.index((int)state), thread); }
 
    private:
     Lanes& lanes_;
     State like_;
-    std::vector<std::vector<Expr>> arrays_;  // by state, then by part
+    std::vector<Expr> arrays_;  // by part
   };
 
   Expr index(const Size& size, const std::string& name = {}) { return parameters_.size(size, name); }
@@ -66,6 +68,7 @@ class Lanes {
   Expr warp_step();
   void for_each_level(Expr levels, const std::function<void(Expr level)>& visit);
   void butterfly(const Reducer& reducer, const Accumulators& totals, Expr levels);
+  void reduce_columns(const Reducer& reducer, const Accumulators& totals);
   Prefix scan_warp(const Reducer& reducer, const State& own);
   // Where a row has several warps, posts the totals and visits the same thread of the first warp.
   using Visit = std::function<void(const Board& board, Expr thread)>;

@@ -16,8 +16,8 @@ namespace {
 using Role = TileAxis::Role;
 
 constexpr int warp = 32;
-constexpr int usual_threads = 256;
 constexpr int most_threads = 1024;
+constexpr int sector_bytes = 32;
 
 struct Access {
   int buffer;
@@ -38,8 +38,8 @@ std::vector<Access> point_accesses(const TileProgram& program) {
 
 class Chooser {
  public:
-  Chooser(const TileProgram& program, std::span<const Buffer> buffers, Tier tier, bool crosses, Variant& variant)
-      : program_(program), buffers_(buffers), tier_(tier), variant_(variant), layout_{.crosses = crosses} {}
+  Chooser(const TileProgram& program, std::span<const Buffer> buffers, Tier tier, KernelLayout layout, Variant& variant)
+      : program_(program), buffers_(buffers), tier_(tier), variant_(variant), layout_(std::move(layout)) {}
 
   KernelLayout run() {
     layout_.row_is_fastest = !program_.axes.empty() && program_.axes.back().role == Role::Row;
@@ -60,13 +60,15 @@ class Chooser {
       lay_out_rows();
     else if (layout_.is_on_chip && tier_ != Tier::ShortRows && !layout_.crosses)
       lay_out_columns_on_chip();
+    else if (layout_.is_folded())
+      lay_out_folded_columns();
     else
       lay_out_columns();
     layout_.clamps = tuning_.gains_from_clamping();
     layout_.predicates_stores = tuning_.gains_from_predicated_stores();
     layout_.stores_in_step = tuning_.gains_from_storing_in_step();
     layout_.resident_blocks = tuning_.resident_blocks() * usual_threads / layout_.most_threads;
-    layout_.grid_chunks = ceil_divide(grid_, layout_.grid.chunk());
+    layout_.grid_chunks = ceil_divide(grid_ * (layout_.is_folded() ? layout_.row.lanes : 1), layout_.grid.chunk());
     choose_blocks(program_, layout_, variant_);
     return layout_;
   }
@@ -210,7 +212,6 @@ class Chooser {
   // 1 if blocks that lie side by side would each store to a part of a sector. That is slow unless they do so at once.
   // Only stores of elements of up to so many bytes count.
   Size shares_sectors(int most_bytes) const {
-    constexpr int sector_bytes = 32;
     if (layout_.row_is_fastest) return 0;
     int bytes = sector_bytes;
     for (const TileStore& store : layout_.passes.back().stores)
@@ -219,6 +220,27 @@ class Chooser {
         bytes = std::min(bytes, own);
     return min(remainder(program_.axes.back().extent(), sector_bytes / bytes), 1) *
            is_negative(layout_.grid.chunk() - grid_);
+  }
+
+  // 1 if memory takes much longer than a launch.
+  Size has_many_points() const { return is_negative((1 << 22) - grid_ * row_); }
+
+  // 1 if blocks that store whole columns would be slower than a second leg.
+  Size stores_long_columns_badly() const {
+    constexpr int longest_short_column = 128;
+    return shares_sectors(access_bytes) * has_many_points() *
+           is_negative(longest_short_column * (1 + !tuning_.loads_narrow_elements()) - row_);
+  }
+
+  int most_lanes_down_columns() const {
+    constexpr int fewest_columns = 8;
+    return most_threads / 2 * width_ / fewest_columns;
+  }
+
+  // A block that has long columns to itself takes too few to read memory quickly, but a team is slower to start.
+  Size longest_column_without_team() const {
+    const int longest = most_lanes_down_columns() * tuning_.packets(on_chip_bytes, width_);
+    return longest - has_many_points() * (longest - longest / 4);
   }
 
   // Across memory it takes one line of the cache: with more columns a team would be larger.
@@ -236,17 +258,21 @@ class Chooser {
     // Else most lanes would have no column.
     variant_.requirements.at_most(layout_.grid.chunk(), 2 * grid_);
     variant_.requirements.equal(shares_sectors(access_bytes), 0);
+    if (!layout_.row_is_fastest) variant_.requirements.at_most(longest_column_without_team() + 1, row_);
     const int bytes = shelved_bytes(program_, layout_);
     layout_.shelved_chunks = std::max(tuning_.bytes_of_shelves() / bytes, 1);
     variant_.requirements.at_most(bytes, tuning_.bytes_of_shelves());
     variant_.shared_bytes = int64_t{bytes} * layout_.shelved_chunks;
   }
 
-  // The more lanes a scan has along its row, the fewer levels of earlier blocks it waits for.
+  // The more lanes a scan has along its row, the fewer levels of earlier blocks it waits for. Narrow elements come
+  // more quickly in longer pieces, which only a wide grid has blocks enough for.
   Size most_columns() const {
     constexpr int few_columns = 128;
-    const Size are_few = is_negative(grid_ - few_columns - 1);
-    return is_scan_ && !layout_.is_on_chip ? warp - are_few * (warp / 2) : warp;
+    constexpr int many_columns = 2048;
+    if (layout_.is_on_chip || is_all_pairs(program_)) return warp;
+    if (is_scan_) return warp - is_negative(grid_ - few_columns - 1) * (warp / 2);
+    return width_ == 1 && tuning_.loads_narrow_elements() ? warp + is_negative(many_columns - 1 - grid_) * warp : warp;
   }
 
   void lay_out_long_scan() {
@@ -276,18 +302,32 @@ class Chooser {
     layout_.has_tail = are_pairs && !layout_.crosses && (tier_ == Tier::Vector || tier_ == Tier::Scalar);
     if (layout_.has_tail) layout_.row.whole_packets = layout_.row.packets;
     set_lanes(layout_.grid, "grid_lanes", min(floor_divide(usual_threads, layout_.row.lanes), usual_threads));
-    variant_.threads = usual_threads;
-    layout_.most_threads = usual_threads;
+    variant_.threads = layout_.most_threads = usual_threads;
+    if (layout_.passes.size() == 1) return;
+    const Size leaves_cache = has_many_points() * is_negative(fewest_split_chunks * layout_.row.chunk() - 1 - row_);
+    layout_.prefers_legs = max(leaves_cache, stores_long_columns_badly());
+  }
+
+  // The lines that lie side by side fill many blocks and end with a line of the cache, or in a short row with a sector.
+  void lay_out_folded_columns() {
+    constexpr int blocks_abreast = 16;
+    layout_.grid.width = width_;
+    layout_.row.packets = tuning_.packets(row_bytes, width_);
+    const Size to_fill = ceil_divide(blocks_abreast * usual_threads * width_, max(program_.axes.back().extent(), 1));
+    const Size most = max(floor_divide(row_, fewest_split_chunks * layout_.row.packets), sector_bytes / 4);
+    set_lanes(layout_.grid, "grid_lanes", usual_threads);
+    set_lanes(layout_.row, "row_lanes", min(min(max(to_fill, warp / width_), usual_threads), most));
+    variant_.requirements.at_most(grid_ * layout_.row.lanes, 1 << 30);
+    variant_.threads = layout_.most_threads = usual_threads;
   }
 
   // The longer the columns, the fewer a block has, down to a sector of memory. More threads would need too much shared
   // memory for their totals. Accesses that go across need blocks of one size, and so cannot use this.
   void lay_out_columns_on_chip() {
-    constexpr int fewest_columns = 8;
     layout_.most_threads = most_threads / 2;
     layout_.grid.width = width_;
     layout_.row = {.packets = tuning_.packets(on_chip_bytes, width_), .width = 1};
-    const int most_lanes = layout_.most_threads * width_ / fewest_columns;
+    const int most_lanes = most_lanes_down_columns();
     require_one_chunk(most_lanes * layout_.row.packets);
     // Where streaming takes one pass too, it is only slower on short columns.
     constexpr int longest_if_read_once = 128;
@@ -300,6 +340,7 @@ class Chooser {
     const Size in_a_warp = max(floor_divide(warp, layout_.grid.lanes), 1);
     const Size unit = in_a_warp * in_a_warp;
     layout_.row.lanes = min(layout_.row.lanes, max(ceil_divide(row_, layout_.row.packets * unit), 1) * unit);
+    if (!has_totals_) variant_.requirements.equal(stores_long_columns_badly(), 0);
     variant_.threads = layout_.grid.lanes * layout_.row.lanes;
   }
 
@@ -318,9 +359,9 @@ class Chooser {
 
 }  // namespace
 
-KernelLayout choose_layout(const TileProgram& program, std::span<const Buffer> buffers, Tier tier, bool crosses,
+KernelLayout choose_layout(const TileProgram& program, std::span<const Buffer> buffers, Tier tier, KernelLayout layout,
                            Variant& variant) {
-  return Chooser(program, buffers, tier, crosses, variant).run();
+  return Chooser(program, buffers, tier, std::move(layout), variant).run();
 }
 
 }  // namespace ingot::codegen::cuda

@@ -24,6 +24,7 @@ struct Spread {
   Size chunk() const { return lanes * packets * width; }
 };
 
+constexpr int usual_threads = 256;
 // Left alone, the compiler gives some kernels so many registers that fewer blocks than this fit on a multiprocessor.
 constexpr int fewest_resident_blocks = 4;
 
@@ -39,6 +40,8 @@ struct KernelLayout {
   bool clamps = false;             // see Packet
   bool predicates_stores = false;  // see Registers::Setting
   bool stores_in_step = false;     // a block's warps wait for each other before they store a chunk
+  bool is_second_leg = false;      // see legs.h
+  bool is_reversed = false;        // the last block comes first
   bool has_tail = false;           // the row's whole chunks go untested, and the rest comes a packet at a time
   std::vector<RowPass> passes;
   Size grid_chunks;
@@ -46,16 +49,25 @@ struct KernelLayout {
   Size splits = 1;            // blocks that share a chunk of the grid, each with a part of its rows
   Size splits_in_round = 1;   // a last round that only stores has one for each chunk
   Size splits_abreast = 1;    // so many splits go through the grid side by side
+  Size prefers_legs = 0;      // 1 if it does even where its rows are not split
   Size teams = 0;             // in one round
   Size prefetched_chunk = 0;  // of the grid, counted from the block's own; 0 for none
   Size round = 0;             // split rows take a launch for each pass, or for each lot of teams
   int shelved_chunks = 0;     // the most that a member of a team keeps
   int most_threads = 0;
   int resident_blocks = 0;  // for which a multiprocessor must have registers, if any
+
+  // The threads of a *folded* kernel all follow the grid, which has each line along its last axis once for each lane of
+  // the row. So a block's points lie side by side in memory, however many columns there are.
+  bool is_folded() const { return is_second_leg && !row_is_fastest && !crosses; }
 };
 
-// For an addressed program. Fills in the variant's geometry, and adds what the layout needs to its requirements.
-KernelLayout choose_layout(const TileProgram& program, std::span<const Buffer> buffers, Tier tier, bool crosses,
+// Every other pass over a row does, and so finds the end of the last in the cache.
+inline bool goes_backwards(int64_t pass) { return pass % 2 == 1; }
+
+// For an addressed program, and a layout that knows only whether it crosses and is a second leg. Fills in the variant's
+// geometry, and adds what the layout needs to its requirements.
+KernelLayout choose_layout(const TileProgram& program, std::span<const Buffer> buffers, Tier tier, KernelLayout layout,
                            Variant& variant);
 
 }  // namespace ingot::codegen::cuda

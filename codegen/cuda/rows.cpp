@@ -72,7 +72,8 @@ class KernelWriter {
     } else {
       make_passes(per_row, nullptr);
     }
-    const Expr is_writer = ends_without_joining(program_, layout_) ? equal(block_.split, 0) : builder_.truth(true);
+    const Expr is_writer =
+        ends_in_independent_stores(program_, layout_.passes) ? equal(block_.split, 0) : builder_.truth(true);
     per_row.store(final_stores(program_), is_writer & equal(lanes_.row_lane(), 0));
   }
 
@@ -137,22 +138,19 @@ class KernelWriter {
     };
     const Exchange exchange(setting_.parameters, layout_, lanes_, block_, tallies);
     const bool is_last = number == std::ssize(layout_.passes) - 1;
-    const auto finish_round = [&] {
-      if (program_.part.varies()) leave_part(tallies);
-      if (!is_last || !ends_without_joining(program_, layout_)) exchange.join();
-      if (is_last) return;
+    const bool joins = layout_.splits != 1 && !(is_last && ends_in_independent_stores(program_, layout_.passes));
+    const auto end_round = [&] {
       exchange.post(index(0));
       builder_.leave();
     };
     builder_.when(
         is_last ? builder_.truth(true) : index(layout_.round, "round") <= number,
         [&] {
-          // Every other pass goes backwards, and so finds the end of the last in the cache.
           on_chip != nullptr ? take(*on_chip, index(0))
-                             : chunks_.for_each_of_row(block_.split, number % 2 == 1, stream);
+                             : chunks_.for_each_of_row(block_.split, goes_backwards(number), stream);
           chunks_.for_each_of_tail(block_.split, per_row, take);
-          tallies.reduce(lanes_);
-          builder_.when(splits() > 1, finish_round, {}, uniform);
+          joins ? exchange.join([&] { leave_part(tallies); }) : tallies.reduce(lanes_);
+          if (!is_last) builder_.when(splits() > 1, end_round, {}, uniform);
         },
         [&] { exchange.take(index(0)); }, uniform);
     tallies.finish(per_row);
@@ -167,6 +165,7 @@ class KernelWriter {
   }
 
   void leave_part(const Tallies& tallies) {
+    if (!program_.part.varies()) return;
     const auto leave = [&] {
       store_part(tallies);
       builder_.leave();

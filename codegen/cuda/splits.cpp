@@ -1,5 +1,7 @@
 #include "codegen/cuda/splits.h"
 
+#include <ingot/module.h>
+
 #include <algorithm>
 
 namespace ingot::codegen::cuda {
@@ -11,6 +13,12 @@ constexpr int gathered_by_a_lane = 4;
 constexpr int words_in_flight = 16;
 
 }  // namespace
+
+Size size_of_a_group(const KernelLayout& layout) { return layout.row.lanes * gathered_by_a_lane; }
+
+Size most_joined_splits(const KernelLayout& layout) {
+  return floor_divide(size_of_a_group(layout), 2) * floor_divide(+INGOT_COUNTER_COUNT, max(layout.grid_chunks, 1));
+}
 
 Size rows_of_all_splits(const KernelLayout& layout) {
   return (layout.is_in_teams ? layout.teams : layout.grid_chunks) * layout.grid.chunk() * layout.splits *
@@ -31,7 +39,7 @@ Exchange::Exchange(KernelParameters& parameters, const KernelLayout& layout, Lan
 
 Expr Exchange::place(Expr split, size_t row) const {
   const Expr block = block_.grid_chunk * index(layout_.splits) + split;
-  return (block * index(layout_.grid.lanes) + lanes_.grid_lane()) * layout_.grid.width + static_cast<int>(row);
+  return (block * layout_.grid.width + static_cast<int>(row)) * index(layout_.grid.lanes) + lanes_.grid_lane();
 }
 
 void Exchange::post(Expr split) const {
@@ -71,29 +79,36 @@ void Exchange::gather(Expr first, Expr count, Expr spacing) const {
     }
   };
   builder_.loop("start", index(0), count, lanes * at_once, gather_some, {.is_uniform = true});
+}
+
+void Exchange::gather_all() const {
+  gather(index(0), index(layout_.splits), index(1));
   tallies_.reduce(lanes_);
 }
 
-void Exchange::gather_all() const { gather(index(0), index(layout_.splits), index(1)); }
-
 // The blocks join in groups, the groups' last blocks in groups of those, and so on. A group has its first one's place.
-void Exchange::join() const {
+// All levels share their code, since what only the last block runs has to be fetched from memory.
+void Exchange::join(const Builder::Body& before_posting) const {
   const Expr splits = index(layout_.splits);
-  const Size group_size = layout_.row.lanes * gathered_by_a_lane;
-  const auto join_group = [&](Expr spacing) {
-    const auto rounded = [&](Expr step) { return divide_nonnegative(scalar::Code::Divide, block_.split, step) * step; };
-    const Expr first = rounded(spacing * index(group_size));
-    const Expr members =
-        minimum(divide_nonnegative(scalar::Code::Divide, splits - first - 1, spacing) + 1, index(group_size));
-    post(rounded(spacing));
-    leave_unless_last(block_.grid_chunk * splits + first + spacing - 1, members);
-    gather(first, members, spacing);
-  };
+  const Size group_size = size_of_a_group(layout_);
+  const auto over = [](Expr a, Expr b) { return divide_nonnegative(scalar::Code::Divide, a, b); };
   const scalar::Variable spacing = builder_.variable("spacing", index(1));
   const auto join_level = [&](Expr) {
-    join_group(spacing.get());
-    spacing.set(spacing.get() * index(group_size));
-    builder_.break_if(spacing.get() >= splits);
+    tallies_.reduce(lanes_);
+    const Expr step = spacing.get();
+    builder_.break_if(step >= splits);
+    before_posting();
+    const Expr span = step * index(group_size);
+    const Expr first = over(block_.split, span) * span;
+    const Expr members = minimum(over(splits - first - 1, step) + 1, index(group_size));
+    post(over(block_.split, step) * step);
+    // No two groups, of any levels, have their second members in the same half of a group of the first level.
+    const Size half_a_group = floor_divide(group_size, 2);
+    const Expr counter = block_.grid_chunk * index(ceil_divide(layout_.splits, half_a_group)) +
+                         parameters_.quotient(first + step - 1, half_a_group);
+    leave_unless_last(counter, members);
+    gather(first, members, step);
+    spacing.set(span);
   };
   builder_.loop("level", index(0), splits, index(1), join_level, {.is_uniform = true, .may_break = true});
 }

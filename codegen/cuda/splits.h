@@ -9,6 +9,11 @@ struct Block {
   Expr grid_chunk, split;
 };
 
+// So many splits join at once.
+Size size_of_a_group(const KernelLayout& layout);
+// The most splits for which there are counters.
+Size most_joined_splits(const KernelLayout& layout);
+
 // The rows of a chunk of the grid, counted for each block. None where rows are not split.
 Size rows_of_all_splits(const KernelLayout& layout);
 
@@ -20,8 +25,9 @@ class Exchange {
   // Leaves the tallies in the place of a split, or takes them from there.
   void post(Expr split) const;
   void take(Expr split) const;
-  // The last block to post combines all in a fixed order, and is the only one to go on.
-  void join() const;
+  // Reduces the tallies over the lanes, and then over the splits in a fixed order. Only the last block to post goes on.
+  // `before_posting` has the block's own totals.
+  void join(const Builder::Body& before_posting) const;
   // The steps of that, for few splits.
   void leave_unless_last(Expr counter, Expr members) const;
   void gather_all() const;

@@ -109,7 +109,7 @@ class TeamWriter {
   void make_last_pass(int pass, const Tallies& tallies) {
     prefetch();
     add_up(pass, tallies, block_.split);
-    if (ends_without_joining(setting_.program, layout_)) return;
+    if (ends_in_independent_stores(setting_.program, layout_.passes)) return;
     const Exchange exchange = exchange_for(tallies);
     const auto join = [&] {
       exchange.post(block_.split);

@@ -73,6 +73,9 @@ inline bool is_on_chip(Tier tier) {
   return tier == Tier::CrossingOnChip || tier == Tier::ShortRows || tier == Tier::VectorOnChip ||
          tier == Tier::LongOnChip || tier == Tier::ScalarOnChip || tier == Tier::ColumnMajorOnChip;
 }
+inline bool gains_from_legs(Tier tier) {
+  return tier == Tier::Vector || tier == Tier::Scalar || tier == Tier::ColumnMajor || tier == Tier::LargeVector;
+}
 inline bool has_wide_offsets(Tier tier) { return tier >= Tier::LargeVector; }
 
 }  // namespace ingot::codegen::cuda

@@ -122,6 +122,7 @@ int Tuning::most_points_of_tier() const {
 bool Tuning::gains_from_clamping() const {
   if (layout_.passes.empty()) return program_.has(TileOp::Kind::Bind) && !has_wide_offsets(tier_);
   if (layout_.has_tail) return true;
+  if (layout_.is_second_leg) return true;
   if (layout_.is_in_teams) return false;
   if (has_totals_) return tier_ != Tier::ShortRows;
   if (program_.passes_over_row() > 1) return !stores_rows();
@@ -132,6 +133,7 @@ bool Tuning::gains_from_clamping() const {
 // points, which a longer row on chip has many of, and takes fewer registers.
 bool Tuning::gains_from_predicated_stores() const {
   if (tier_ == Tier::ShortRows) return true;
+  if (layout_.is_second_leg) return !has_wide_offsets(tier_);
   if (has_wide_offsets(tier_) || layout_.passes.empty() || layout_.passes[0].accumulated.empty()) return false;
   return !layout_.row_is_fastest || (tier_ == Tier::Scalar && !is_scan_ && stores_wide_elements());
 }
@@ -140,6 +142,11 @@ bool Tuning::gains_from_predicated_stores() const {
 bool Tuning::gains_from_storing_in_step() const {
   return tier_ == Tier::Scalar && layout_.row_is_fastest && !layout_.passes.empty() && !is_scan_ &&
          !stores_wide_elements();
+}
+
+bool Tuning::loads_narrow_elements() const {
+  const auto is_narrow = [&](int op) { return byte_size(program_.ops[op].dtype) <= 4; };
+  return std::ranges::all_of(loads_for_each_point(program_), is_narrow);
 }
 
 bool Tuning::stores_wide_elements() const {
@@ -162,8 +169,7 @@ int Tuning::bytes_of_shelves() const { return bytes_of_all_shelves / (layout_.ro
 // Wide elements take so many registers that, with fewer tests in its way, NVRTC spills or waits between the loads.
 bool Tuning::gains_from_whole_packets() const {
   if (!layout_.is_on_chip || tier_ == Tier::ShortRows) return false;
-  const auto is_narrow = [&](int op) { return byte_size(program_.ops[op].dtype) <= 4; };
-  return std::ranges::all_of(loads_for_each_point(program_), is_narrow) || (is_vector(tier_) && !has_totals_);
+  return loads_narrow_elements() || (is_vector(tier_) && !has_totals_);
 }
 
 // A scan spends its time waiting, so it gains from one more block, unless that spills too much.
@@ -171,6 +177,10 @@ int Tuning::resident_blocks() const {
   if (layout_.is_long_scan)
     return fewest_resident_blocks + (tier_ == Tier::LongScan && !layout_.row_is_fastest ? 1 : 0);
   if (layout_.is_in_teams) return bytes_of_all_shelves / bytes_of_shelves();
+  if (layout_.is_second_leg) return fewest_resident_blocks;
+  // Columns of wide elements would otherwise leave room for only one of the largest blocks.
+  if (layout_.most_threads > usual_threads && !layout_.row_is_fastest && !has_totals_ && !loads_narrow_elements())
+    return fewest_resident_blocks;
   if (layout_.passes.empty() || layout_.is_on_chip || tier_ >= Tier::Large) return 0;
   const RowPass& first = layout_.passes[0];
   if (is_scan_) {

@@ -34,6 +34,7 @@ class Tuning {
   int packets(int bytes, int width) const;
   int longest_short_row() const;
   int bytes_of_shelves() const;
+  bool loads_narrow_elements() const;
   bool stores_rows() const { return !layout_.passes.back().stores.empty(); }
   bool gains_from_clamping() const;
   bool gains_from_predicated_stores() const;

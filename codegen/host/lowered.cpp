@@ -44,7 +44,7 @@ bool affords(const Program& program, cuda::Effort effort, int64_t& budget) {
 cuda::Effort affordable_effort(const Program& program) {
   const auto fits = [&](cuda::Effort effort, int64_t budget) { return affords(program, effort, budget); };
   if (!fits(cuda::Effort::Full, 3 * cuda::work_in_a_second)) return cuda::Effort::Dense;
-  return fits(cuda::Effort::Most, 7 * cuda::work_in_a_second / 2) ? cuda::Effort::Most : cuda::Effort::Full;
+  return fits(cuda::Effort::Most, 9 * cuda::work_in_a_second / 2) ? cuda::Effort::Most : cuda::Effort::Full;
 }
 
 class Lowering {
@@ -92,7 +92,9 @@ class Lowering {
 
   std::vector<Variant> printed(std::vector<Variant> variants) {
     modules_.cuda.take_from(modules_.device);
-    for (Variant& variant : variants) variant.number = modules_.cuda.kernel_number(variant.number);
+    for (Variant& variant : variants)
+      for (Variant& kernel : variant.legs.empty() ? std::span(&variant, 1) : variant.legs)
+        kernel.number = modules_.cuda.kernel_number(kernel.number);
     return variants;
   }
 

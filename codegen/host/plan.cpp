@@ -157,13 +157,18 @@ class PlanWriter {
       if (const auto* nested = std::get_if<RegionStep>(&step.step->work))
         regions = maximum(regions, frame_.size(nested->offset) + region_bytes(step, is_reached));
       if (step.staging_bytes != 0) scratch = maximum(scratch, frame_.size(step.staging_bytes));
-      for (const Variant& variant : step.variants) {
-        if (variant.scratch_bytes == 0) continue;
-        frame_.define_variables_of(variant);
-        scratch = maximum(scratch, frame_.size(variant.scratch_bytes));
-      }
+      for (const Variant& variant : step.variants)
+        if (variant.scratch_bytes != 0 || !variant.legs.empty()) scratch = maximum(scratch, scratch_of(variant));
     }
     return maximum(frame_.size(entry_.scratch_offset(place)) + scratch, regions);
+  }
+
+  Expr scratch_of(const Variant& variant) {
+    frame_.define_variables_of(variant);
+    if (variant.legs.empty()) return frame_.size(variant.scratch_bytes);
+    // The first leg's includes what the second reads. Where rows are short that would be much, but is not used.
+    const Expr is_run = frame_.size(variant.rounds);
+    return is_run * scratch_of(variant.legs[0]);
   }
 
   ModuleWriter& writer_;

@@ -200,7 +200,8 @@ class RunWriter {
     frame_.define_variables_of(variant);
     Expr addresses = builder_.integer(0);
     for (const int buffer : variant.requirements.aligned_buffers) addresses = addresses | addresses_[buffer];
-    const Expr suits = is_met(frame_, variant.requirements) & equal(addresses & 15, 0);
+    Expr suits = is_met(frame_, variant.requirements) & equal(addresses & 15, 0);
+    for (const Variant& leg : variant.legs) suits = suits & suits_call(leg);
     if (variant.waiting_blocks == 0) return suits;
     const Expr room = ask_for_word(INGOT_RUNTIME_MEMBER(multiprocessors), {builder_.integer(variant.all_shared_bytes)});
     return suits & (frame_.size(variant.waiting_blocks) <= room);
@@ -252,6 +253,8 @@ class RunWriter {
   }
 
   void launch(const Variant& variant) {
+    for (const Variant& leg : variant.legs) launch(leg);
+    if (!variant.legs.empty()) return;
     frame_.define_variables_of(variant);
     if (variant.rounds == 1) return launch_once(variant);
     builder_.loop("round", builder_.integer(0), frame_.size(variant.rounds), builder_.integer(1), [&](Expr round) {

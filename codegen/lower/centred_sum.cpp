@@ -148,14 +148,15 @@ State CentredSum::add(const State& total, const Registers& registers, std::span<
   return rate_ ? add_exponentials(total, registers, points) : add_squares(total, registers, points);
 }
 
-// No term exceeds 1, and a NaN shows in the centre, so these take fewer instructions than `exp` does.
+// It does not exceed 1, and a NaN shows in the centre, so this takes fewer instructions than `exp` does.
+Expr CentredSum::weight(Expr value, Expr centre) const {
+  const Expr below = value - centre;
+  return centre.dtype() == DType::F32
+             ? prelude_call("flushing_exp2", {below * (*rate_ * std::numbers::log2e)}, DType::F32)
+             : prelude_call("term_exp", {below * *rate_}, DType::F64);
+}
+
 std::vector<Number> CentredSum::exponentials_about(Expr centre, std::span<const Number> values) const {
-  const auto size_of = [&](const Number& value) {
-    const Expr below = value.real() - centre;
-    return centre.dtype() == DType::F32
-               ? prelude_call("flushing_exp2", {below * (*rate_ * std::numbers::log2e)}, DType::F32)
-               : prelude_call("term_exp", {below * *rate_}, DType::F64);
-  };
   std::vector<std::vector<Number>> angles;
   if (is_complex(dtype_))
     for (const Number& value : values)
@@ -163,7 +164,7 @@ std::vector<Number> CentredSum::exponentials_about(Expr centre, std::span<const 
   std::vector<Number> terms = lower_at_points(Op::Exp, dtype_, angles, Processor::Gpu);
   terms.resize(values.size(), make_constant(centre.builder(), 1.0, dtype_));
   for (size_t point = 0; point < values.size(); ++point)
-    for (Expr& part : terms[point].parts) part = part * size_of(values[point]);
+    for (Expr& part : terms[point].parts) part = part * weight(values[point].real(), centre);
   return terms;
 }
 
@@ -183,7 +184,7 @@ State CentredSum::add_exponentials(State state, const Registers& registers, std:
   for (int part = 0; part < part_count(dtype_); ++part) {
     Expr sum = terms[0].parts[part];
     for (size_t i = 1; i < points.size(); ++i) sum = sum + terms[i].parts[part];
-    state[1 + part] = state[1 + part] * growth(old_centre, state[0]) + sum;
+    state[1 + part] = state[1 + part] * weight(old_centre, state[0]) + sum;
   }
   return state;
 }
@@ -224,7 +225,7 @@ Expr CentredSum::growth(Expr from, Expr to) const {
 State CentredSum::combine(const State& a, const State& b) const {
   if (rate_) {
     State state{maximum(a[0], b[0])};
-    const Expr shrinkage = growth(minimum(a[0], b[0]), state[0]);
+    const Expr shrinkage = weight(minimum(a[0], b[0]), state[0]);
     const Expr is_lower = a[0] < b[0];
     for (size_t i = 1; i < a.size(); ++i)
       state.push_back(select(is_lower, a[i], b[i]) * shrinkage + select(is_lower, b[i], a[i]));
@@ -235,10 +236,10 @@ State CentredSum::combine(const State& a, const State& b) const {
   const Moments first = Moments::of(select(is_lighter, b, a));
   const Moments second = Moments::of(select(is_lighter, a, b));
   const Expr count = first.count + second.count;
-  const Expr weight = second.count * share_of_one(count);
+  const Expr share = second.count * share_of_one(count);
   std::vector<Expr> centre = first.centre;
   for (size_t part = 0; part < centre.size(); ++part)
-    centre[part] = centre[part] + weight * (second.centre[part] - centre[part]);
+    centre[part] = centre[part] + share * (second.centre[part] - centre[part]);
   Moments both = first.about(centre);
   const Moments more = second.about(centre);
   both.count = count;

@@ -30,6 +30,7 @@ class CentredSum {
   CentredSum(DType dtype, int op, int value, int centre, int reduction, std::optional<double> rate)
       : dtype_(dtype), op_(op), value_(value), centre_(centre), reduction_(reduction), rate_(rate) {}
 
+  Expr weight(Expr value, Expr centre) const;
   Expr growth(Expr from, Expr to) const;
   std::vector<Number> exponentials_about(Expr centre, std::span<const Number> values) const;
   State add_exponentials(State total, const Registers& registers, std::span<const int> points) const;

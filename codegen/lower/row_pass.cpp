@@ -54,4 +54,10 @@ std::vector<TileStore> stores_of_parts(const TileProgram& program) {
   return stores;
 }
 
+// Any part can make the final stores, unless the others may still have to read what was there.
+bool ends_in_independent_stores(const TileProgram& program, std::span<const RowPass> passes) {
+  const auto is_read = [&](const TileStore& store) { return program.loads(store.buffer); };
+  return !passes.empty() && passes.back().accumulated.empty() && std::ranges::none_of(final_stores(program), is_read);
+}
+
 }  // namespace ingot::codegen

@@ -20,4 +20,7 @@ std::vector<RowPass> merged_row_passes(const TileProgram& program);
 std::vector<TileStore> final_stores(const TileProgram& program);
 std::vector<TileStore> stores_of_parts(const TileProgram& program);
 
+// Whether the parts of a split row need nothing of each other in its last pass.
+bool ends_in_independent_stores(const TileProgram& program, std::span<const RowPass> passes);
+
 }  // namespace ingot::codegen

@@ -62,6 +62,8 @@ struct Variant {
   bool starts_early = false;     // while the kernel before it still runs
   Size scratch_bytes;
   Size rounds = 1;  // it is run this often, with `round_variable()` counting from 0
+  // In place of a function of its own, it may have these, which run one after the other. All must suit the call.
+  std::vector<Variant> legs;
 
   static Size round_variable() { return Size::variable("launch.round", {0, 1 << 20}); }
   static Size first_ticket() { return Size::variable("launch.first_ticket", {0, 1 << 20}); }

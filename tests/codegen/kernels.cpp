@@ -30,7 +30,8 @@ std::map<std::string, std::string> variants_of(const std::string& source, int la
   std::map<std::string, std::string> variants;
   for (const codegen::Variant& variant :
        codegen::cuda::lower_kernel(module, "k", kernel.program, kernel.preface, program.schedule->buffers, effort))
-    variants[variant.function->name.substr(2)] = printed(*variant.function);
+    for (const codegen::Variant& leg : variant.legs.empty() ? std::span(&variant, 1) : std::span(variant.legs))
+      variants[leg.function->name.substr(2)] = printed(*leg.function);
   return variants;
 }
 
@@ -93,6 +94,21 @@ TEST_CASE("a team loads its rows once, unless it changes them in place", "[cuda]
 TEST_CASE("a team keeps what its last pass needs in place of the loads", "[cuda]") {
   const std::string source = "def f(x: f32[n, m]): y = np.tanh(x); return y / y.sum(1, keepdims=True)";
   CHECK(occurrences(variants_of(source, 0, Effort::Most).at("vector_in_teams"), "tanhf(") == 16);
+}
+
+TEST_CASE("long rows take two legs, unless their last pass also sums", "[cuda]") {
+  const auto most = [](const std::string& shape, const std::string& result) {
+    return variants_of(text("def f(x: f32[{}]): y = (x - x.mean(0)) / x.std(0); return {}", shape, result), 0,
+                       Effort::Most);
+  };
+  const auto variants = most("n, m", "y");
+  CHECK_THAT(variants.at("scalar_totals"), ContainsSubstring("counts_in_last") && !ContainsSubstring("out0_"));
+  CHECK_THAT(variants.at("scalar_stores"), !ContainsSubstring("for (") && !ContainsSubstring("sqrt"));
+  CHECK_THAT(variants.at("scalar"), !ContainsSubstring("counts_in_last"));
+  CHECK_FALSE(most("n, m", "y, np.abs(y).sum(0)").contains("scalar_totals"));
+  // Constant sizes decide which of the two forms there is.
+  CHECK_FALSE(most("100000, 3", "y").contains("scalar"));
+  CHECK_FALSE(most("100, m", "y").contains("scalar_totals"));
 }
 
 TEST_CASE("a long scan has room for one change of deal on the way in and one on the way out", "[cuda]") {

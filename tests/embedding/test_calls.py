@@ -100,8 +100,8 @@ def test_reductions(check_results, laid_out, entry, dtype, reference):
 @pytest.mark.parametrize(
     ("entry", "dtype", "shapes", "reference"),
     [
-        ("row_softmax", np.float32, [(2, 33000)], lambda a: softmax(a, axis=1)),
-        ("column_softmax", np.float64, [(1100, 20)], lambda a: softmax(a, axis=0)),
+        ("row_softmax", np.float32, [(2, 33000), (70, 1100), (2050, 520)], lambda a: softmax(a, axis=1)),
+        ("column_softmax", np.float64, [(1100, 20), (4200, 3)], lambda a: softmax(a, axis=0)),
         ("row_scan", np.float32, [(3, 15001), (20, 4100)], lambda a: a.cumsum(axis=1)),
         ("column_scan", np.complex64, [(8001, 3), (2100, 20)], lambda a: a.cumsum(axis=0)),
     ],

@@ -1,0 +1,68 @@
+#include "codegen/cuda/legs.h"
+
+#include "codegen/cuda/tuning.h"
+#include "codegen/lower/row_pass.h"
+#include "ir/tile_copy.h"
+
+namespace ingot::codegen::cuda {
+namespace {
+
+// The last values on the way to the stores that come of reductions, and are the same all along the row.
+std::vector<int> totals_for_stores(const TileProgram& program) {
+  std::set<int> needed;
+  for (const TileStore& store : program.stores) needed.insert(store.value);
+  std::vector<int> totals;
+  for (auto next = needed.end(); next != needed.begin();) {
+    const TileOp& op = program.ops[*--next];
+    // A half is computed with more digits than it has in memory.
+    const bool can_be_stored = op.reduces() || (op.kind != TileOp::Kind::Bind && !is_half(op.dtype));
+    if (!op.varies && op.phase > 0 && can_be_stored)
+      totals.push_back(*next);
+    else
+      needed.insert(op.operands.begin(), op.operands.end());
+  }
+  return totals;
+}
+
+}  // namespace
+
+std::optional<Legs> Legs::of(const TileProgram& program, std::span<const Buffer> buffers) {
+  if (program.has_tiles() || program.share.varies() || program.scatters()) return std::nullopt;
+  const std::vector<RowPass> passes = merged_row_passes(program);
+  if (passes.size() < 2 || !ends_in_independent_stores(program, passes)) return std::nullopt;
+  return Legs(program, buffers);
+}
+
+Legs::Legs(const TileProgram& program, std::span<const Buffer> buffers)
+    : reductions_(program),
+      stores_(program),
+      buffers_(buffers.begin(), buffers.end()),
+      first_total_(static_cast<int>(buffers.size())) {
+  reductions_.stores = final_stores(program);
+  std::erase_if(stores_.stores, [](const TileStore& store) { return !store.varies; });
+  for (const int op : totals_for_stores(stores_)) hand_over(op);
+  reductions_ = without_dead_ops(reductions_);
+  stores_ = without_dead_ops(stores_);
+}
+
+void Legs::hand_over(int op) {
+  const Index grid = stores_.indices_with(TileAxis::Role::Grid);
+  const DType dtype = stores_.ops[op].dtype;
+  const int number = static_cast<int>(buffers_.size());
+  buffers_.push_back({.name = text("totals{}", number - first_total_),
+                      .dtype = dtype,
+                      .shape = shape_of(grid),
+                      .place = Place::Device,
+                      .offset = bytes_of_totals_});
+  bytes_of_totals_ = bytes_of_totals_ + ceil_divide(buffers_.back().bytes(), access_bytes) * access_bytes;
+  reductions_.store(number, grid, op);
+  stores_.ops[op] = {.kind = TileOp::Kind::Load, .dtype = dtype, .buffer = number, .index = grid};
+}
+
+void Legs::place_totals(Variant& leg) const {
+  for (Argument& argument : leg.arguments)
+    if (argument.kind == Argument::Kind::Buffer && argument.number >= first_total_)
+      argument = {Argument::Kind::Scratch, argument.number, buffers_[argument.number].offset};
+}
+
+}  // namespace ingot::codegen::cuda
