@@ -50,7 +50,13 @@ std::optional<Arranged> arranged(const TileProgram& program, const TileProgram& 
   TileProgram flat = flattened(program);
   // So much arithmetic hides even loads that go across, and turning them would unroll it many times.
   if (affordable_points(flat) < 4) return std::nullopt;
-  if (std::optional<TileProgram> crossing = arranged_for_crossing(flat)) {
+  const std::optional<TileProgram> crossing = arranged_for_crossing(flat);
+  if (tier == Tier::ColumnMajorShortRows && flat.passes_over_row() == 0) {
+    if (!crossing) return std::nullopt;
+    requirements.at_most(crossing->extent(Role::Row), shortest_crossed_row - 1);
+    return Arranged{flat};
+  }
+  if (crossing && tier != Tier::ColumnMajorShortRows) {
     if (tier == Tier::LargeVector || (is_long_scan(tier) && !goes_straight_to_runs(*crossing))) return std::nullopt;
     if (!is_column_major(tier) || program.share.varies())
       requirements.at_most(shortest_crossed_row, crossing->extent(Role::Row));

@@ -10,7 +10,7 @@ enum class Effort : uint8_t {
   Least,  // only the variant that suits every call, for a kernel that is rarely run
   Dense,  // also those for dense tensors
   Full,   // also those for rare layouts and sizes
-  Most,   // also those in teams or in two legs, and long scans that do not run along memory
+  Most,   // also teams, legs, and those for rare layouts of very long or very short rows
 };
 
 // Adds the kernel's variants to the module, fastest first. The last has no requirements.

@@ -15,7 +15,6 @@ namespace {
 
 using Role = TileAxis::Role;
 
-constexpr int warp = 32;
 constexpr int most_threads = 1024;
 constexpr int sector_bytes = 32;
 
@@ -46,6 +45,7 @@ class Chooser {
     layout_.is_on_chip = is_on_chip(tier_);
     layout_.is_in_teams = is_in_teams(tier_);
     layout_.is_long_scan = is_long_scan(tier_);
+    layout_.has_short_columns = tier_ == Tier::ShortColumns;
     layout_.passes = tuning_.gains_from_merged_passes() ? merged_row_passes(program_) : row_passes(program_);
     width_ = is_vector(tier_) ? choose_width() : 1;
     if (program_.axes_with(Role::Row).empty())
@@ -54,11 +54,13 @@ class Chooser {
       lay_out_parts();
     else if (layout_.is_long_scan)
       lay_out_long_scan();
+    else if (layout_.has_short_columns)
+      lay_out_short_columns();
     else if (layout_.is_in_teams)
       lay_out_team();
     else if (layout_.row_is_fastest)
       lay_out_rows();
-    else if (layout_.is_on_chip && tier_ != Tier::ShortRows && !layout_.crosses)
+    else if (layout_.is_on_chip && !has_short_rows(tier_) && !layout_.crosses)
       lay_out_columns_on_chip();
     else if (layout_.is_folded())
       lay_out_folded_columns();
@@ -121,7 +123,7 @@ class Chooser {
   }
 
   int most_row_lanes(int points) const {
-    if (tier_ == Tier::ShortRows) return has_totals_ ? warp : tuning_.longest_short_row() / points;
+    if (has_short_rows(tier_)) return has_totals_ ? warp : tuning_.longest_short_row() / points;
     if (layout_.is_on_chip) return has_totals_ ? most_threads / 2 : most_threads;
     return tuning_.gains_from_few_rows() || program_.part.varies() ? most_threads : usual_threads;
   }
@@ -170,7 +172,7 @@ class Chooser {
     const int most_lanes = most_row_lanes(points);
     if (layout_.is_on_chip) require_one_chunk(most_lanes * points);
     // Totals hold twice the points. A few lanes with so many single elements each would write parts of sectors.
-    if (tier_ == Tier::ShortRows && has_totals_)
+    if (has_short_rows(tier_) && has_totals_)
       variant_.requirements.at_most(
           row_, tuning_.longest_short_row() * (1 + (tuning_.stores_rows() ? min(remainder(row_, few_points), 1) : 0)));
     const Size needed = min(row_lanes_wanted(points, most_lanes), most_lanes);
@@ -265,23 +267,25 @@ class Chooser {
     variant_.shared_bytes = int64_t{bytes} * layout_.shelved_chunks;
   }
 
-  // The more lanes a scan has along its row, the fewer levels of earlier blocks it waits for. Narrow elements come
-  // more quickly in longer pieces, which only a wide grid has blocks enough for.
-  Size most_columns() const {
-    constexpr int few_columns = 128;
-    constexpr int many_columns = 2048;
-    if (layout_.is_on_chip || is_all_pairs(program_)) return warp;
-    if (is_scan_) return warp - is_negative(grid_ - few_columns - 1) * (warp / 2);
-    return width_ == 1 && tuning_.loads_narrow_elements() ? warp + is_negative(many_columns - 1 - grid_) * warp : warp;
-  }
-
   void lay_out_long_scan() {
     layout_.row.packets = tuning_.packets(row_bytes, 1);
-    set_lanes(layout_.grid, "grid_lanes", layout_.row_is_fastest ? 1 : min(grid_, most_columns()));
+    set_lanes(layout_.grid, "grid_lanes", layout_.row_is_fastest ? 1 : min(grid_, tuning_.most_columns()));
     set_lanes(layout_.row, "row_lanes", min(floor_divide(usual_threads, layout_.grid.lanes), usual_threads));
     variant_.threads = layout_.most_threads = usual_threads;
     // The other variants' blocks have fewer narrow elements, and so keep closer in time if they are split.
     variant_.requirements.equal(shares_sectors(4) * has_few_rows(ceil_divide(grid_, layout_.grid.chunk())), 0);
+  }
+
+  void lay_out_short_columns() {
+    constexpr int many_columns = 1 << 15;
+    constexpr int longest = 24;
+    layout_.row.packets = tuning_.packets(row_bytes, 1);
+    trim(layout_.row, row_);
+    variant_.requirements.at_most(many_columns, grid_);
+    variant_.requirements.at_most(few_points + 1, row_);
+    variant_.requirements.at_most(row_, longest);
+    set_lanes(layout_.grid, "grid_lanes", usual_threads);
+    variant_.threads = layout_.most_threads = usual_threads;
   }
 
   // A warp spans as many columns as there are. The block's other threads go along the row, unless that is short.
@@ -290,12 +294,12 @@ class Chooser {
     layout_.row = {.packets = tuning_.packets(row_bytes, width_), .width = 1};
     if (layout_.is_on_chip) {
       const int held = layout_.row.packets * usual_threads / warp;
-      require_one_chunk(tier_ == Tier::ShortRows ? std::min(tuning_.longest_short_row(), held) : held);
+      require_one_chunk(has_short_rows(tier_) ? std::min(tuning_.longest_short_row(), held) : held);
     }
     // Across the sets of a batch, a warp's loads would be scattered.
     const bool are_pairs = is_all_pairs(program_);
     const Size span = are_pairs ? program_.axes.back().extent() : grid_;
-    const Size columns = variant_.power_of_two("columns", min(ceil_divide(span, width_), most_columns())).value;
+    const Size columns = variant_.power_of_two("columns", min(ceil_divide(span, width_), tuning_.most_columns())).value;
     set_lanes(layout_.row, "row_lanes",
               min(ceil_divide(row_, layout_.row.packets), floor_divide(usual_threads, columns)));
     if (!layout_.crosses) trim(layout_.row, row_);

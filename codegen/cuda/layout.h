@@ -34,6 +34,7 @@ struct KernelLayout {
   bool is_on_chip = false;         // the whole row is one chunk
   bool is_in_teams = false;        // see teams.h
   bool is_long_scan = false;       // see runs.h
+  bool has_short_columns = false;  // a thread goes down each, and no blocks share one
   bool is_in_parts = false;        // each block has one chunk of the only row, which may lie beyond its end
   bool unrolls = false;            // the exchanges between lanes, which pays only where a kernel is bound by latency
   bool crosses = false;            // some accesses run along the row, though the lanes follow the grid

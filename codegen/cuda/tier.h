@@ -13,6 +13,7 @@ enum class Tier : uint8_t {
   Crossing,  // as Scalar, for a program whose accesses run along two axes
   VectorInParts,
   ScalarInParts,  // for a sum so small that each block takes one short chunk, and leaves a part
+  ShortColumns,   // as Scalar, and the columns are so many and so short that each has a thread
   ShortRows,      // as ScalarOnChip, and the row is so short that a thread takes few points of it
   VectorOnChip,
   ScalarOnChip,
@@ -23,6 +24,7 @@ enum class Tier : uint8_t {
   LongScan,       // as Scalar, for rows that are so long that each chunk has a block
   Vector,         // as Scalar, and accesses are 16 bytes wide
   Scalar,         // dense tensors and 32-bit indices
+  ColumnMajorShortRows,
   ColumnMajorOnChip,
   ColumnMajorLongScan,
   ColumnMajor,  // as Scalar, but the matrices that are given lie transposed
@@ -38,6 +40,7 @@ inline const char* name_of(Tier tier) {
                              "crossing",
                              "vector_in_parts",
                              "scalar_in_parts",
+                             "short_columns",
                              "short_rows",
                              "vector_on_chip",
                              "scalar_on_chip",
@@ -48,6 +51,7 @@ inline const char* name_of(Tier tier) {
                              "long_scan",
                              "vector",
                              "scalar",
+                             "column_major_short_rows",
                              "column_major_on_chip",
                              "column_major_long_scan",
                              "column_major",
@@ -64,13 +68,14 @@ inline bool is_vector(Tier tier) {
 }
 inline bool is_in_parts(Tier tier) { return tier == Tier::VectorInParts || tier == Tier::ScalarInParts; }
 inline bool is_in_teams(Tier tier) { return tier == Tier::VectorInTeams || tier == Tier::ScalarInTeams; }
-inline bool is_column_major(Tier tier) { return tier >= Tier::ColumnMajorOnChip && tier <= Tier::ColumnMajor; }
+inline bool is_column_major(Tier tier) { return tier >= Tier::ColumnMajorShortRows && tier <= Tier::ColumnMajor; }
 inline bool is_long_scan(Tier tier) {
   return tier == Tier::CrossingLongScan || tier == Tier::LongScan || tier == Tier::ColumnMajorLongScan ||
          tier == Tier::LargeLongScan;
 }
+inline bool has_short_rows(Tier tier) { return tier == Tier::ShortRows || tier == Tier::ColumnMajorShortRows; }
 inline bool is_on_chip(Tier tier) {
-  return tier == Tier::CrossingOnChip || tier == Tier::ShortRows || tier == Tier::VectorOnChip ||
+  return tier == Tier::CrossingOnChip || has_short_rows(tier) || tier == Tier::VectorOnChip ||
          tier == Tier::LongOnChip || tier == Tier::ScalarOnChip || tier == Tier::ColumnMajorOnChip;
 }
 inline bool gains_from_legs(Tier tier) {

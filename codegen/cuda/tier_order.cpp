@@ -27,22 +27,33 @@ std::vector<Tier> usual_tiers(const TileProgram& program) {
   return {Tier::Vector, Tier::Scalar};
 }
 
-// Puts the variants for long rows before those that would otherwise take them.
+// That is, before those that would otherwise take its calls. Without any of them, it is left out.
+void put_before(std::vector<Tier>& tiers, std::initializer_list<Tier> others, Tier tier) {
+  if (const auto other = std::ranges::find_first_of(tiers, others); other != tiers.end()) tiers.insert(other, tier);
+}
+
+void add_short_tiers(std::vector<Tier>& tiers, const TileProgram& program) {
+  put_before(tiers, {Tier::ColumnMajorOnChip, Tier::ColumnMajorLongScan, Tier::ColumnMajor},
+             Tier::ColumnMajorShortRows);
+  // Plain sums are as quick without it, and columns that would be read twice are better on chip.
+  const bool reads_once_for_two_passes = program.passes_over_row() > 1 && merged_row_passes(program).size() == 1;
+  if (program.axes.back().role != Role::Row && (program.has(TileOp::Kind::Scan) || reads_once_for_two_passes))
+    put_before(tiers, {Tier::ShortRows}, Tier::ShortColumns);
+}
+
 void add_long_tiers(std::vector<Tier>& tiers, const TileProgram& program, Effort effort) {
-  const auto put_before = [&](std::initializer_list<Tier> others, Tier tier) {
-    if (const auto other = std::ranges::find_first_of(tiers, others); other != tiers.end()) tiers.insert(other, tier);
-  };
   const bool is_scan = program.has(TileOp::Kind::Scan);
   const bool row_is_fastest = program.axes.back().role == Role::Row;
-  if (is_scan && (row_is_fastest || effort == Effort::Most)) put_before({Tier::Vector, Tier::Scalar}, Tier::LongScan);
+  if (is_scan && (row_is_fastest || effort == Effort::Most))
+    put_before(tiers, {Tier::Vector, Tier::Scalar}, Tier::LongScan);
   if (effort != Effort::Most) return;
   if (is_scan) {
-    put_before({Tier::Crossing}, Tier::CrossingLongScan);
-    put_before({Tier::ColumnMajor}, Tier::ColumnMajorLongScan);
-    if (!row_is_fastest) put_before({Tier::Large}, Tier::LargeLongScan);
+    put_before(tiers, {Tier::Crossing}, Tier::CrossingLongScan);
+    put_before(tiers, {Tier::ColumnMajor}, Tier::ColumnMajorLongScan);
+    if (!row_is_fastest) put_before(tiers, {Tier::Large}, Tier::LargeLongScan);
   } else if (program.passes_over_row() > 1) {
-    put_before({row_is_fastest ? Tier::Vector : Tier::VectorOnChip}, Tier::VectorInTeams);
-    if (row_is_fastest) put_before({Tier::Vector}, Tier::ScalarInTeams);
+    put_before(tiers, {row_is_fastest ? Tier::Vector : Tier::VectorOnChip}, Tier::VectorInTeams);
+    if (row_is_fastest) put_before(tiers, {Tier::Vector}, Tier::ScalarInTeams);
   }
 }
 
@@ -81,6 +92,7 @@ std::vector<Tier> tiers_for(const TileProgram& program, std::span<const Buffer> 
       tiers.push_back(Tier::LargeVector);
     tiers.push_back(Tier::Large);
     add_long_tiers(tiers, program, effort);
+    if (effort == Effort::Most) add_short_tiers(tiers, program);
   }
   tiers.push_back(Tier::General);
   return tiers;

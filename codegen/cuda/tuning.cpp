@@ -110,12 +110,13 @@ bool Tuning::needs_twice_the_data() const {
 // A scan needs all the points that it can have, to make up for its waits.
 int Tuning::most_points_of_tier() const {
   const auto is_across = [&](const TileStore& store) { return goes_across(program_, store); };
+  if (tier_ == Tier::ShortColumns) return most_points / 2;
   if (tier_ == Tier::LongOnChip || layout_.is_long_scan) return 2 * most_points;
   if (is_scan_ && (is_vector(tier_) || (layout_.crosses && std::ranges::none_of(program_.stores, is_across))))
     return 2 * most_points;
   if (has_totals_ && !layout_.row_is_fastest) return most_points / 2;
   if (layout_.row_is_fastest && is_table_of_pairs(program_)) return few_points;
-  return tier_ == Tier::ShortRows || (tier_ == Tier::General && !is_scan_) ? few_points : most_points;
+  return has_short_rows(tier_) || (tier_ == Tier::General && !is_scan_) ? few_points : most_points;
 }
 
 // A thread has few predicates. Where loads compete for them, with each other or with masks, each waits for the last.
@@ -124,7 +125,7 @@ bool Tuning::gains_from_clamping() const {
   if (layout_.has_tail) return true;
   if (layout_.is_second_leg) return true;
   if (layout_.is_in_teams) return false;
-  if (has_totals_) return tier_ != Tier::ShortRows;
+  if (has_totals_) return !has_short_rows(tier_);
   if (program_.passes_over_row() > 1) return !stores_rows();
   return !is_scan_ && (loads_for_each_point(program_).size() > 1 || is_table_of_pairs(program_));
 }
@@ -132,7 +133,7 @@ bool Tuning::gains_from_clamping() const {
 // Stores that share a sector are far quicker if they follow each other at once. But a branch skips the work of missing
 // points, which a longer row on chip has many of, and takes fewer registers.
 bool Tuning::gains_from_predicated_stores() const {
-  if (tier_ == Tier::ShortRows) return true;
+  if (has_short_rows(tier_)) return true;
   if (layout_.is_second_leg) return !has_wide_offsets(tier_);
   if (has_wide_offsets(tier_) || layout_.passes.empty() || layout_.passes[0].accumulated.empty()) return false;
   return !layout_.row_is_fastest || (tier_ == Tier::Scalar && !is_scan_ && stores_wide_elements());
@@ -158,9 +159,25 @@ bool Tuning::stores_wide_elements() const {
 // again. That does not make up for the waits of single elements.
 bool Tuning::gains_from_few_rows() const { return tier_ == Tier::Vector && layout_.passes.size() > 1 && stores_rows(); }
 
-// A thread that only reduces does well with many points, as long as half of them exist.
+// A thread that only reduces does well with many points, as long as half of them exist. Down columns, lanes meet in
+// shared memory, which is dear for so few points. A column-major matrix is soon better turned there.
 int Tuning::longest_short_row() const {
-  return (has_totals_ ? stores_rows() : program_.passes_over_row() > 1 || is_scan_) ? 32 : 8;
+  if (has_totals_) return stores_rows() ? 32 : 8;
+  if (tier_ == Tier::ColumnMajorShortRows) {
+    if (layout_.row_is_fastest) return stores_rows() ? 16 : 8;
+    return is_scan_ || (stores_rows() && loads_narrow_elements()) ? 8 : few_points;
+  }
+  return layout_.row_is_fastest && (program_.passes_over_row() > 1 || is_scan_) ? 32 : 8;
+}
+
+// Memory comes more quickly in longer pieces, which only a wide grid has blocks enough for. The more lanes a scan has
+// along its row, the fewer levels of earlier blocks it waits for.
+Size Tuning::most_columns() const {
+  const auto is_wider_than = [&](int columns) { return is_negative(columns - program_.extent(Role::Grid)); };
+  if (layout_.is_on_chip || is_all_pairs(program_)) return warp;
+  if (!is_scan_) return layout_.grid.width == 1 && loads_narrow_elements() ? warp + is_wider_than(2047) * warp : warp;
+  const Size usual = warp / 2 + is_wider_than(loads_narrow_elements() ? 128 : 64) * (warp / 2);
+  return layout_.is_long_scan || layout_.crosses ? usual : usual + is_wider_than(8192) * warp;
 }
 
 // Down columns a block has more to do for its totals, and so gains from more points.
@@ -168,7 +185,7 @@ int Tuning::bytes_of_shelves() const { return bytes_of_all_shelves / (layout_.ro
 
 // Wide elements take so many registers that, with fewer tests in its way, NVRTC spills or waits between the loads.
 bool Tuning::gains_from_whole_packets() const {
-  if (!layout_.is_on_chip || tier_ == Tier::ShortRows) return false;
+  if (!layout_.is_on_chip || has_short_rows(tier_)) return false;
   return loads_narrow_elements() || (is_vector(tier_) && !has_totals_);
 }
 
@@ -177,6 +194,7 @@ int Tuning::resident_blocks() const {
   if (layout_.is_long_scan)
     return fewest_resident_blocks + (tier_ == Tier::LongScan && !layout_.row_is_fastest ? 1 : 0);
   if (layout_.is_in_teams) return bytes_of_all_shelves / bytes_of_shelves();
+  if (layout_.has_short_columns) return 0;
   if (layout_.is_second_leg) return fewest_resident_blocks;
   // Columns of wide elements would otherwise leave room for only one of the largest blocks.
   if (layout_.most_threads > usual_threads && !layout_.row_is_fastest && !has_totals_ && !loads_narrow_elements())

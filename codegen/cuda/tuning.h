@@ -6,6 +6,7 @@
 
 namespace ingot::codegen::cuda {
 
+constexpr int warp = 32;
 constexpr int access_bytes = 16;
 constexpr int few_points = 4;
 
@@ -33,6 +34,8 @@ class Tuning {
   int most_width() const;
   int packets(int bytes, int width) const;
   int longest_short_row() const;
+  // The lanes of a block that streams columns. Once the grid has its width.
+  Size most_columns() const;
   int bytes_of_shelves() const;
   bool loads_narrow_elements() const;
   bool stores_rows() const { return !layout_.passes.back().stores.empty(); }

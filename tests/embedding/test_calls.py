@@ -111,6 +111,22 @@ def test_rows_that_blocks_share(check_results, laid_out, entry, dtype, shapes, r
     check_results(entry, reference, {(a, s): [laid_out(a, s, dtype)] for a, s in product(layouts, shapes)})
 
 
+@pytest.mark.parametrize(
+    ("entry", "dtype", "reference"),
+    [
+        ("row_sums", np.float32, lambda a: a.sum(axis=1)),
+        ("column_maxima", np.float64, lambda a: a.max(axis=0)),
+        ("row_softmax", np.float32, lambda a: softmax(a, axis=1)),
+        ("column_softmax", np.float64, lambda a: softmax(a, axis=0)),
+        ("row_scan", np.float32, lambda a: a.cumsum(axis=1)),
+        ("column_scan", np.complex64, lambda a: a.cumsum(axis=0)),
+    ],
+)
+def test_a_short_side_of_a_transposed_matrix(check_results, laid_out, entry, dtype, reference):
+    shapes = [shape for short in (3, 4, 5, 8, 9, 16, 17) for shape in ((short, 301), (301, short))]
+    check_results(entry, reference, {s: [laid_out("transposed", s, dtype)] for s in shapes})
+
+
 def test_rows_with_totals(machine, operations, laid_out):
     shapes = [*SHAPES, (700, 11), (9001, 12), (300, 65)]
     cases = list(product(WRITABLE, shapes))
