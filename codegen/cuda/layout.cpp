@@ -229,9 +229,8 @@ class Chooser {
 
   // 1 if blocks that store whole columns would be slower than a second leg.
   Size stores_long_columns_badly() const {
-    constexpr int longest_short_column = 128;
-    return shares_sectors(access_bytes) * has_many_points() *
-           is_negative(longest_short_column * (1 + !tuning_.loads_narrow_elements()) - row_);
+    constexpr int longest_short_column = 256;
+    return shares_sectors(access_bytes) * has_many_points() * is_negative(longest_short_column - row_);
   }
 
   int most_lanes_down_columns() const {
