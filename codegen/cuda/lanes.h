@@ -51,7 +51,7 @@ class Lanes {
     void post(const std::vector<State>& states) const;
     void write(Expr state, Expr thread, const State& value) const;
     State read(Expr state, Expr thread) const;
-    State read(size_t state, Expr thread) const { return read(lanes_.index((int)state), thread); }
+    State read(size_t state, Expr thread) const { return read(lanes_.index(static_cast<int>(state)), thread); }
 
    private:
     Lanes& lanes_;

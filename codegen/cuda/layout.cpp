@@ -16,7 +16,6 @@ namespace {
 using Role = TileAxis::Role;
 
 constexpr int most_threads = 1024;
-constexpr int sector_bytes = 32;
 
 struct Access {
   int buffer;
@@ -211,39 +210,6 @@ class Chooser {
     variant_.threads = layout_.row.lanes;
   }
 
-  // 1 if blocks that lie side by side would each store to a part of a sector. That is slow unless they do so at once.
-  // Only stores of elements of up to so many bytes count.
-  Size shares_sectors(int most_bytes) const {
-    if (layout_.row_is_fastest) return 0;
-    int bytes = sector_bytes;
-    for (const TileStore& store : layout_.passes.back().stores)
-      if (const int own = byte_size(buffers_[store.buffer].dtype);
-          own <= most_bytes && !(layout_.crosses && goes_across(program_, store)))
-        bytes = std::min(bytes, own);
-    return min(remainder(program_.axes.back().extent(), sector_bytes / bytes), 1) *
-           is_negative(layout_.grid.chunk() - grid_);
-  }
-
-  // 1 if memory takes much longer than a launch.
-  Size has_many_points() const { return is_negative((1 << 22) - grid_ * row_); }
-
-  // 1 if blocks that store whole columns would be slower than a second leg.
-  Size stores_long_columns_badly() const {
-    constexpr int longest_short_column = 256;
-    return shares_sectors(access_bytes) * has_many_points() * is_negative(longest_short_column - row_);
-  }
-
-  int most_lanes_down_columns() const {
-    constexpr int fewest_columns = 8;
-    return most_threads / 2 * width_ / fewest_columns;
-  }
-
-  // A block that has long columns to itself takes too few to read memory quickly, but a team is slower to start.
-  Size longest_column_without_team() const {
-    const int longest = most_lanes_down_columns() * tuning_.packets(on_chip_bytes, width_);
-    return longest - has_many_points() * (longest - longest / 4);
-  }
-
   // Across memory it takes one line of the cache: with more columns a team would be larger.
   void lay_out_team() {
     constexpr int line_bytes = 128;
@@ -258,8 +224,8 @@ class Chooser {
     variant_.threads = layout_.most_threads = usual_threads;
     // Else most lanes would have no column.
     variant_.requirements.at_most(layout_.grid.chunk(), 2 * grid_);
-    variant_.requirements.equal(shares_sectors(access_bytes), 0);
-    if (!layout_.row_is_fastest) variant_.requirements.at_most(longest_column_without_team() + 1, row_);
+    variant_.requirements.equal(tuning_.shares_sectors(access_bytes), 0);
+    if (!layout_.row_is_fastest) variant_.requirements.at_most(tuning_.longest_column_without_team() + 1, row_);
     const int bytes = shelved_bytes(program_, layout_);
     layout_.shelved_chunks = std::max(tuning_.bytes_of_shelves() / bytes, 1);
     variant_.requirements.at_most(bytes, tuning_.bytes_of_shelves());
@@ -272,7 +238,7 @@ class Chooser {
     set_lanes(layout_.row, "row_lanes", min(floor_divide(usual_threads, layout_.grid.lanes), usual_threads));
     variant_.threads = layout_.most_threads = usual_threads;
     // The other variants' blocks have fewer narrow elements, and so keep closer in time if they are split.
-    variant_.requirements.equal(shares_sectors(4) * has_few_rows(ceil_divide(grid_, layout_.grid.chunk())), 0);
+    variant_.requirements.equal(tuning_.shares_sectors(4) * has_few_rows(ceil_divide(grid_, layout_.grid.chunk())), 0);
   }
 
   void lay_out_short_columns() {
@@ -306,9 +272,7 @@ class Chooser {
     if (layout_.has_tail) layout_.row.whole_packets = layout_.row.packets;
     set_lanes(layout_.grid, "grid_lanes", min(floor_divide(usual_threads, layout_.row.lanes), usual_threads));
     variant_.threads = layout_.most_threads = usual_threads;
-    if (layout_.passes.size() == 1) return;
-    const Size leaves_cache = has_many_points() * is_negative(fewest_split_chunks * layout_.row.chunk() - 1 - row_);
-    layout_.prefers_legs = max(leaves_cache, stores_long_columns_badly());
+    if (layout_.passes.size() > 1) layout_.prefers_legs = tuning_.gains_from_legs_down_columns();
   }
 
   // The lines that lie side by side fill many blocks and end with a line of the cache, or in a short row with a sector.
@@ -324,13 +288,13 @@ class Chooser {
     variant_.threads = layout_.most_threads = usual_threads;
   }
 
-  // The longer the columns, the fewer a block has, down to a sector of memory. More threads would need too much shared
-  // memory for their totals. Accesses that go across need blocks of one size, and so cannot use this.
+  // The longer the columns, the fewer a block has. Accesses that go across need blocks of one size, and so cannot use
+  // this.
   void lay_out_columns_on_chip() {
-    layout_.most_threads = most_threads / 2;
+    layout_.most_threads = most_threads_down_columns;
     layout_.grid.width = width_;
     layout_.row = {.packets = tuning_.packets(on_chip_bytes, width_), .width = 1};
-    const int most_lanes = most_lanes_down_columns();
+    const int most_lanes = tuning_.most_lanes_down_columns();
     require_one_chunk(most_lanes * layout_.row.packets);
     // Where streaming takes one pass too, it is only slower on short columns.
     constexpr int longest_if_read_once = 128;
@@ -343,7 +307,7 @@ class Chooser {
     const Size in_a_warp = max(floor_divide(warp, layout_.grid.lanes), 1);
     const Size unit = in_a_warp * in_a_warp;
     layout_.row.lanes = min(layout_.row.lanes, max(ceil_divide(row_, layout_.row.packets * unit), 1) * unit);
-    if (!has_totals_) variant_.requirements.equal(stores_long_columns_badly(), 0);
+    if (!has_totals_) variant_.requirements.equal(tuning_.stores_long_columns_badly(), 0);
     variant_.threads = layout_.grid.lanes * layout_.row.lanes;
   }
 

@@ -102,7 +102,7 @@ void Exchange::join(const Builder::Body& before_posting) const {
     const Expr first = over(block_.split, span) * span;
     const Expr members = minimum(over(splits - first - 1, step) + 1, index(group_size));
     post(over(block_.split, step) * step);
-    // No two groups, of any levels, have their second members in the same half of a group of the first level.
+    // Of any two groups, on any levels, the first members end in different halves of the first level's groups.
     const Size half_a_group = floor_divide(group_size, 2);
     const Expr counter = block_.grid_chunk * index(ceil_divide(layout_.splits, half_a_group)) +
                          parameters_.quotient(first + step - 1, half_a_group);

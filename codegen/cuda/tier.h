@@ -19,12 +19,12 @@ enum class Tier : uint8_t {
   ScalarOnChip,
   LongOnChip,  // as VectorOnChip, with all the points that a thread has registers for
   VectorInTeams,
-  ScalarInTeams,  // several blocks keep a row on chip together
-  FewColumns,     // as Vector, for a program with tiles that has too few points for its usual blocks
-  LongScan,       // as Scalar, for rows that are so long that each chunk has a block
-  Vector,         // as Scalar, and accesses are 16 bytes wide
-  Scalar,         // dense tensors and 32-bit indices
-  ColumnMajorShortRows,
+  ScalarInTeams,         // several blocks keep a row on chip together
+  FewColumns,            // as Vector, for a program with tiles that has too few points for its usual blocks
+  LongScan,              // as Scalar, for rows that are so long that each chunk has a block
+  Vector,                // as Scalar, and accesses are 16 bytes wide
+  Scalar,                // dense tensors and 32-bit indices
+  ColumnMajorShortRows,  // as ShortRows, or for a map whose last axis is too short to be turned
   ColumnMajorOnChip,
   ColumnMajorLongScan,
   ColumnMajor,  // as Scalar, but the matrices that are given lie transposed

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "codegen/cuda/blocks.h"
 #include "codegen/cuda/crossing.h"
 #include "codegen/cuda/pairs.h"
 #include "codegen/lower/addressing.h"
@@ -173,11 +174,50 @@ int Tuning::longest_short_row() const {
 // Memory comes more quickly in longer pieces, which only a wide grid has blocks enough for. The more lanes a scan has
 // along its row, the fewer levels of earlier blocks it waits for.
 Size Tuning::most_columns() const {
-  const auto is_wider_than = [&](int columns) { return is_negative(columns - program_.extent(Role::Grid)); };
+  const auto is_wider_than = [&](int columns) { return is_negative(columns - grid_); };
   if (layout_.is_on_chip || is_all_pairs(program_)) return warp;
   if (!is_scan_) return layout_.grid.width == 1 && loads_narrow_elements() ? warp + is_wider_than(2047) * warp : warp;
   const Size usual = warp / 2 + is_wider_than(loads_narrow_elements() ? 128 : 64) * (warp / 2);
   return layout_.is_long_scan || layout_.crosses ? usual : usual + is_wider_than(8192) * warp;
+}
+
+// A block then has a sector of each line.
+int Tuning::most_lanes_down_columns() const {
+  constexpr int fewest_columns = 8;
+  return most_threads_down_columns * layout_.grid.width / fewest_columns;
+}
+
+// Memory then takes much longer than a launch.
+Size Tuning::has_many_points() const { return is_negative((1 << 22) - grid_ * row_); }
+
+// A block that has long columns to itself takes too few to read memory quickly, but a team is slower to start.
+Size Tuning::longest_column_without_team() const {
+  const int longest = most_lanes_down_columns() * packets(on_chip_bytes, layout_.grid.width);
+  return longest - has_many_points() * (longest - longest / 4);
+}
+
+// Blocks that lie side by side then each store to a part of a sector, which is slow unless they do so at once.
+Size Tuning::shares_sectors(int most_bytes) const {
+  if (layout_.row_is_fastest) return 0;
+  int bytes = sector_bytes;
+  for (const TileStore& store : layout_.passes.back().stores)
+    if (const int own = byte_size(program_.ops[store.value].dtype);
+        own <= most_bytes && !(layout_.crosses && goes_across(program_, store)))
+      bytes = std::min(bytes, own);
+  return min(remainder(program_.axes.back().extent(), sector_bytes / bytes), 1) *
+         is_negative(layout_.grid.chunk() - grid_);
+}
+
+// The longer their columns, the further such blocks drift apart.
+Size Tuning::stores_long_columns_badly() const {
+  constexpr int longest_short_column = 256;
+  return shares_sectors(access_bytes) * has_many_points() * is_negative(longest_short_column - row_);
+}
+
+// A block's long columns have left the cache by its next pass.
+Size Tuning::gains_from_legs_down_columns() const {
+  const Size are_long = is_negative(fewest_split_chunks * layout_.row.chunk() - 1 - row_);
+  return max(has_many_points() * are_long, stores_long_columns_badly());
 }
 
 // Down columns a block has more to do for its totals, and so gains from more points.

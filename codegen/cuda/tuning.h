@@ -8,7 +8,10 @@ namespace ingot::codegen::cuda {
 
 constexpr int warp = 32;
 constexpr int access_bytes = 16;
+constexpr int sector_bytes = 32;
 constexpr int few_points = 4;
+// In a block that keeps columns on chip. More would need too much shared memory for their totals.
+constexpr int most_threads_down_columns = 512;
 
 // What a thread has in flight, to hide the latency of memory.
 constexpr int map_bytes = 32;
@@ -34,20 +37,27 @@ class Tuning {
   int most_width() const;
   int packets(int bytes, int width) const;
   int longest_short_row() const;
-  // The lanes of a block that streams columns. Once the grid has its width.
-  Size most_columns() const;
   int bytes_of_shelves() const;
-  bool loads_narrow_elements() const;
   bool stores_rows() const { return !layout_.passes.back().stores.empty(); }
   bool gains_from_clamping() const;
   bool gains_from_predicated_stores() const;
   bool gains_from_storing_in_step() const;
   bool gains_from_few_rows() const;
   bool gains_from_whole_packets() const;
-  // Once the row has its packets.
+  // Once the grid has its width.
+  Size most_columns() const;            // lanes, in a block that streams them
+  int most_lanes_down_columns() const;  // on chip
+  Size longest_column_without_team() const;
+  // Once the row has its packets and the grid its lanes. Each size is 1 at the calls where it holds, and otherwise 0.
   int resident_blocks() const;
+  // Only stores of elements of up to so many bytes count.
+  Size shares_sectors(int most_bytes) const;
+  Size stores_long_columns_badly() const;
+  Size gains_from_legs_down_columns() const;
 
  private:
+  Size has_many_points() const;
+  bool loads_narrow_elements() const;
   bool stores_wide_elements() const;
   bool needs_twice_the_data() const;
   int most_points_of_tier() const;
@@ -56,6 +66,8 @@ class Tuning {
   const TileProgram& program_;
   Tier tier_;
   const KernelLayout& layout_;
+  Size grid_ = program_.extent(TileAxis::Role::Grid);
+  Size row_ = program_.extent(TileAxis::Role::Row);
   bool has_totals_ = program_.share.varies();
   bool is_scan_ = program_.has(TileOp::Kind::Scan);
 };
