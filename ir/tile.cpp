@@ -96,6 +96,12 @@ Size TileProgram::extent_before_last() const {
   return points;
 }
 
+Size TileProgram::extent_after_row() const {
+  Size points = 1;
+  for (const TileAxis& axis : axes) points = axis.role == TileAxis::Role::Row ? 1 : points * axis.extent();
+  return points;
+}
+
 bool TileProgram::varies_along_row(const Size& expression) const {
   return expression.varies() && std::ranges::any_of(axes, [&](const TileAxis& axis) {
            return axis.role == TileAxis::Role::Row && depends_on(expression, axis.index);

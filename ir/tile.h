@@ -111,6 +111,8 @@ struct TileProgram {
   Size extent(TileAxis::Role role) const;
   // That of all axes but the last.
   Size extent_before_last() const;
+  // That of the axes after the last of the row.
+  Size extent_after_row() const;
   bool varies_along_row(const Size& expression) const;
   // How often a row that is not on chip must be read.
   int passes_over_row() const;

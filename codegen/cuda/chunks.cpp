@@ -69,7 +69,7 @@ void Chunks::enter(Expr grid_chunk) {
 }
 
 void Chunks::enter_fold() {
-  const Size length = program_.axes.back().extent();
+  const Size length = program_.extent_after_row();
   const Expr position = grid_start_ + lanes_.thread() * layout_.grid.width;
   const auto [line, column] = setting_.parameters.digits(position, length);
   row_lane_ = (line & index(layout_.row.lanes - 1)).named("row_lane");

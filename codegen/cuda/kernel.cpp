@@ -117,6 +117,7 @@ class VariantWriter {
       if (!draft || !may_be_chosen(draft->variant)) continue;
       if (legs && gains_from_legs(tier) && (draft->layout.splits != 1 || draft->layout.prefers_legs != 0))
         add_legs(*legs, *draft);
+      if (legs && draft->layout.is_on_chip) draft->variant.requirements.equal(draft->layout.prefers_legs, 0);
       if (may_be_chosen(draft->variant) && write_function(*draft, "")) variants_.push_back(std::move(draft->variant));
     }
     return std::move(variants_);
@@ -142,7 +143,7 @@ class VariantWriter {
     // It begins with what the first leaves in the cache.
     second->layout.is_reversed = !goes_backwards(std::ssize(first->layout.passes) - 1);
     const size_t functions = module_.functions.size();
-    if (!write_function(*first, "_totals") || !write_function(*second, "_stores"))
+    if (!write_function(*first, "_first_leg") || !write_function(*second, "_second_leg"))
       return module_.functions.resize(functions);
     Variant both{.requirements = whole.variant.requirements,
                  .powers = whole.variant.powers,

@@ -54,6 +54,7 @@ Lanes::Board::Board(Lanes& lanes, const std::vector<State>& like) : lanes_(lanes
     std::vector<Expr>& pool = lanes.shared_[word];
     if (taken[word] == pool.size()) pool.push_back(lanes.builder_.array("board", word, places, {.is_shared = true}));
     arrays_.push_back(pool[taken[word]++]);
+    if (arrays_.back().instruction()->integer() < places) bug("a board has too few places");
   }
 }
 

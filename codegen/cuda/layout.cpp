@@ -272,7 +272,7 @@ class Chooser {
     if (layout_.has_tail) layout_.row.whole_packets = layout_.row.packets;
     set_lanes(layout_.grid, "grid_lanes", min(floor_divide(usual_threads, layout_.row.lanes), usual_threads));
     variant_.threads = layout_.most_threads = usual_threads;
-    if (layout_.passes.size() > 1) layout_.prefers_legs = tuning_.gains_from_legs_down_columns();
+    if (!layout_.is_on_chip && layout_.passes.size() > 1) layout_.prefers_legs = tuning_.gains_from_legs_down_columns();
   }
 
   // The lines that lie side by side fill many blocks and end with a line of the cache, or in a short row with a sector.
@@ -280,7 +280,7 @@ class Chooser {
     constexpr int blocks_abreast = 16;
     layout_.grid.width = width_;
     layout_.row.packets = tuning_.packets(row_bytes, width_);
-    const Size to_fill = ceil_divide(blocks_abreast * usual_threads * width_, max(program_.axes.back().extent(), 1));
+    const Size to_fill = ceil_divide(blocks_abreast * usual_threads * width_, max(program_.extent_after_row(), 1));
     const Size most = max(floor_divide(row_, fewest_split_chunks * layout_.row.packets), sector_bytes / 4);
     set_lanes(layout_.grid, "grid_lanes", usual_threads);
     set_lanes(layout_.row, "row_lanes", min(min(max(to_fill, warp / width_), usual_threads), most));
@@ -307,7 +307,7 @@ class Chooser {
     const Size in_a_warp = max(floor_divide(warp, layout_.grid.lanes), 1);
     const Size unit = in_a_warp * in_a_warp;
     layout_.row.lanes = min(layout_.row.lanes, max(ceil_divide(row_, layout_.row.packets * unit), 1) * unit);
-    if (!has_totals_) variant_.requirements.equal(tuning_.stores_long_columns_badly(), 0);
+    layout_.prefers_legs = tuning_.stores_long_columns_badly();
     variant_.threads = layout_.grid.lanes * layout_.row.lanes;
   }
 

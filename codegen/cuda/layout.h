@@ -58,8 +58,8 @@ struct KernelLayout {
   int most_threads = 0;
   int resident_blocks = 0;  // for which a multiprocessor must have registers, if any
 
-  // The threads of a *folded* kernel all follow the grid, which has each line along its last axis once for each lane of
-  // the row. So a block's points lie side by side in memory, however many columns there are.
+  // The threads of a *folded* kernel all follow the grid, which has each line, of the axes after the row's, once for
+  // each lane of the row. So in a dense tensor a block's points lie side by side, however many columns there are.
   bool is_folded() const { return is_second_leg && !row_is_fastest && !crosses; }
 };
 

@@ -1,5 +1,7 @@
 #include "codegen/cuda/legs.h"
 
+#include <algorithm>
+
 #include "codegen/cuda/tuning.h"
 #include "codegen/lower/row_pass.h"
 #include "ir/tile_copy.h"
@@ -7,16 +9,23 @@
 namespace ingot::codegen::cuda {
 namespace {
 
-// The last values on the way to the stores that come of reductions, and are the same all along the row.
+// A half is computed with more digits than it has in memory.
+bool is_exact_in_memory(const TileProgram& program, int number) {
+  const TileOp& op = program.ops[number];
+  const bool is_extreme = op.kind == TileOp::Kind::Reduce && (op.op == Op::Maximum || op.op == Op::Minimum);
+  return !is_half(op.dtype) || (is_extreme && program.ops[op.operands[0]].kind == TileOp::Kind::Load);
+}
+
+// The last values on the way to the stores along the row that come of reductions, and are the same all along the row.
 std::vector<int> totals_for_stores(const TileProgram& program) {
   std::set<int> needed;
-  for (const TileStore& store : program.stores) needed.insert(store.value);
+  for (const TileStore& store : program.stores)
+    if (store.varies) needed.insert(store.value);
   std::vector<int> totals;
   for (auto next = needed.end(); next != needed.begin();) {
     const TileOp& op = program.ops[*--next];
-    // A half is computed with more digits than it has in memory.
-    const bool can_be_stored = op.reduces() || (op.kind != TileOp::Kind::Bind && !is_half(op.dtype));
-    if (!op.varies && op.phase > 0 && can_be_stored)
+    const bool can_be_stored = op.kind != TileOp::Kind::Bind && is_exact_in_memory(program, *next);
+    if (op.reduces() || (!op.varies && op.phase > 0 && can_be_stored))
       totals.push_back(*next);
     else
       needed.insert(op.operands.begin(), op.operands.end());
@@ -30,17 +39,19 @@ std::optional<Legs> Legs::of(const TileProgram& program, std::span<const Buffer>
   if (program.has_tiles() || program.share.varies() || program.scatters()) return std::nullopt;
   const std::vector<RowPass> passes = merged_row_passes(program);
   if (passes.size() < 2 || !ends_in_independent_stores(program, passes)) return std::nullopt;
-  return Legs(program, buffers);
+  const std::vector<int> totals = totals_for_stores(program);
+  if (!std::ranges::all_of(totals, [&](int op) { return is_exact_in_memory(program, op); })) return std::nullopt;
+  return Legs(program, totals, buffers);
 }
 
-Legs::Legs(const TileProgram& program, std::span<const Buffer> buffers)
+Legs::Legs(const TileProgram& program, std::span<const int> totals, std::span<const Buffer> buffers)
     : reductions_(program),
       stores_(program),
       buffers_(buffers.begin(), buffers.end()),
       first_total_(static_cast<int>(buffers.size())) {
   reductions_.stores = final_stores(program);
   std::erase_if(stores_.stores, [](const TileStore& store) { return !store.varies; });
-  for (const int op : totals_for_stores(stores_)) hand_over(op);
+  for (const int op : totals) hand_over(op);
   reductions_ = without_dead_ops(reductions_);
   stores_ = without_dead_ops(stores_);
 }

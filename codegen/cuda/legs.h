@@ -22,7 +22,7 @@ class Legs {
   void place_totals(Variant& leg) const;
 
  private:
-  Legs(const TileProgram& program, std::span<const Buffer> buffers);
+  Legs(const TileProgram& program, std::span<const int> totals, std::span<const Buffer> buffers);
   void hand_over(int op);
 
   TileProgram reductions_, stores_;

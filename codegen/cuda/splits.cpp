@@ -103,6 +103,7 @@ void Exchange::join(const Builder::Body& before_posting) const {
     const Expr members = minimum(over(splits - first - 1, step) + 1, index(group_size));
     post(over(block_.split, step) * step);
     // Of any two groups, on any levels, the first members end in different halves of the first level's groups.
+    // A group of one does not count.
     const Size half_a_group = floor_divide(group_size, 2);
     const Expr counter = block_.grid_chunk * index(ceil_divide(layout_.splits, half_a_group)) +
                          parameters_.quotient(first + step - 1, half_a_group);

@@ -102,13 +102,26 @@ TEST_CASE("long rows take two legs, unless their last pass also sums", "[cuda]")
                        Effort::Most);
   };
   const auto variants = most("n, m", "y");
-  CHECK_THAT(variants.at("scalar_totals"), ContainsSubstring("counts_in_last") && !ContainsSubstring("out0_"));
-  CHECK_THAT(variants.at("scalar_stores"), !ContainsSubstring("for (") && !ContainsSubstring("sqrt"));
+  CHECK_THAT(variants.at("scalar_first_leg"), ContainsSubstring("counts_in_last") && !ContainsSubstring("out0_"));
+  CHECK_THAT(variants.at("scalar_second_leg"), !ContainsSubstring("for (") && !ContainsSubstring("sqrt"));
   CHECK_THAT(variants.at("scalar"), !ContainsSubstring("counts_in_last"));
-  CHECK_FALSE(most("n, m", "y, np.abs(y).sum(0)").contains("scalar_totals"));
+  CHECK_FALSE(most("n, m", "y, np.abs(y).sum(0)").contains("scalar_first_leg"));
   // Constant sizes decide which of the two forms there is.
   CHECK_FALSE(most("100000, 3", "y").contains("scalar"));
-  CHECK_FALSE(most("100, m", "y").contains("scalar_totals"));
+  CHECK_FALSE(most("100, m", "y").contains("scalar_first_leg"));
+}
+
+TEST_CASE("a half passes between legs only if memory holds it exactly", "[cuda]") {
+  const auto has_legs = [](const std::string& result) {
+    return variants_of("def f(h: f16[n, m]): return " + result, 0, Effort::Most).contains("scalar_first_leg");
+  };
+  CHECK(has_legs("h - h.max(1, keepdims=True)"));
+  CHECK_FALSE(has_legs("h - (h * h).max(1, keepdims=True)"));
+}
+
+TEST_CASE("a second leg folds all the axes after its row", "[cuda]") {
+  const std::string source = "def f(x: f32[n, 50, 3], w: f32[50, 1]): y = x * w; return (y - y.mean(0)) / y.std(0)";
+  CHECK_THAT(variants_of(source, 0, Effort::Most).at("scalar_second_leg"), ContainsSubstring("* 150"));
 }
 
 TEST_CASE("a long scan has room for one change of deal on the way in and one on the way out", "[cuda]") {
