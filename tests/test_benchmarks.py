@@ -49,7 +49,7 @@ def test_the_written_out_gradients_agree_with_ingot(script):
 
 
 def test_the_sweep_is_timed_against_numpy(script):
-    assert "441 cases: geometric mean" in script("versus_numpy.py", "--sweep", "--small", "--seconds=0")
+    assert "615 cases: geometric mean" in script("versus_numpy.py", "--sweep", "--small", "--seconds=0")
 
 
 def test_the_sweep_checks_its_cases(script):
