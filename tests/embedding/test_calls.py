@@ -28,6 +28,12 @@ LAYOUTS = {
 WRITABLE = [name for name in LAYOUTS if "repeated" not in name]
 # One that suits wide accesses, one that does not, and those whose strides say nothing.
 SHAPES = [(12, 64), (7, 33), (1, 5), (5, 1)]
+ALONG_ONE_AXIS = [
+    ("row_sums", np.float32, lambda a: a.sum(axis=1)),
+    ("column_maxima", np.float64, lambda a: a.max(axis=0)),
+    ("row_softmax", np.float32, lambda a: softmax(a, axis=1)),
+    ("column_softmax", np.float64, lambda a: softmax(a, axis=0)),
+]
 
 
 @pytest.fixture
@@ -84,10 +90,7 @@ def test_elementwise(check_results, laid_out):
 @pytest.mark.parametrize(
     ("entry", "dtype", "reference"),
     [
-        ("row_sums", np.float32, lambda a: a.sum(axis=1)),
-        ("column_maxima", np.float64, lambda a: a.max(axis=0)),
-        ("row_softmax", np.float32, lambda a: softmax(a, axis=1)),
-        ("column_softmax", np.float64, lambda a: softmax(a, axis=0)),
+        *ALONG_ONE_AXIS,
         ("weighted_sums", np.float64, lambda a: a.max(axis=1) @ a),
         ("running_sums", np.float32, lambda a: a.cumsum(axis=0).cumsum(axis=1)),
     ],
@@ -114,10 +117,7 @@ def test_rows_that_blocks_share(check_results, laid_out, entry, dtype, shapes, r
 @pytest.mark.parametrize(
     ("entry", "dtype", "reference"),
     [
-        ("row_sums", np.float32, lambda a: a.sum(axis=1)),
-        ("column_maxima", np.float64, lambda a: a.max(axis=0)),
-        ("row_softmax", np.float32, lambda a: softmax(a, axis=1)),
-        ("column_softmax", np.float64, lambda a: softmax(a, axis=0)),
+        *ALONG_ONE_AXIS,
         ("row_scan", np.float32, lambda a: a.cumsum(axis=1)),
         ("column_scan", np.complex64, lambda a: a.cumsum(axis=0)),
     ],
