@@ -64,6 +64,12 @@ bool TileProgram::varies_along(int op, const Size& axis) const {
   return false;
 }
 
+std::set<int> TileProgram::sources_of(std::set<int> ends, const std::function<bool(int op)>& stops) const {
+  for (auto next = ends.end(); next != ends.begin();)
+    if (!stops(*--next)) ends.insert(ops[*next].operands.begin(), ops[*next].operands.end());
+  return ends;
+}
+
 bool TileProgram::has_tiles() const { return std::ranges::any_of(ops, &TileOp::makes_tile); }
 
 std::vector<TileAxis> TileProgram::axes_with(TileAxis::Role role) const {

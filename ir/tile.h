@@ -1,6 +1,9 @@
 // A Tile program: what one fused kernel computes, with no word of threads.
 #pragma once
 
+#include <functional>
+#include <set>
+
 #include "ir/graph.h"
 
 namespace ingot {
@@ -103,6 +106,8 @@ struct TileProgram {
   std::optional<int> carry_of(const TileStore& store) const;
   // Whether the op differs along the axis, even if only through the data that it loads.
   bool varies_along(int op, const Size& axis) const;
+  // These ops and what they are computed from, but not the operands of those that `stops` holds for.
+  std::set<int> sources_of(std::set<int> ends, const std::function<bool(int op)>& stops) const;
 
   std::vector<TileAxis> axes_with(TileAxis::Role role) const;
   Index indices_with(TileAxis::Role role) const;

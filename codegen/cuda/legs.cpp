@@ -18,18 +18,17 @@ bool is_exact_in_memory(const TileProgram& program, int number) {
 
 // The last values on the way to the stores along the row that come of reductions, and are the same all along the row.
 std::vector<int> totals_for_stores(const TileProgram& program) {
-  std::set<int> needed;
+  const auto is_total = [&](int number) {
+    const TileOp& op = program.ops[number];
+    const bool can_be_stored = op.kind != TileOp::Kind::Bind && is_exact_in_memory(program, number);
+    return op.reduces() || (!op.varies && op.phase > 0 && can_be_stored);
+  };
+  std::set<int> stored;
   for (const TileStore& store : program.stores)
-    if (store.varies) needed.insert(store.value);
+    if (store.varies) stored.insert(store.value);
+  const std::set<int> sources = program.sources_of(stored, is_total);
   std::vector<int> totals;
-  for (auto next = needed.end(); next != needed.begin();) {
-    const TileOp& op = program.ops[*--next];
-    const bool can_be_stored = op.kind != TileOp::Kind::Bind && is_exact_in_memory(program, *next);
-    if (op.reduces() || (!op.varies && op.phase > 0 && can_be_stored))
-      totals.push_back(*next);
-    else
-      needed.insert(op.operands.begin(), op.operands.end());
-  }
+  std::copy_if(sources.rbegin(), sources.rend(), std::back_inserter(totals), is_total);
   return totals;
 }
 

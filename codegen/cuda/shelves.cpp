@@ -15,18 +15,15 @@ int points_of_block(const KernelLayout& layout) {
 
 // What comes of indices alone is cheaper to work out again.
 std::set<int> last_values_for(std::span<const int> ops, const TileProgram& program, const Registers& chunk) {
-  std::set<int> needed(ops.begin(), ops.end());
-  std::set<int> last;
-  for (auto next = needed.end(); next != needed.begin();) {
-    const TileOp& op = program.ops[*--next];
+  const auto is_held = [&](int number) {
+    const TileOp& op = program.ops[number];
     const bool is_data = op.kind == TileOp::Kind::Load || op.kind == TileOp::Kind::Map;
-    const auto is_spanned = [&](const TileAxis& axis) { return program.varies_along(*next, axis.index); };
-    if (!op.varies) continue;
-    if (is_data && !chunk.all(*next).empty() && std::ranges::all_of(program.axes, is_spanned))
-      last.insert(*next);
-    else
-      needed.insert(op.operands.begin(), op.operands.end());
-  }
+    const auto is_spanned = [&](const TileAxis& axis) { return program.varies_along(number, axis.index); };
+    return op.varies && is_data && !chunk.all(number).empty() && std::ranges::all_of(program.axes, is_spanned);
+  };
+  std::set<int> last =
+      program.sources_of({ops.begin(), ops.end()}, [&](int op) { return !program.ops[op].varies || is_held(op); });
+  std::erase_if(last, std::not_fn(is_held));
   return last;
 }
 

@@ -14,7 +14,7 @@ using Kind = TileOp::Kind;
 
 class Matcher {
  public:
-  explicit Matcher(const TileProgram& program) : ops_(program.ops) {}
+  explicit Matcher(const TileProgram& program) : program_(program) {}
 
   bool is(int op, Op function) const { return ops_[op].kind == Kind::Map && ops_[op].op == function; }
   int operand(int op, int which = 0) const { return ops_[op].operands[which]; }
@@ -50,14 +50,10 @@ class Matcher {
                   : reduced == value);
     };
     std::optional<int> reduction;
-    std::set<int> needed{centre};
-    for (auto next = needed.end(); next != needed.begin();) {
-      const TileOp& op = ops_[*--next];
-      if (op.reduces() && !reduces_value(op)) return std::nullopt;
-      if (op.reduces())
-        reduction = *next;
-      else
-        needed.insert(op.operands.begin(), op.operands.end());
+    for (const int op : program_.sources_of({centre}, [&](int source) { return ops_[source].reduces(); })) {
+      if (!ops_[op].reduces()) continue;
+      if (!reduces_value(ops_[op])) return std::nullopt;
+      if (!reduction) reduction = op;
     }
     return !ops_[centre].varies && ops_[centre].phase > ops_[value].phase ? reduction : std::nullopt;
   }
@@ -74,7 +70,8 @@ class Matcher {
     return value.imag() == 0 && is_moderate ? std::optional(value.real()) : std::nullopt;
   }
 
-  const std::vector<TileOp>& ops_;
+  const TileProgram& program_;
+  const std::vector<TileOp>& ops_ = program_.ops;
 };
 
 double largest(DType dtype) {

@@ -139,11 +139,7 @@ class TileWriter {
 
   // Those that an op is computed from at the same point, in order, and itself.
   std::set<int> expression_of(const std::vector<int>& ops) const {
-    std::set<int> needed(ops.begin(), ops.end());
-    for (auto next = needed.end(); next != needed.begin();)
-      if (const TileOp& op = program_.ops[*--next]; op.kind == Kind::Map)
-        needed.insert(op.operands.begin(), op.operands.end());
-    return needed;
+    return program_.sources_of({ops.begin(), ops.end()}, [&](int op) { return program_.ops[op].kind != Kind::Map; });
   }
 
   // The spots of the domain at which this op finds each element in the same thread, if it just crops or transposes.
