@@ -148,8 +148,8 @@ class VariantWriter {
     Variant both{.requirements = whole.variant.requirements,
                  .powers = whole.variant.powers,
                  .legs = {std::move(first->variant), std::move(second->variant)}};
-    both.rounds = give_way_to_legs(whole.layout, whole.variant);
-    both.requirements.equal(both.rounds, 1);
+    both.takes_legs = give_way_to_legs(whole.layout, whole.variant);
+    both.requirements.equal(both.takes_legs, 1);
     for (Variant& leg : both.legs) legs.place_totals(leg);
     variants_.push_back(std::move(both));
   }

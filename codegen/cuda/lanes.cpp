@@ -3,7 +3,6 @@
 namespace ingot::codegen::cuda {
 namespace {
 
-constexpr int log2_warp = 5;
 constexpr scalar::Flags uniform{.is_uniform = true};
 
 Expr to_word(Expr x) { return to_bits(x, word_for(x.dtype())); }

@@ -115,14 +115,14 @@ class Chooser {
   void lay_out_map() {
     layout_.grid = {.packets = program_.trip.varies() ? 1 : tuning_.packets(map_bytes, width_), .width = width_};
     set_lanes(layout_.grid, "grid_lanes",
-              grid_.constant() ? min(max(ceil_divide(grid_, width_), warp), usual_threads) : usual_threads);
+              grid_.constant() ? min(max(ceil_divide(grid_, width_), warp_size), usual_threads) : usual_threads);
     trim(layout_.grid, grid_);
     variant_.threads = layout_.grid.lanes;
     layout_.most_threads = usual_threads;
   }
 
   int most_row_lanes(int points) const {
-    if (has_short_rows(tier_)) return has_totals_ ? warp : tuning_.longest_short_row() / points;
+    if (has_short_rows(tier_)) return has_totals_ ? warp_size : tuning_.longest_short_row() / points;
     if (layout_.is_on_chip) return has_totals_ ? most_threads / 2 : most_threads;
     return tuning_.gains_from_few_rows() || program_.part.varies() ? most_threads : usual_threads;
   }
@@ -139,7 +139,7 @@ class Chooser {
     if (is_scan_) return for_trips(min(max(ceil_divide(row_, most_lanes * points), 1), fewest_split_chunks - 1));
     // A table has rows enough, and each lane more is an exchange for every pair.
     constexpr int trips_of_a_pair = 16;
-    if (is_table_of_pairs(program_)) return min(for_trips(trips_of_a_pair), warp);
+    if (is_table_of_pairs(program_)) return min(for_trips(trips_of_a_pair), warp_size);
     const auto most_where = [&](const Size& pays) { return min(for_trips(1), max(pays * most_lanes, usual_threads)); };
     // There are at most so many blocks as parts. Only the largest then fill the GPU, given terms enough for them all.
     if (program_.part.varies()) {
@@ -155,7 +155,7 @@ class Chooser {
     constexpr int most_trips = 4;
     constexpr int rows_for_a_trip = 1024;
     const Size trips = min(max(floor_divide(grid_, rows_for_a_trip), 1), most_trips);
-    return max(for_trips(trips), min(for_trips(1), warp));
+    return max(for_trips(trips), min(for_trips(1), warp_size));
   }
 
   // A row that filled only half of its lanes would have had fewer. So only one with a single lane can fail this.
@@ -179,7 +179,7 @@ class Chooser {
     const Size whole_power = row.lanes;
     // A row that has a block to itself needs only whole warps.
     if (most_lanes > usual_threads || is_scan_)
-      row.lanes = min(row.lanes, max(ceil_divide(needed, warp) * warp, usual_threads / 2));
+      row.lanes = min(row.lanes, max(ceil_divide(needed, warp_size) * warp_size, usual_threads / 2));
     trim(row, row_);
     if (tuning_.gains_from_whole_packets()) require_half_full(row);
     set_lanes(layout_.grid, "grid_lanes", max(floor_divide(usual_threads, whole_power), 1));
@@ -212,7 +212,6 @@ class Chooser {
 
   // Across memory it takes one line of the cache: with more columns a team would be larger.
   void lay_out_team() {
-    constexpr int line_bytes = 128;
     int widest = 4;
     for (const int op : loads_for_each_point(program_)) widest = std::max(widest, byte_size(program_.ops[op].dtype));
     const int columns = layout_.row_is_fastest ? 1 : line_bytes / (widest * width_);
@@ -258,7 +257,7 @@ class Chooser {
     layout_.grid.width = width_;
     layout_.row = {.packets = tuning_.packets(row_bytes, width_), .width = 1};
     if (layout_.is_on_chip) {
-      const int held = layout_.row.packets * usual_threads / warp;
+      const int held = layout_.row.packets * usual_threads / warp_size;
       require_one_chunk(has_short_rows(tier_) ? std::min(tuning_.longest_short_row(), held) : held);
     }
     // Across the sets of a batch, a warp's loads would be scattered.
@@ -283,7 +282,7 @@ class Chooser {
     const Size to_fill = ceil_divide(blocks_abreast * usual_threads * width_, max(program_.extent_after_row(), 1));
     const Size most = max(floor_divide(row_, fewest_split_chunks * layout_.row.packets), sector_bytes / 4);
     set_lanes(layout_.grid, "grid_lanes", usual_threads);
-    set_lanes(layout_.row, "row_lanes", min(min(max(to_fill, warp / width_), usual_threads), most));
+    set_lanes(layout_.row, "row_lanes", min(min(max(to_fill, warp_size / width_), usual_threads), most));
     variant_.requirements.at_most(grid_ * layout_.row.lanes, 1 << 30);
     variant_.threads = layout_.most_threads = usual_threads;
   }
@@ -301,10 +300,10 @@ class Chooser {
     if (merged_row_passes(program_).size() == 1) variant_.requirements.at_most(row_, longest_if_read_once);
     set_lanes(layout_.row, "row_lanes", min(ceil_divide(row_, layout_.row.packets), most_lanes));
     trim(layout_.row, row_);
-    const Size threads = min(max(layout_.row.lanes * (warp / width_), usual_threads), layout_.most_threads);
+    const Size threads = min(max(layout_.row.lanes * (warp_size / width_), usual_threads), layout_.most_threads);
     set_lanes(layout_.grid, "grid_lanes", min(floor_divide(threads, layout_.row.lanes), usual_threads));
     // Fewer lanes than a power of two do, if those of a warp can share out the warps evenly.
-    const Size in_a_warp = max(floor_divide(warp, layout_.grid.lanes), 1);
+    const Size in_a_warp = max(floor_divide(warp_size, layout_.grid.lanes), 1);
     const Size unit = in_a_warp * in_a_warp;
     layout_.row.lanes = min(layout_.row.lanes, max(ceil_divide(row_, layout_.row.packets * unit), 1) * unit);
     layout_.prefers_legs = tuning_.stores_long_columns_badly();

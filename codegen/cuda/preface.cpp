@@ -5,21 +5,19 @@
 namespace ingot::codegen::cuda {
 namespace {
 
-constexpr int log2_warp = 5;
-constexpr int warp = 1 << log2_warp;
 constexpr int most_warps = 32;  // in a block. With one lane of the grid, the row would have all its threads
 
 // Each warp adds up for itself, and so waits for no other.
 void add_up(const Registers::Setting& setting, Registers& results) {
   Builder& builder = setting.parameters.builder();
   const KernelLayout layout{.grid = {.lanes = most_warps},
-                            .row = {.lanes = warp, .log2_lanes = log2_warp},
+                            .row = {.lanes = warp_size, .log2_lanes = log2_warp},
                             .row_is_fastest = true,
                             .unrolls = true};
   Lanes lanes(setting.parameters, layout);
   const TileAxis& axis = setting.program.axes[0];
   std::vector<Packet> packets;
-  for (int first = 0; first < TileProgram::most_parts; first += warp) {
+  for (int first = 0; first < TileProgram::most_parts; first += warp_size) {
     const Expr part = (lanes.row_lane() + first).named("part");
     packets.push_back({{{axis.index, part}}, part < setting.parameters.size(axis.extent(), "parts")});
   }

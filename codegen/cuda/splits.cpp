@@ -12,9 +12,10 @@ constexpr int gathered_by_a_lane = 4;
 // More would take registers from the whole kernel.
 constexpr int words_in_flight = 16;
 
-}  // namespace
-
+// So many splits join at once.
 Size size_of_a_group(const KernelLayout& layout) { return layout.row.lanes * gathered_by_a_lane; }
+
+}  // namespace
 
 Size most_joined_splits(const KernelLayout& layout) {
   return floor_divide(size_of_a_group(layout), 2) * floor_divide(+INGOT_COUNTER_COUNT, max(layout.grid_chunks, 1));

@@ -9,8 +9,6 @@ struct Block {
   Expr grid_chunk, split;
 };
 
-// So many splits join at once.
-Size size_of_a_group(const KernelLayout& layout);
 // The most splits for which there are counters.
 Size most_joined_splits(const KernelLayout& layout);
 

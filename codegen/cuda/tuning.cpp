@@ -111,7 +111,7 @@ bool Tuning::needs_twice_the_data() const {
 // A scan needs all the points that it can have, to make up for its waits.
 int Tuning::most_points_of_tier() const {
   const auto is_across = [&](const TileStore& store) { return goes_across(program_, store); };
-  if (tier_ == Tier::ShortColumns) return most_points / 2;
+  if (layout_.has_short_columns) return most_points / 2;
   if (tier_ == Tier::LongOnChip || layout_.is_long_scan) return 2 * most_points;
   if (is_scan_ && (is_vector(tier_) || (layout_.crosses && std::ranges::none_of(program_.stores, is_across))))
     return 2 * most_points;
@@ -123,8 +123,7 @@ int Tuning::most_points_of_tier() const {
 // A thread has few predicates. Where loads compete for them, with each other or with masks, each waits for the last.
 bool Tuning::gains_from_clamping() const {
   if (layout_.passes.empty()) return program_.has(TileOp::Kind::Bind) && !has_wide_offsets(tier_);
-  if (layout_.has_tail) return true;
-  if (layout_.is_second_leg) return true;
+  if (layout_.has_tail || layout_.is_second_leg) return true;
   if (layout_.is_in_teams) return false;
   if (has_totals_) return !has_short_rows(tier_);
   if (program_.passes_over_row() > 1) return !stores_rows();
@@ -175,10 +174,11 @@ int Tuning::longest_short_row() const {
 // along its row, the fewer levels of earlier blocks it waits for.
 Size Tuning::most_columns() const {
   const auto is_wider_than = [&](int columns) { return is_negative(columns - grid_); };
-  if (layout_.is_on_chip || is_all_pairs(program_)) return warp;
-  if (!is_scan_) return layout_.grid.width == 1 && loads_narrow_elements() ? warp + is_wider_than(2047) * warp : warp;
-  const Size usual = warp / 2 + is_wider_than(loads_narrow_elements() ? 128 : 64) * (warp / 2);
-  return layout_.is_long_scan || layout_.crosses ? usual : usual + is_wider_than(8192) * warp;
+  if (layout_.is_on_chip || is_all_pairs(program_)) return warp_size;
+  if (!is_scan_)
+    return layout_.grid.width == 1 && loads_narrow_elements() ? warp_size + is_wider_than(2047) * warp_size : warp_size;
+  const Size usual = warp_size / 2 + is_wider_than(loads_narrow_elements() ? 128 : 64) * (warp_size / 2);
+  return layout_.is_long_scan || layout_.crosses ? usual : usual + is_wider_than(8192) * warp_size;
 }
 
 // A block then has a sector of each line.

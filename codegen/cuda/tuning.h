@@ -6,9 +6,7 @@
 
 namespace ingot::codegen::cuda {
 
-constexpr int warp = 32;
 constexpr int access_bytes = 16;
-constexpr int sector_bytes = 32;
 constexpr int few_points = 4;
 // In a block that keeps columns on chip. More would need too much shared memory for their totals.
 constexpr int most_threads_down_columns = 512;

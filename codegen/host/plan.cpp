@@ -167,7 +167,7 @@ class PlanWriter {
     frame_.define_variables_of(variant);
     if (variant.legs.empty()) return frame_.size(variant.scratch_bytes);
     // The first leg's includes what the second reads. Where rows are short that would be much, but is not used.
-    const Expr is_run = frame_.size(variant.rounds);
+    const Expr is_run = frame_.size(variant.takes_legs);
     return is_run * scratch_of(variant.legs[0]);
   }
 

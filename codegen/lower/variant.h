@@ -63,8 +63,8 @@ struct Variant {
   Size scratch_bytes;
   Size rounds = 1;  // it is run this often, with `round_variable()` counting from 0
   // In place of a function of its own, it may have these, which run one after the other. All must suit the call.
-  // `rounds` is then 0 or 1, and 0 where the sizes alone rule the variant out.
   std::vector<Variant> legs;
+  Size takes_legs = 0;  // 1, unless the sizes alone rule them out
 
   static Size round_variable() { return Size::variable("launch.round", {0, 1 << 20}); }
   static Size first_ticket() { return Size::variable("launch.first_ticket", {0, 1 << 20}); }

@@ -14,8 +14,6 @@ constexpr int64_t live_matrices = 40 << 10;
 constexpr int64_t largest_order = 32;
 // Above this, a solve is bound by arithmetic, of which the libraries do less for each right-hand side.
 constexpr int64_t light_matrix = 10 << 10;
-// Columns are read so many side by side, to use whole sectors of memory.
-constexpr int64_t sector_bytes = 32;
 // All of a thread's work is unrolled, so this bounds the time that it takes to compile.
 constexpr double most_instructions = 7000;
 

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "ir/build.h"
+#include "ir/gpu.h"
 #include "ir/region.h"
 #include "passes/fuse/calls.h"
 #include "passes/fuse/capacity.h"
@@ -48,7 +49,8 @@ std::optional<Obstacle> obstacle_to_transform(Value node) {
     if (*length.constant() > 0 && !has_small_factors(*length.constant())) return Obstacle{Why::LargeFactor, length};
     const DType held = working_dtype(node, axis);
     const Size after = product(std::span(node.shape()).subspan(axis + 1));
-    const int64_t side_by_side = std::min(after.bounds().high, capacity::sector_bytes / byte_size(held));
+    // Columns are read so many side by side, to use whole sectors of memory.
+    const int64_t side_by_side = std::min<int64_t>(after.bounds().high, sector_bytes / byte_size(held));
     if (!capacity::fits(Shape{length, side_by_side}, held, capacity::largest_tile))
       return Obstacle{Why::Misfit, length};
   }
@@ -63,7 +65,7 @@ std::optional<Obstacle> obstacle_if_alone(Value node) {
     const Size& length = signal_of(node).shape()[axis];
     const DType held = working_dtype(node, axis);
     const Size after = product(std::span(node.shape()).subspan(axis + 1));
-    const int64_t in_sector = capacity::sector_bytes / byte_size(held);
+    const int64_t in_sector = sector_bytes / byte_size(held);
     if (after.bounds().high <= in_sector || capacity::fits(Shape{length, 2 * in_sector}, held, capacity::largest_tile))
       continue;
     const bool straddles = after.constant().value_or(0) % in_sector != 0 &&

@@ -31,7 +31,6 @@ constexpr int64_t matrix_words_per_block = 12 << 10;
 constexpr int64_t words_per_block = 33 << 10;
 constexpr int64_t signal_points = 16;
 constexpr int64_t products_per_point = 64;
-constexpr int sector_bytes = 32;
 
 int64_t rounded_up(int64_t count, int64_t step) { return (count + step - 1) / step * step; }
 int power_above(int64_t count, int64_t share) {
@@ -103,7 +102,6 @@ std::optional<Columns> find_columns(TileProgram& program, std::span<const Buffer
 // How many columns a block takes, and the most threads that it may have for them. Wide rows use memory best, but small
 // blocks overlap their phases.
 std::pair<int, int> share_columns(const Needs& needs, const Columns& found, bool deals_rows) {
-  constexpr int line_bytes = 128;
   const auto fitting = [&](int bytes) {
     int columns = bytes / found.element_bytes;
     while (columns > 1 && columns * needs.tile_words > words_per_block) columns /= 2;

@@ -2,11 +2,11 @@
 // each member has the same number of threads, its *lanes*.
 #pragma once
 
+#include "ir/gpu.h"
 #include "ir/schedule.h"
 
 namespace ingot::codegen::cuda {
 
-constexpr int warp_size = 32;
 constexpr int widest_access = 16;  // bytes
 
 struct Geometry {

@@ -10,7 +10,6 @@
 namespace ingot::codegen::cuda {
 namespace {
 
-constexpr int64_t line_bytes = 128;
 // Of the cache lines that a warp's access touches. The cache makes up for a load that uses less, up to a point.
 constexpr double least_share_loaded = 0.24;
 constexpr double least_share_stored = 0.4;
