@@ -54,8 +54,10 @@ Division divide(const Size& a, const Size& divisor) {
   if (is_simpler || division.rest == 0 || is_reduced(division.rest, divisor)) return division;
   // An offset may have the divisor's leading term and still be smaller.
   const int64_t whole = constant_term(division.quotient);
-  division = {division.quotient - whole, division.rest + whole * divisor};
-  if (whole != 0 && division.quotient != 0 && is_reduced(division.rest, divisor)) return division;
+  for (const int64_t excess : {whole, std::min<int64_t>(whole, 1)}) {
+    const Division less{division.quotient - excess, division.rest + excess * divisor};
+    if (excess != 0 && less.quotient != 0 && is_reduced(less.rest, divisor)) return less;
+  }
   return {0, a};
 }
 
