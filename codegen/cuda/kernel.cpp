@@ -47,6 +47,11 @@ std::optional<Arranged> arranged(const TileProgram& program, const TileProgram& 
     return suits_teams(flat) ? std::optional(Arranged{flat}) : std::nullopt;
   }
   if (tier > Tier::Crossing && tier <= Tier::Scalar) return Arranged{flattened(unrolled)};
+  // A strip over all of a short axis may leave nothing to turn.
+  const auto is_whole_strip = [](const TileAxis& axis) { return axis.strip > 1 && !axis.has_several_strips(); };
+  if (tier <= Tier::Crossing && std::ranges::any_of(program.axes, is_whole_strip) &&
+      !arranged_for_crossing(flattened(unrolled)))
+    return std::nullopt;
   TileProgram flat = flattened(program);
   // So much arithmetic hides even loads that go across, and turning them would unroll it many times.
   if (affordable_points(flat) < 4) return std::nullopt;
@@ -109,10 +114,10 @@ class VariantWriter {
                 std::span<const Buffer> buffers)
       : module_(module), name_(name), program_(program), preface_(preface), buffers_(buffers) {}
 
-  std::vector<Variant> write(Effort effort) {
+  std::vector<Variant> write(Effort effort, std::span<const Tier> tiers) {
     const TileProgram unrolled = with_strips_unrolled(program_);
     const std::optional<Legs> legs = effort == Effort::Most ? Legs::of(program_, buffers_) : std::nullopt;
-    for (const Tier tier : tiers_for(program_, buffers_, effort)) {
+    for (const Tier tier : tiers) {
       std::optional<Draft> draft = draft_for(tier, program_, unrolled, buffers_);
       if (!draft || !may_be_chosen(draft->variant)) continue;
       if (legs && gains_from_legs(tier) && (draft->layout.splits != 1 || draft->layout.prefers_legs != 0))
@@ -190,7 +195,13 @@ std::vector<Variant> lower_kernel(scalar::Module& module, const std::string& nam
                                   std::optional<TileProgram> preface, std::span<const Buffer> buffers, Effort effort) {
   Requirements none;  // since it accesses only numbers and temporaries
   if (preface) preface = addressed(*std::move(preface), buffers, Strides::Any, none);
-  return VariantWriter(module, name, program, preface ? &*preface : nullptr, buffers).write(effort);
+  return VariantWriter(module, name, program, preface ? &*preface : nullptr, buffers)
+      .write(effort, tiers_for(program, buffers, effort));
+}
+
+std::vector<Variant> lower_for_dense_tensors(scalar::Module& module, const std::string& name,
+                                             const TileProgram& program, std::span<const Buffer> buffers) {
+  return VariantWriter(module, name, program, nullptr, buffers).write(Effort::Dense, std::array{Tier::Scalar});
 }
 
 }  // namespace ingot::codegen::cuda

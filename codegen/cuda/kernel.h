@@ -17,4 +17,8 @@ enum class Effort : uint8_t {
 std::vector<Variant> lower_kernel(scalar::Module& module, const std::string& name, const TileProgram& program,
                                   std::optional<TileProgram> preface, std::span<const Buffer> buffers, Effort effort);
 
+// Only the `scalar` variant, if any call could take it.
+std::vector<Variant> lower_for_dense_tensors(scalar::Module& module, const std::string& name,
+                                             const TileProgram& program, std::span<const Buffer> buffers);
+
 }  // namespace ingot::codegen::cuda

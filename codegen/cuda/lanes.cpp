@@ -7,7 +7,8 @@ constexpr scalar::Flags uniform{.is_uniform = true};
 
 Expr to_word(Expr x) { return to_bits(x, word_for(x.dtype())); }
 
-// The state of another thread of the warp.
+}  // namespace
+
 State shuffle(const char* function, State state, Expr which) {
   Builder& builder = which.builder();
   for (Expr& part : state) {
@@ -17,8 +18,6 @@ State shuffle(const char* function, State state, Expr which) {
   }
   return state;
 }
-
-}  // namespace
 
 Accumulators::Accumulators(Builder& builder, const std::vector<State>& first, const std::string& name) {
   for (const State& state : first) {

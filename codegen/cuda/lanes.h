@@ -9,6 +9,9 @@ namespace ingot::codegen::cuda {
 // Threads exchange words of 32 or 64 bits.
 inline DType word_for(DType dtype) { return byte_size(dtype) == 8 ? DType::U64 : DType::U32; }
 
+// The state of another thread of the warp.
+State shuffle(const char* function, State state, Expr which);
+
 // States in variables, so that loops and branches can change them.
 class Accumulators {
  public:

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "codegen/cuda/kernel.h"
-#include "codegen/cuda/small_product.h"
+#include "codegen/cuda/product_kernels.h"
 #include "codegen/host/cpu_kernel.h"
 #include "ir/index_map.h"
 #include "ir/region.h"
@@ -62,7 +62,7 @@ class Lowering {
                           std::back_inserter(lowered.variants));
       }
       if (const auto* product = std::get_if<ProductStep>(&step.work)) {
-        lower_small_product(lowered, *product);
+        lower_product(lowered, *product);
         stage(lowered, product->left);
         stage(lowered, product->right);
         if (product->scale) lowered.scaling = lower_scaling(*product, step.place);
@@ -98,10 +98,10 @@ class Lowering {
     return variants;
   }
 
-  void lower_small_product(LoweredStep& lowered, const ProductStep& product) {
-    if (!cuda::may_be_small_product(*lowered.step, *entry_.program->schedule)) return;
+  void lower_product(LoweredStep& lowered, const ProductStep& product) {
+    const cuda::ProductKernels kernels = cuda::kernels_for(*lowered.step, *entry_.program->schedule);
     const std::string symbol = text("{}_{}_product", prefix_, entry_.function().name);
-    lowered.variants = printed({cuda::lower_small_product(modules_.device, symbol, product, entry_.buffers)});
+    lowered.variants = printed(cuda::lower_product(modules_.device, symbol, product, entry_.buffers, kernels));
   }
 
   void lower_shortcut(LoweredStep& lowered, const KernelStep& kernel) {

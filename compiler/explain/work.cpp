@@ -1,7 +1,7 @@
 // What each step does, and to which data.
 #include <algorithm>
 
-#include "codegen/cuda/small_product.h"
+#include "codegen/cuda/product_kernels.h"
 #include "compiler/explain/account.h"
 #include "ir/print/words.h"
 #include "ir/region.h"
@@ -170,8 +170,11 @@ void describe_work(Account& account) {
       describe_kernel(item, *kernel, account.items);
     else
       item.remark(Kind::Data, flow(item, item.step->reads(), item.step->writes()));
-    if (item.as<ProductStep>() != nullptr && codegen::cuda::may_be_small_product(*item.step, item.schedule()))
-      item.remark(Kind::Or, "at small sizes, a generated kernel does this in one launch");
+    if (item.as<ProductStep>() == nullptr) continue;
+    const codegen::cuda::ProductKernels kernels = codegen::cuda::kernels_for(*item.step, item.schedule());
+    if (kernels.is_ever_small) item.remark(Kind::Or, "at small sizes, a generated kernel does this in one launch");
+    if (kernels.is_ever_deep || !kernels.thin_terms.empty())
+      item.remark(Kind::Or, "a generated kernel does this where the matrices are very narrow");
   }
 }
 
