@@ -21,6 +21,7 @@ class Chunks {
 
   // Makes this chunk of the grid the block's own.
   void enter(Expr grid_chunk);
+  Expr grid_start() const { return grid_start_; }
   const std::vector<Packet>& grid_packets() const { return grid_packets_; }
   // This thread's packets in the chunk that begins at `start`, within the points of `outer`.
   std::vector<Packet> packets_of(TileAxis::Role role, Expr start, const Packet& outer) const;

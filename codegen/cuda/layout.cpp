@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "codegen/cuda/bins.h"
 #include "codegen/cuda/blocks.h"
 #include "codegen/cuda/crossing.h"
 #include "codegen/cuda/pairs.h"
 #include "codegen/cuda/shelves.h"
+#include "codegen/cuda/strand_stores.h"
 #include "codegen/cuda/tuning.h"
 #include "codegen/lower/addressing.h"
 #include "codegen/lower/sizes.h"
@@ -26,11 +28,15 @@ struct Access {
 std::vector<Access> point_accesses(const TileProgram& program) {
   const bool row_is_fastest = program.axes.back().role == Role::Row;
   std::vector<Access> accesses;
+  const auto offset_of = [&](const auto& access) {
+    const std::optional<Strands> strands = strands_of(program, access);
+    return strands ? as_one_strand(program, *strands) : access.index[0];
+  };
   for (const TileOp& op : program.ops)
     if (op.kind == TileOp::Kind::Load && (op.varies || !row_is_fastest))
-      accesses.push_back({op.buffer, op.index[0], op.guard});
+      accesses.push_back({op.buffer, offset_of(op), op.guard});
   for (const TileStore& store : program.stores)
-    if ((store.varies || !row_is_fastest) && !store.combiner) accesses.push_back({store.buffer, store.index[0], 0});
+    if ((store.varies || !row_is_fastest) && !store.combiner) accesses.push_back({store.buffer, offset_of(store), 0});
   return accesses;
 }
 
@@ -70,7 +76,10 @@ class Chooser {
     layout_.stores_in_step = tuning_.gains_from_storing_in_step();
     layout_.resident_blocks = tuning_.resident_blocks() * usual_threads / layout_.most_threads;
     layout_.grid_chunks = ceil_divide(grid_ * (layout_.is_folded() ? layout_.row.lanes : 1), layout_.grid.chunk());
-    choose_blocks(program_, layout_, variant_);
+    if (tier_ == Tier::Binned)
+      lay_out_bins(program_, buffers_, layout_, variant_);
+    else
+      choose_blocks(program_, layout_, variant_);
     return layout_;
   }
 
@@ -84,7 +93,13 @@ class Chooser {
       if (stride_along(access.offset, last.index) == Size(1))
         widest = std::max(widest, byte_size(buffers_[access.buffer].dtype));
     if (is_all_pairs(program_)) widest = std::max(widest, 4);
-    const int width = std::min({access_bytes / std::max(widest, 1), tuning_.most_width(), tuning_.affordable()});
+    int width = std::min({access_bytes / std::max(widest, 1), tuning_.most_width(), tuning_.affordable()});
+    // Each load of a single element holds registers for its address too.
+    constexpr int most_single_loads = 32;
+    const auto is_single = [&](const Access& access) {
+      return depends_on(access.offset, last.index) && !is_packable(program_, access.offset, access.guard, width);
+    };
+    while (width > few_points && std::ranges::count_if(accesses, is_single) * width > most_single_loads) width /= 2;
     if (widest == 0 || (width == 1 && widest < access_bytes)) requirements.equal(0, 1);
     requirements.equal(remainder(last.extent(), width), 0);
     for (const Access& access : accesses)
@@ -119,6 +134,10 @@ class Chooser {
     trim(layout_.grid, grid_);
     variant_.threads = layout_.grid.lanes;
     layout_.most_threads = usual_threads;
+    const bool counts_points = !has_wide_offsets(tier_) || (program_.axes.size() == 1 && tier_ != Tier::General);
+    if (counts_points && !program_.trip.varies() && !program_.scatters())
+      variant_.shared_bytes = shared_bytes_for_strands(program_, buffers_, layout_);
+    layout_.orders_strands = variant_.shared_bytes > 0;
   }
 
   int most_row_lanes(int points) const {
@@ -150,8 +169,9 @@ class Chooser {
       constexpr int many_rows = 512;
       return most_where(is_negative(many_rows - 1 - grid_) * is_negative(2 * most_lanes * points - row_));
     }
-    if (layout_.passes[0].centred.empty()) return for_trips(1);
-    // Centred sums are dear to combine. Where there are rows enough to fill the GPU, fewer lanes make more trips.
+    if (layout_.passes[0].centred.empty() && !program_.has(TileOp::Kind::ArgReduce)) return for_trips(1);
+    // Centred sums and positions are dear to combine. Where there are rows enough to fill the GPU, fewer lanes make
+    // more trips.
     constexpr int most_trips = 4;
     constexpr int rows_for_a_trip = 1024;
     const Size trips = min(max(floor_divide(grid_, rows_for_a_trip), 1), most_trips);

@@ -41,6 +41,7 @@ struct KernelLayout {
   bool clamps = false;             // see Packet
   bool predicates_stores = false;  // see Registers::Setting
   bool stores_in_step = false;     // a block's warps wait for each other before they store a chunk
+  bool orders_strands = false;     // see strand_stores.h
   bool is_second_leg = false;      // see legs.h
   bool is_reversed = false;        // the last block comes first
   bool has_tail = false;           // the row's whole chunks go untested, and the rest comes a packet at a time
@@ -54,6 +55,8 @@ struct KernelLayout {
   Size teams = 0;             // in one round
   Size prefetched_chunk = 0;  // of the grid, counted from the block's own; 0 for none
   Size round = 0;             // split rows take a launch for each pass, or for each lot of teams
+  Size bin_copies = 0;        // see bins.h
+  Size log2_bin_run = 0;      // of the lanes that share one
   int shelved_chunks = 0;     // the most that a member of a team keeps
   int most_threads = 0;
   int resident_blocks = 0;  // for which a multiprocessor must have registers, if any

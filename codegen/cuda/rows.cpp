@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codegen/cuda/bins.h"
 #include "codegen/cuda/block_order.h"
 #include "codegen/cuda/blocks.h"
 #include "codegen/cuda/carried.h"
@@ -9,6 +10,7 @@
 #include "codegen/cuda/prefetch.h"
 #include "codegen/cuda/scan.h"
 #include "codegen/cuda/shares.h"
+#include "codegen/cuda/strand_stores.h"
 #include "codegen/cuda/teams.h"
 
 namespace ingot::codegen::cuda {
@@ -29,6 +31,10 @@ class KernelWriter {
     const Expr block = scan_ ? scan_->begin()
                              : convert(builder_.symbol("blockIdx.x", {DType::U32}), setting_.parameters.index_dtype());
     if (program_.share.varies()) return write_totals(block.named("share"));
+    if (layout_.bin_copies != 0) {
+      if (preface != nullptr) write_preface(setting_.parameters, *preface);
+      return write_binned(setting_, layout_, lanes_, chunks_, block);
+    }
     block_ = place_of_block(block, program_, layout_, setting_.parameters);
     chunks_.enter(block_.grid_chunk);
     if (layout_.is_in_parts) return write_part(preface);
@@ -60,6 +66,7 @@ class KernelWriter {
 
   void write_chunk() {
     Registers per_row(setting_, grid_packets_, layout_.grid.width);
+    if (layout_.orders_strands) return store_with_strands(setting_, layout_, lanes_, per_row, chunks_.grid_start());
     if (scan_) {
       scan_->write(block_, per_row);
     } else if (layout_.is_on_chip) {

@@ -11,6 +11,7 @@ enum class Tier : uint8_t {
   CrossingOnChip,
   CrossingLongScan,
   Crossing,  // as Scalar, for a program whose accesses run along two axes
+  Binned,    // as Scalar, for a scatter of many terms into few sums
   VectorInParts,
   ScalarInParts,  // for a sum so small that each block takes one short chunk, and leaves a part
   ShortColumns,   // as Scalar, and the columns are so many and so short that each has a thread
@@ -38,6 +39,7 @@ inline const char* name_of(Tier tier) {
   constexpr std::array names{"crossing_on_chip",
                              "crossing_long_scan",
                              "crossing",
+                             "binned",
                              "vector_in_parts",
                              "scalar_in_parts",
                              "short_columns",

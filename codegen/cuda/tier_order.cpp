@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codegen/cuda/bins.h"
 #include "codegen/cuda/pairs.h"
 #include "codegen/cuda/tuning.h"
 #include "codegen/lower/addressing.h"
@@ -16,6 +17,9 @@ std::vector<Tier> usual_tiers(const TileProgram& program) {
   const bool row_is_fastest = program.axes.back().role == Role::Row;
   if (program.has(TileOp::Kind::Scan) && row_is_fastest) return {Tier::ShortRows, Tier::Vector, Tier::Scalar};
   if (program.has(TileOp::Kind::Scan) || program.trip.varies()) return {Tier::Scalar};
+  // Atomic additions are quickest where a warp's lie side by side.
+  if (program.scatters())
+    return suits_bins(program) ? std::vector{Tier::Binned, Tier::Scalar} : std::vector{Tier::Scalar};
   if (program.share.varies()) return {Tier::ShortRows, Tier::VectorOnChip, Tier::ScalarOnChip};
   // A strip keeps as many loads in flight as a wide access does, and both at once take too many registers. A table's
   // strips are there for their arithmetic.

@@ -115,6 +115,8 @@ int Tuning::most_points_of_tier() const {
   if (tier_ == Tier::LongOnChip || layout_.is_long_scan) return 2 * most_points;
   if (is_scan_ && (is_vector(tier_) || (layout_.crosses && std::ranges::none_of(program_.stores, is_across))))
     return 2 * most_points;
+  if (tier_ == Tier::VectorOnChip && layout_.row_is_fastest && !has_totals_ && loads_only_a_half())
+    return 2 * most_points;
   if (has_totals_ && !layout_.row_is_fastest) return most_points / 2;
   if (layout_.row_is_fastest && is_table_of_pairs(program_)) return few_points;
   return has_short_rows(tier_) || (tier_ == Tier::General && !is_scan_) ? few_points : most_points;
@@ -122,7 +124,8 @@ int Tuning::most_points_of_tier() const {
 
 // A thread has few predicates. Where loads compete for them, with each other or with masks, each waits for the last.
 bool Tuning::gains_from_clamping() const {
-  if (layout_.passes.empty()) return program_.has(TileOp::Kind::Bind) && !has_wide_offsets(tier_);
+  if (layout_.passes.empty())
+    return !has_wide_offsets(tier_) && (program_.has(TileOp::Kind::Bind) || is_like_a_stencil());
   if (layout_.has_tail || layout_.is_second_leg) return true;
   if (layout_.is_in_teams) return false;
   if (has_totals_) return !has_short_rows(tier_);
@@ -145,9 +148,24 @@ bool Tuning::gains_from_storing_in_step() const {
          !stores_wide_elements();
 }
 
+bool Tuning::is_like_a_stencil() const {
+  const auto is_along = [&](int op) {
+    return stride_along(program_.ops[op].index[0], program_.axes.back().index) == Size(1);
+  };
+  return program_.axes.size() > 1 && !program_.trip.varies() &&
+         std::ranges::count_if(loads_for_each_point(program_), is_along) > few_points;
+}
+
 bool Tuning::loads_narrow_elements() const {
   const auto is_narrow = [&](int op) { return byte_size(program_.ops[op].dtype) <= 4; };
   return std::ranges::all_of(loads_for_each_point(program_), is_narrow);
+}
+
+// Its work on the totals then weighs twice as much beside the memory.
+bool Tuning::loads_only_a_half() const {
+  int bytes = 0;
+  for (const int op : loads_for_each_point(program_)) bytes += byte_size(program_.ops[op].dtype);
+  return bytes > 0 && bytes <= 2 && holds_one_word(program_);
 }
 
 bool Tuning::stores_wide_elements() const {

@@ -38,6 +38,8 @@ Expr to_f32_for_rounding(Expr x) {
   return select(equal(back, x), nearest, bitcast(towards_zero | 1));
 }
 
+const char* widening_of(DType half) { return half == DType::F16 ? "f16_to_f32" : "bf16_to_f32"; }
+
 }  // namespace
 
 Expr prelude_call(const char* function, const std::vector<Expr>& arguments, DType result) {
@@ -58,14 +60,18 @@ Number make_constant(Builder& builder, const Literal& value, DType dtype) {
 }
 
 Expr from_memory(Expr stored, DType dtype, Processor processor) {
-  if (dtype == DType::BF16) return bitcast(convert(stored, DType::U32) << 16);
-  if (dtype != DType::F16) return convert(stored, held_dtype(dtype));
-  return processor == Processor::Gpu ? prelude_call("f16_to_f32", {stored}, DType::F32)
-                                     : f16_to_f32(convert(stored, DType::U32));
+  if (!is_half(dtype)) return convert(stored, held_dtype(dtype));
+  if (processor == Processor::Gpu) return prelude_call(widening_of(dtype), {stored}, DType::F32);
+  const Expr bits = convert(stored, DType::U32);
+  return dtype == DType::BF16 ? bitcast(bits << 16) : f16_to_f32(bits);
 }
 
 Expr to_memory(Expr held, DType dtype, Processor processor) {
-  if (dtype == DType::F16 && processor == Processor::Gpu) return prelude_call("f32_to_f16", {held}, DType::U16);
+  if (is_half(dtype) && processor == Processor::Gpu) {
+    // NVRTC cannot see that rounding a half again changes nothing.
+    if (held->code == scalar::Code::Math && held->text == widening_of(dtype)) return held.operand(0);
+    return prelude_call(dtype == DType::F16 ? "f32_to_f16" : "f32_to_bf16", {held}, DType::U16);
+  }
   if (dtype == DType::F16) held = f32_to_f16(held);
   if (dtype == DType::BF16) held = select(is_nan(held), bitcast(held) >> 16 | 0x40, drop_low_bits(bitcast(held), 16));
   return convert(held, stored_dtype(dtype));

@@ -1,5 +1,7 @@
 #include "codegen/lower/reducer.h"
 
+#include <algorithm>
+
 #include "codegen/lower/arithmetic.h"
 #include "ir/fold.h"
 
@@ -18,6 +20,14 @@ State first_extreme(Op extreme, DType dtype, const State& a, const State& b, Pro
   return select(is_better(b[0], a[0]) | (~is_better(a[0], b[0]) & (b[1] < a[1])), b, a);
 }
 
+// From 16 bits or fewer to 64.
+bool is_widened_integer(const TileProgram& program, int number) {
+  const TileOp& op = program.ops[number];
+  if (op.kind != TileOp::Kind::Map || op.op != Op::Cast || !is_integer(op.dtype)) return false;
+  const DType source = program.ops[op.operands[0]].dtype;
+  return byte_size(op.dtype) == 8 && byte_size(source) <= 2 && !is_inexact(source);
+}
+
 }  // namespace
 
 Reducer::Reducer(const Registers::Setting& setting, int op)
@@ -26,7 +36,8 @@ Reducer::Reducer(const Registers::Setting& setting, int op)
       combiner_(op_->op),
       dtype_(setting.program.ops[op_->operands[0]].dtype),
       position_dtype_(setting.parameters.index_dtype()),
-      processor_(setting.processor) {}
+      processor_(setting.processor),
+      sums_narrow_integers_(combiner_ == Op::Add && is_widened_integer(setting.program, op_->operands[0])) {}
 
 Reducer Reducer::combining(DType dtype) const {
   Reducer other = *this;
@@ -86,21 +97,67 @@ State Reducer::identity() const {
   return state;
 }
 
-State Reducer::of(const Registers& registers, int point) const {
+State Reducer::operands_at(const Registers& registers, int point) const {
   State state;
   for (const int operand : op_->operands)
     for (const Expr part : registers.at(operand, point).parts) state.push_back(part);
-  // In a scan, what lies beyond the end comes after every result.
-  if (op_->kind == TileOp::Kind::Scan) return adopt(std::move(state));
-  const Expr is_term = op_->kind == TileOp::Kind::Total ? registers.exists(point) : registers.is_term(point);
-  return select(is_term, adopt(std::move(state)), identity());
+  return adopt(std::move(state));
+}
+
+// In a scan, what lies beyond the end comes after every result.
+Expr Reducer::is_term(const Registers& registers, int point) const {
+  if (op_->kind == TileOp::Kind::Scan) return builder_->truth(true);
+  return op_->kind == TileOp::Kind::Total ? registers.exists(point) : registers.is_term(point);
+}
+
+State Reducer::of(const Registers& registers, int point) const {
+  return select(is_term(registers, point), operands_at(registers, point), identity());
 }
 
 State Reducer::add(const State& total, const Registers& registers, std::span<const int> points) const {
   if (centred_) return centred_->add(total, registers, points);
+  // The many points in a packet of narrow elements share a test. Positions are better found among all points.
+  constexpr int many_points = 8;
+  const bool takes_packets = registers.width() >= many_points && std::ssize(points) == registers.size() &&
+                             op_->kind != TileOp::Kind::ArgReduce;
+  const size_t together = takes_packets ? registers.width() : 1;
   std::vector<State> states;
-  for (const int point : points) states.push_back(of(registers, point));
-  return combine(total, in_pairs(states, [&](const State& a, const State& b) { return combine(a, b); }));
+  for (size_t first = 0; first < points.size(); first += together) {
+    std::vector<State> packet;
+    for (const int point : points.subspan(first, together)) packet.push_back(operands_at(registers, point));
+    states.push_back(select(is_term(registers, points[first]), combine_all(packet), identity()));
+  }
+  return combine(total, combine_all(states));
+}
+
+State Reducer::combine_all(const std::vector<State>& states) const {
+  if (processor_ == Processor::Gpu && states.size() > 2) {
+    if (op_->kind == TileOp::Kind::ArgReduce) return first_extreme_of(states);
+    if (sums_narrow_integers_) return narrow_sum_of(states);
+  }
+  return in_pairs(states, [&](const State& a, const State& b) { return combine(a, b); });
+}
+
+// Finding the extreme first and its position then takes half the instructions of comparing pairs.
+State Reducer::first_extreme_of(const std::vector<State>& states) const {
+  std::vector<Number> values(states.size());
+  std::ranges::transform(states, values.begin(), [&](const State& state) { return Number{dtype_, {state[0]}}; });
+  const Expr extreme = in_pairs(values, [&](const Number& a, const Number& b) {
+                         return lower_elementwise(combiner_, dtype_, std::vector{a, b}, processor_);
+                       }).real();
+  std::vector<Expr> positions(states.size());
+  std::ranges::transform(states, positions.begin(), [&](const State& state) {
+    const Expr is_extreme = equal(state[0], extreme) | (is_float(dtype_) ? is_nan(state[0]) : builder_->truth(false));
+    return select(is_extreme, state[1], identity()[1]);
+  });
+  return {extreme, in_pairs(positions, [](Expr a, Expr b) { return minimum(a, b); })};
+}
+
+// A thread's few terms cannot overflow 32 bits.
+State Reducer::narrow_sum_of(const std::vector<State>& states) const {
+  std::vector<Expr> terms(states.size());
+  std::ranges::transform(states, terms.begin(), [](const State& state) { return convert(state[0], DType::I32); });
+  return {convert(in_pairs(terms, [](Expr a, Expr b) { return a + b; }), dtype_)};
 }
 
 State Reducer::combine(const State& earlier, const State& later) const {

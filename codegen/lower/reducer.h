@@ -29,6 +29,11 @@ class Reducer {
 
  private:
   Reducer combining(DType dtype) const;
+  State operands_at(const Registers& registers, int point) const;
+  Expr is_term(const Registers& registers, int point) const;
+  State combine_all(const std::vector<State>& states) const;
+  State first_extreme_of(const std::vector<State>& states) const;
+  State narrow_sum_of(const std::vector<State>& states) const;
 
   Builder* builder_;
   const TileOp* op_;
@@ -36,6 +41,7 @@ class Reducer {
   DType dtype_;  // that it combines
   DType position_dtype_;
   Processor processor_;
+  bool sums_narrow_integers_;
   std::optional<CentredSum> centred_;
 };
 

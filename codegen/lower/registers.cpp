@@ -59,8 +59,13 @@ SizeLowering Registers::sizes_at(int point) const {
 
 Expr Registers::offset_at(int point, const Size& offset) const {
   KernelParameters& parameters = setting_.parameters;
-  if (!setting_.widens_offsets) return sizes_at(point)(offset);
-  return sizes_at(point).widened(offset, [&](const Size& size) { return parameters.wide_size(size); });
+  // Added last, it lets neighbours share an address.
+  constexpr int64_t longest_step = 4096;
+  const bool has_step = setting_.processor == Processor::Gpu && offset.varies() &&
+                        -longest_step <= constant_term(offset) && constant_term(offset) <= longest_step;
+  const int64_t step = has_step ? constant_term(offset) : 0;
+  if (!setting_.widens_offsets) return sizes_at(point)(offset - step) + step;
+  return sizes_at(point).widened(offset - step, [&](const Size& size) { return parameters.wide_size(size); }) + step;
 }
 
 // The runtime sees to it that a complex number is aligned as a whole.
@@ -102,15 +107,18 @@ void Registers::evaluate(std::span<const int> ops) {
   setting_.parameters.builder().move_to({});
 }
 
+Expr Registers::load_guard(const TileOp& load, int point) const {
+  const Packet& packet = packets_[point / width_];
+  const Expr is_loaded = packet.is_within_row ? setting_.parameters.builder().truth(true) : packet.exists;
+  return is_loaded & sizes_at(point).is_nonnegative(load.guard);
+}
+
 void Registers::for_each_access(const TileOp& load, const std::function<void(const Access&)>& visit) const {
-  Builder& builder = setting_.parameters.builder();
   const Expr pointer = setting_.parameters.buffer(load.buffer);
   const int parts = part_count(load.dtype);
   const int at_once = parts_in_an_access(load.dtype, load.index[0], load.guard);
   for (int position = 0; position < size() * parts; position += at_once) {
-    const SizeLowering sizes = sizes_at(position / parts);
-    const Packet& packet = packets_[position / parts / width_];
-    const Expr guard = (packet.is_within_row ? builder.truth(true) : packet.exists) & sizes.is_nonnegative(load.guard);
+    const Expr guard = load_guard(load, position / parts);
     visit({pointer, offset_at(position / parts, load.index[0]) * parts + position % parts, guard, position, at_once});
   }
 }
@@ -119,16 +127,40 @@ std::vector<Number> Registers::load(const TileOp& op) {
   if (const Number* held = setting_.parameters.held(op.buffer)) return std::vector(size(), *held);
   Builder& builder = setting_.parameters.builder();
   std::vector<Expr> loaded;
-  for_each_access(op, [&](const Access& access) {
+  const auto load_lanes = [&](const Access& access) {
     std::ranges::copy(
         builder.load_lanes(access.pointer, access.offset, access.parts, access.guard, {.is_stable = true}),
         std::back_inserter(loaded));
-  });
+  };
+  const std::optional<Strands> strands =
+      setting_.is_aligned && width_ > 1 ? strands_of(setting_.program, op) : std::nullopt;
+  if (strands && is_packable(setting_.program, as_one_strand(setting_.program, *strands), op.guard, width_))
+    loaded = load_strand(op, *strands);
+  else
+    for_each_access(op, load_lanes);
   const int parts = part_count(op.dtype);
   std::vector<Number> values(size(), {op.dtype});
   for (size_t i = 0; i < loaded.size(); ++i)
     values[i / parts].parts.push_back(from_memory(loaded[i], op.dtype, setting_.processor));
   return values;
+}
+
+// Each strand asks for the pieces of all, and the builder loads none twice.
+std::vector<Expr> Registers::load_strand(const TileOp& op, const Strands& strands) const {
+  KernelParameters& parameters = setting_.parameters;
+  const int parts = part_count(op.dtype);
+  const int lanes = width_ * parts;
+  std::vector<Expr> own;
+  for (int first_point = 0; first_point < size(); first_point += width_) {
+    const Expr start = offset_at(first_point, strands.start) * parts;
+    for (int position = 0; position < strands.count() * lanes; ++position) {
+      if (position / parts % strands.count() != strands.own) continue;
+      own.push_back(parameters.builder().load_lanes(parameters.buffer(op.buffer), start + position / lanes * lanes,
+                                                    lanes, load_guard(op, first_point),
+                                                    {.is_stable = true})[position % lanes]);
+    }
+  }
+  return own;
 }
 
 std::vector<Number> Registers::map(const TileOp& op) const {
@@ -198,6 +230,10 @@ void Registers::scatter(const TileStore& store, int point) {
   const Expr start = offset_at(point, store.index[0]) * part_count(value.dtype);
   builder.when(sizes_at(point).is_nonnegative(store.guard), [&] {
     for (int part = 0; part < part_count(value.dtype); ++part) {
+      if (setting_.add_at) {
+        setting_.add_at(start + part, value.parts[part]);
+        continue;
+      }
       if (setting_.processor == Processor::Gpu) {
         builder.call(store.combiner == Op::Add ? "add_at" : "maximum_at", {pointer, start + part, value.parts[part]});
         continue;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "codegen/lower/sizes.h"
+#include "codegen/lower/strands.h"
 #include "codegen/lower/variant.h"
 
 namespace ingot::codegen {
@@ -23,14 +24,16 @@ class Registers {
     const TileProgram& program;  // addressed
     KernelParameters& parameters;
     Processor processor;
-    bool is_aligned = false;         // every packable access is
-    bool widens_offsets = false;     // to 64 bits, from indices of 32
-    bool predicates_stores = false;  // in place of a branch for each packet
+    bool is_aligned = false;                             // every packable access is
+    bool widens_offsets = false;                         // to 64 bits, from indices of 32
+    bool predicates_stores = false;                      // in place of a branch for each packet
+    std::function<void(Expr offset, Expr term)> add_at;  // in place of a scatter's addition in memory
   };
 
   // Ops that do not vary along the row are looked up in `per_row`, if given; its points repeat through these.
   Registers(const Setting& setting, std::vector<Packet> packets, int width, const Registers* per_row = nullptr);
 
+  int width() const { return width_; }
   int size() const { return static_cast<int>(packets_.size()) * width_; }
   Expr exists(int point) const { return packets_[point / width_].exists; }
   // It is a term of its row's sum, though that row may repeat another.
@@ -59,7 +62,9 @@ class Registers {
   SizeLowering sizes_at(int point) const;
   Expr offset_at(int point, const Size& offset) const;
   int parts_in_an_access(DType dtype, const Size& offset, const Size& guard) const;
+  Expr load_guard(const TileOp& load, int point) const;
   std::vector<Number> load(const TileOp& op);
+  std::vector<Expr> load_strand(const TileOp& op, const Strands& strands) const;
   std::vector<Number> map(const TileOp& op) const;
   Number compute(const TileOp& op, int point);
   void store(const TileStore& store, int first_point);

@@ -89,6 +89,7 @@ class KernelParameters {
 
   Builder& builder() const { return builder_; }
   DType index_dtype() const { return index_dtype_; }
+  std::span<const Buffer> buffers() const { return buffers_; }
   const Buffer& describe(int buffer) const { return buffers_[buffer]; }
 
   // For another program that the same kernel runs.

@@ -15,9 +15,26 @@ using uint64_t = unsigned long long;
 #endif
 
 // Elements that one instruction loads or stores.
-template <class T, int N>
+template <class T, int N, bool are_narrow = (sizeof(T) < 4 && N * sizeof(T) >= 4)>
 struct alignas(sizeof(T) * N) Pack {
   T lane[N];
+};
+
+// In an array, each would take a register from its load on.
+template <class T, int N>
+struct alignas(sizeof(T) * N) Pack<T, N, true> {
+  struct Words {
+    static constexpr int bits = 8 * sizeof(T), in_a_word = 32 / bits;
+    uint32_t words[N / in_a_word] = {};
+
+    Words() = default;
+    template <class... Lanes>
+    __device__ __forceinline__ Words(T first, Lanes... rest) {
+      const T all[]{first, rest...};
+      for (int i = 0; i < N; ++i) words[i / in_a_word] |= (all[i] & ((1u << bits) - 1)) << i % in_a_word * bits;
+    }
+    __device__ __forceinline__ T operator[](int i) const { return (T)(words[i / in_a_word] >> i % in_a_word * bits); }
+  } lane;
 };
 
 __device__ __forceinline__ uint32_t f32_as_u32(float x) { return __float_as_uint(x); }
@@ -184,6 +201,20 @@ __device__ __forceinline__ void add_at(int64_t* array, int64_t index, int64_t x)
   add_at<unsigned long long>((unsigned long long*)array, index, x);
 }
 
+// Shared memory adds only words of 32 bits without a loop. The halves of a longer sum agree once all terms are in.
+template <class T, class Term>
+__device__ __forceinline__ void add_to_bin(T* bins, int32_t index, Term term) {
+  const T x = term;
+  if constexpr (sizeof(T) == 8 && T(0.5) == 0) {
+    uint32_t* const halves = (uint32_t*)(bins + index);
+    const uint32_t lower = x;
+    const uint32_t upper = (uint32_t)(x >> 32) + (atomicAdd(halves, lower) > ~lower);
+    if (upper != 0) atomicAdd(halves + 1, upper);
+  } else {
+    atomicAdd(bins + index, x);
+  }
+}
+
 __device__ __forceinline__ void maximum_at(int64_t* array, int64_t index, int64_t x) {
   atomicMax((long long*)array + index, (long long)x);
 }
@@ -336,6 +367,19 @@ __device__ __forceinline__ uint16_t f32_to_f16(float x) {
   uint16_t bits;
   asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x));
   return bits;
+}
+
+__device__ __forceinline__ float bf16_to_f32(uint16_t bits) { return __uint_as_float((uint32_t)bits << 16); }
+
+__device__ __forceinline__ uint16_t f32_to_bf16(float x) {
+#if __CUDA_ARCH__ >= 800
+  uint16_t bits;
+  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(x));
+  return bits;
+#else
+  const uint32_t bits = __float_as_uint(x);
+  return x != x ? 0x7FFF : (bits + 0x7FFF + (bits >> 16 & 1)) >> 16;
+#endif
 }
 
 __device__ __forceinline__ float max_nan(float a, float b) {

@@ -74,6 +74,10 @@ std::optional<Integer> Expr::constant() const {
   return whole != nullptr ? std::optional(*whole) : std::nullopt;
 }
 
+Expr Expr::operand(size_t position) const {
+  return {*builder_, builder_->function().instructions[instruction_->operands[position]->id]};
+}
+
 Expr Expr::named(std::string name) const {
   if (instruction_->name.empty()) instruction_->name = std::move(name);
   return *this;

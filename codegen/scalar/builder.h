@@ -21,6 +21,7 @@ class Expr {
   const Instruction* instruction() const { return instruction_; }
   Builder& builder() const { return *builder_; }
   DType dtype() const { return instruction_->type.element; }
+  Expr operand(size_t position) const;
   // Of an integer or a bool.
   std::optional<Integer> constant() const;
   // Gives it a name unless it has one.

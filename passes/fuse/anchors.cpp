@@ -87,7 +87,8 @@ class Chooser {
       if (node.op() == Op::SmallMatmul && !is_free(beneath_swaps(operand))) is_anchor_[beneath_swaps(operand)] = true;
       Demand asked{1, kind(node.op()) == OpKind::Elementwise || node.op() == Op::Gather ? cost_.elements(node)
                                                                                         : cost_.elements(operand)};
-      if (node.op() == Op::Gather ? operand == node[1] : is_index_[node] && !must_be_anchor(node))
+      if (node.op() == Op::Gather || node.op() == Op::Scatter ? operand == node[1]
+                                                              : is_index_[node] && !must_be_anchor(node))
         is_index_[operand] = is_integer(operand.dtype()) || operand.dtype() == DType::Bool;
       if (kind(node.op()) == OpKind::View && !is_anchor_[node]) asked = demand_[node];
       demand_[operand].consumers += asked.consumers;

@@ -55,7 +55,8 @@ class Scheduler {
     for (int position = 0; position < std::ssize(function_.assertions); ++position) {
       const Value holds = function_.assertions[position].holds;
       const Place place = holds.place() == Place::Immediate ? physical(Place::Device) : holds.place();
-      tasks.push_back({holds, add_buffer({"holds", DType::Bool, holds.shape(), place, Storage::Assertion, position})});
+      tasks.push_back(
+          {holds, add_buffer({"holds", DType::Bool, holds.shape(), place, Storage::Assertion, position}), true});
     }
 
     const std::vector<Group> groups = form_groups(tasks, is_anchor_, options_);

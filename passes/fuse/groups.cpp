@@ -107,6 +107,16 @@ bool reads_new_rows(const Trace& trace, const Candidate& group) {
   });
 }
 
+// Whether the task only tests what a scatter reads anyway, such as its indices.
+bool only_checks_scatter(const Trace& trace, const Candidate& group) {
+  const Task& first = group.members[0].task;
+  const auto is_at_hand = [&](const Read& read) {
+    return group.inputs.contains(read.anchor) && read.anchor != first.node[0];
+  };
+  return first.is_scatter() && trace.task.is_assertion && trace.axes.size() == group.axes.size() &&
+         std::ranges::all_of(trace.reads, is_at_hand);
+}
+
 class Grouping {
  public:
   Grouping(std::span<const Trace> traces, const PassOptions& options) : options_(options) {
@@ -182,7 +192,8 @@ class Grouping {
   std::optional<std::string> try_join(int number, const Trace& trace, const Read& shared) {
     Candidate& group = groups_[number];
     if (!options_.optimize) return "-O0 turns fusion off";
-    if (group.is_closed || trace.task.stands_alone()) return "a running reduction or a scatter is a kernel of its own";
+    if ((group.is_closed && !only_checks_scatter(trace, group)) || trace.task.stands_alone())
+      return "a running reduction or a scatter is a kernel of its own";
     const std::optional<AxisMap> map = match_axes(trace, group, shared);
     const std::optional<std::vector<TileAxis>> axes = map ? joint_axes(trace, group, *map) : std::nullopt;
     if (!axes) return "their axes do not agree";

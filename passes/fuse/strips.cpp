@@ -18,9 +18,8 @@ constexpr int64_t longest_whole_strip = 8;
 constexpr size_t most_traced_ops = 400;
 constexpr size_t most_readers = 4;
 
-bool is_short(const Size& extent) {
-  return extent.constant() && *extent.constant() > 1 && *extent.constant() <= longest_whole_strip;
-}
+bool is_at_most(const Size& extent, int64_t longest) { return extent.constant() > 1 && extent.constant() <= longest; }
+bool is_short(const Size& extent) { return is_at_most(extent, longest_whole_strip); }
 
 // The loads of an element that another loads at one of the next points along this axis.
 int64_t count_shifted_loads(const TileProgram& program, const Size& axis) {
@@ -48,9 +47,23 @@ bool has_common_rows(const TileProgram& program, const Size& axis) {
          std::ranges::any_of(std::views::iota(0, static_cast<int>(program.ops.size())), is_common);
 }
 
+// Whether a map makes planes of a short last axis, as of the colours of pixels.
+bool is_taken_apart(const TileProgram& program, const TileAxis& axis) {
+  const auto has_it_last = [&](const Index& index) { return !index.empty() && depends_on(index.back(), axis.index); };
+  const auto loads_it_last = [&](const TileOp& op) {
+    return op.kind == Kind::Load && has_it_last(op.index) && program.spans_all_axes(op.index);
+  };
+  constexpr int64_t most_planes = 4;  // more are as well turned in shared memory
+  return is_at_most(axis.extent(), most_planes) && program.passes_over_row() == 0 &&
+         std::ranges::any_of(program.ops, loads_it_last) &&
+         std::ranges::none_of(program.stores, has_it_last, &TileStore::index);
+}
+
 std::vector<int> strips_for(const TileProgram& program, const TileAxis& axis) {
   if (axis.role != TileAxis::Role::Grid) return {};
-  if (is_short(axis.extent())) return {static_cast<int>(*axis.extent().constant())};
+  // Planes, unlike the components of a point, keep their accesses wide.
+  const int64_t longest = &axis == &program.axes.back() ? longest_whole_strip : 2 * longest_whole_strip;
+  if (is_at_most(axis.extent(), longest)) return {static_cast<int>(*axis.extent().constant())};
   if (has_common_rows(program, axis.index)) return {4, 8};
   if (&axis != &program.axes.back())
     return count_shifted_loads(program, axis.index) > 0 ? std::vector{4, 8} : std::vector<int>();
@@ -166,9 +179,9 @@ double choose_strips(TileProgram& program, const CostModel& cost, Place place) {
       axis.strip = strip;
       const TileProgram unrolled = with_strips_unrolled(program);
       const double seconds = cost.seconds(unrolled, place);
-      if (unrolled.ops.size() > most_unrolled_ops ||
-          seconds > best * (is_short(axis.extent()) ? worthwhile_if_short : worthwhile))
-        break;
+      const bool spares_a_turn = place == Place::Device && is_taken_apart(program, axis);
+      const double bar = spares_a_turn ? 1 / worthwhile : axis.has_several_strips() ? worthwhile : worthwhile_if_short;
+      if (unrolled.ops.size() > most_unrolled_ops || seconds > best * bar) break;
       best = seconds;
       chosen = program.axes;
     }

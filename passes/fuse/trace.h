@@ -9,6 +9,7 @@ namespace ingot {
 struct Task {
   Value node;
   std::optional<int> copy_to;  // a buffer
+  bool is_assertion = false;
 
   // Whether it belongs to a step of its own kind, and to no kernel.
   bool is_call() const;

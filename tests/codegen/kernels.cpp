@@ -3,6 +3,7 @@
 
 #include "codegen/cuda/barriers.h"
 #include "codegen/cuda/kernel.h"
+#include "codegen/cuda/product_kernels.h"
 #include "codegen/scalar/c_printer.h"
 #include "tests/support/graphs.h"
 
@@ -235,6 +236,58 @@ TEST_CASE("rows are prefetched only from tensors in which they are one stretch",
   const std::string source = "def f(x: f32[n, m], y: f32[n, m]): z = x * y[::-1]; return z - z.sum(1, keepdims=True)";
   CHECK_THAT(variants_of(source).at("vector_on_chip"),
              ContainsSubstring("prefetch(x_") && !ContainsSubstring("prefetch(y_"));
+}
+
+TEST_CASE("a half is rounded once, and not at all if it is only moved", "[cuda]") {
+  const auto roundings = [](const std::string& result) {
+    return occurrences(variants_of("def f(x: bf16[8], y: bf16[8]): return " + result).at("vector"), "f32_to_bf16");
+  };
+  CHECK(roundings("(x.astype(f32) + y).astype(bf16)") == 8);
+  CHECK(roundings("x.astype(f32)") == 0);
+  CHECK(roundings("x.copy()") == 0);
+}
+
+TEST_CASE("strands are loaded in wide pieces, unless some are missing", "[cuda]") {
+  const auto loads = [](const std::string& result) {
+    return variants_of("def f(x: u8[n, 3]): return " + result).at("vector");
+  };
+  CHECK(occurrences(loads("x[:, 0] + x[:, 1] * x[:, 2]"), "(x_ + ") == 3);
+  CHECK(occurrences(loads("x[:, 0] + x[:, 1] * x[:, 2]"), "x_[") == 0);
+  CHECK(occurrences(loads("x[:, 0] + x[:, 1]"), "(x_ + ") == 0);
+  CHECK_FALSE(variants_of("def f(x: u8[n, 3]): return x.T.astype(f32)").contains("crossing"));
+}
+
+TEST_CASE("strands are stored through shared memory", "[cuda]") {
+  const auto variants = variants_of("def f(a: u8[n], b: u8[n]): return np.stack([a, b, a * b], axis=1)");
+  for (const char* name : {"vector", "scalar", "large_vector"})
+    CHECK_THAT(variants.at(name), ContainsSubstring("strands") && ContainsSubstring("__syncthreads"));
+}
+
+TEST_CASE("a scatter has bins unless its sums are too many, and checks its own indices", "[cuda]") {
+  const auto scatter = [](int sums) {
+    return variants_of(text("def f(i: i32[n]): y = np.zeros({}, i32); np.add.at(y, i, 1); return y", sums));
+  };
+  CHECK_THAT(scatter(8192).at("binned"), ContainsSubstring("add_to_bin") && ContainsSubstring("failures"));
+  CHECK(names_of(scatter(8193)) == "general large scalar");
+}
+
+TEST_CASE("a product has kernels only for shapes that it can have", "[cuda]") {
+  const auto kernels = [](const std::string& a, const std::string& b) {
+    const Program program = scheduled(text("def f(a: {}, b: {}): return a @ b", a, b));
+    const auto found = codegen::cuda::kernels_for(program.schedule->steps[0], *program.schedule);
+    return text("{}{}", found.is_ever_deep ? "deep " : "", join(found.thin_terms));
+  };
+  CHECK(kernels("f32[n, k]", "f32[k, m]") == "deep 4");
+  CHECK(kernels("f64[3, k]", "f64[k, 3]") == "deep ");
+  CHECK(kernels("c64[m, n, n]", "c64[m, n, n]") == "4, 8");
+  CHECK(kernels("f32[n, n]", "f32[n, n]").empty());
+  CHECK(kernels("f32[100, 500]", "f32[500, m]").empty());
+}
+
+TEST_CASE("a convolution with a few taps has no division", "[cuda]") {
+  for (const char* mode : {"full", "same", "valid"})
+    CHECK_THAT(variants_of(text("def f(x: f32[n], k: f32[5]): return np.convolve(x, k, '{}')", mode)).at("scalar"),
+               !ContainsSubstring("reciprocal") && !ContainsSubstring(" % "));
 }
 
 TEST_CASE("barriers separate shared writes from reads, around loops too", "[cuda]") {

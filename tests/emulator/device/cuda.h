@@ -184,7 +184,9 @@ inline unsigned long long await_word(const unsigned long long* words, long long 
   if (words[index] != ~words[index + 1]) ingot::emulator::machine.fault("a wait for a later block", line);
   return words[index];
 }
+using ingot::emulator::bf16_to_f32;
 using ingot::emulator::f16_to_f32;
+using ingot::emulator::f32_to_bf16;
 using ingot::emulator::f32_to_f16;
 inline float max_nan(float a, float b) { return a != a || b != b ? a + b : fmaxf(a, b); }
 inline float min_nan(float a, float b) { return a != a || b != b ? a + b : fminf(a, b); }
