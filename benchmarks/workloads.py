@@ -23,7 +23,8 @@ sys.path.append(str(BUILT / "python"))
 from harness.directives import Entry, read_entries  # noqa: E402
 from harness.reference import BindSizes  # noqa: E402
 
-ENTRIES = [entry for path in sorted(FOLDER.glob("*.ingot")) for entry in read_entries(path)]
+IDIOMS = FOLDER / "idioms.ingot"  # these have a script of their own
+ENTRIES = [entry for path in sorted(FOLDER.glob("*.ingot")) if path != IDIOMS for entry in read_entries(path)]
 GROUPS = ("workloads", "basics", "relatives")  # the last two are the graph files of those names
 AGREEMENT = 1e-3  # the distance within which two float32 results count as the same
 

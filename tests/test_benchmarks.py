@@ -57,6 +57,10 @@ def test_the_sweep_checks_its_cases(script):
     assert "Of 6 cases, 0 are wrong" in script("sweep.py", "--target=cpu", "--small", *words)
 
 
+def test_the_idioms_are_checked(script):
+    assert "Of 26 cases, 0 are wrong" in script("idioms.py", "--target=cpu", "--small")
+
+
 def test_both_paths_of_each_routine_are_compared(script):
     assert "Of 32 cases, 0 are wrong" in script("paths.py", "--target=cpu", "--small", "--types=f32")
 
