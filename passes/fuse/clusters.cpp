@@ -85,7 +85,7 @@ class Clustering {
     const int first = homes_[producer];
     const int second = homes_[consumer];
     const auto is_apart = [&](int task) {
-      return traces_[task].task.is_call() || traces_[task].task.stands_alone() || traces_[task].task.is_gather();
+      return traces_[task].task.is_call() || traces_[task].task.begins_kernel() || traces_[task].task.is_gather();
     };
     if (first == second || (!has_tiles_[first] && !has_tiles_[second]) || is_apart(producer) || is_apart(consumer))
       return false;

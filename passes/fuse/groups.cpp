@@ -117,6 +117,16 @@ bool only_checks_scatter(const Trace& trace, const Candidate& group) {
          std::ranges::all_of(trace.reads, is_at_hand);
 }
 
+// Whether the task is light elementwise work on a scan's results. Its threads have many points and few registers left.
+bool only_follows_scan(const Trace& trace, const Candidate& group) {
+  constexpr int most_instructions = 40;
+  const Task& first = group.members[0].task;
+  return first.is_scan() && group.members.size() == 1 &&
+         std::ranges::count(trace.reads, first.node, &Read::anchor) > 0 && trace.reduced.empty() &&
+         trace.axes.size() == group.axes.size() && std::ranges::none_of(trace.reads, &Read::is_indirect) &&
+         trace.cost <= most_instructions && byte_size(trace.task.node.dtype()) <= byte_size(first.node.dtype());
+}
+
 class Grouping {
  public:
   Grouping(std::span<const Trace> traces, const PassOptions& options) : options_(options) {
@@ -156,7 +166,7 @@ class Grouping {
       if (!refusal) return;
       if (reason.empty() && groups_[number].phases.contains(shared->anchor)) reason = *refusal;
     }
-    Candidate& group = groups_.emplace_back(Group{.axes = trace.axes, .reason = reason}, trace.task.stands_alone());
+    Candidate& group = groups_.emplace_back(Group{.axes = trace.axes, .reason = reason}, trace.task.begins_kernel());
     join(group, trace, {}, 0);
   }
 
@@ -192,8 +202,9 @@ class Grouping {
   std::optional<std::string> try_join(int number, const Trace& trace, const Read& shared) {
     Candidate& group = groups_[number];
     if (!options_.optimize) return "-O0 turns fusion off";
-    if ((group.is_closed && !only_checks_scatter(trace, group)) || trace.task.stands_alone())
-      return "a running reduction or a scatter is a kernel of its own";
+    if (trace.task.begins_kernel()) return "a running reduction or a scatter begins a kernel";
+    if (group.is_closed && !only_checks_scatter(trace, group) && !only_follows_scan(trace, group))
+      return "a running reduction or a scatter leaves no room for it";
     const std::optional<AxisMap> map = match_axes(trace, group, shared);
     const std::optional<std::vector<TileAxis>> axes = map ? joint_axes(trace, group, *map) : std::nullopt;
     if (!axes) return "their axes do not agree";

@@ -18,8 +18,8 @@ struct Task {
   bool is_scan() const;
   bool is_scatter() const { return !copy_to && node.op() == Op::Scatter; }
   bool is_gather() const { return !copy_to && node.op() == Op::Gather; }
-  // Whether it is a kernel of its own.
-  bool stands_alone() const { return is_scan() || is_scatter(); }
+  // Whether it joins no earlier task's kernel.
+  bool begins_kernel() const { return is_scan() || is_scatter(); }
 };
 
 struct Read {
