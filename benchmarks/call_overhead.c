@@ -103,11 +103,11 @@ static double burst(ingot_context* context, const DLTensor* x, const DLTensor* y
   return seconds * 1e6 / BURST;
 }
 
-/* x is all ones, and each of nine trips doubles it. */
+/* x is all ones, and each of ten trips doubles it. */
 static void check_result(ingot_context* context, const DLTensor* y) {
   float first = 0;
   check(context, ingot_download(context, &first, y->data, sizeof first));
-  require(first == 512, "the result is wrong");
+  require(first == 1024, "the result is wrong");
 }
 
 static int ascending(const void* a, const void* b) {

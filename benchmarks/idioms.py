@@ -46,7 +46,7 @@ def prepare(machine: Machine, entry: Entry, case: str) -> Trial:
 def measure(machine: Machine, trial: Trial, copy_rate: float) -> Outcome:
     call = frameworks.bound(trial.compiled, trial.arguments.values, machine.put)
     results = call()
-    seconds = machine.seconds(partial(call, out=results), rounds=3, round_seconds=0.002)
+    seconds = machine.seconds(partial(call, **{"out": results}), rounds=3, round_seconds=0.002)
     ingot.synchronize()
     fetched = frameworks.to_host([machine.arrays.from_dlpack(result) for _, result in leaves(results)])
     try:

@@ -72,7 +72,7 @@ def main() -> int:
     with_out = microseconds(chain, x, w, ones(1024))
     print(f"{'a call with out=':<28}{with_out:.2f} us (the goal on a GPU is {GOAL_MICROSECONDS})")
     print(f"{'a call without':<28}{microseconds(chain, x, w, None):.2f} us")
-    np.testing.assert_allclose(chain(x, w), 2**9, rtol=1e-5)
+    np.testing.assert_allclose(chain(x, w), 2**10, rtol=1e-5)
     show_memory(chain, ones, device_bytes)
     return 1 if target == "cuda" and with_out > GOAL_MICROSECONDS else 0
 

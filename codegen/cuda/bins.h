@@ -8,7 +8,7 @@ namespace ingot::codegen::cuda {
 
 bool suits_bins(const TileProgram& program);
 
-// Adds what bins need to the variant's requirements, and gives the layout the number of copies of each.
+// In place of choose_blocks. Also lays the bins out, and adds what they need to the variant's requirements.
 void lay_out_bins(const TileProgram& program, std::span<const Buffer> buffers, KernelLayout& layout, Variant& variant);
 
 void write_binned(const Registers::Setting& setting, const KernelLayout& layout, const Lanes& lanes, Chunks& chunks,

@@ -40,8 +40,9 @@ TileProgram as_map(const ProductStep& product, const Buffer& result, int terms) 
     return apply(Op::Multiply,
                  {load(product.left, index.size() - 1, number), load(product.right, index.size() - 2, number)});
   };
-  int sum = term(0);
-  for (int number = 1; number < std::min<int64_t>(terms, inner.bounds().high); ++number)
+  // NumPy's sum of -0 is 0.
+  int sum = apply(Op::Cast, {program.add({.kind = Kind::Position, .dtype = DType::I64, .index = {0}})});
+  for (int number = 0; number < std::min<int64_t>(terms, inner.bounds().high); ++number)
     sum = apply(Op::Add, {sum, term(number)});
   if (product.scale)
     sum = apply(Op::Multiply,

@@ -115,7 +115,7 @@ int Tuning::most_points_of_tier() const {
   if (tier_ == Tier::LongOnChip || layout_.is_long_scan) return 2 * most_points;
   if (is_scan_ && (is_vector(tier_) || (layout_.crosses && std::ranges::none_of(program_.stores, is_across))))
     return 2 * most_points;
-  if (tier_ == Tier::VectorOnChip && layout_.row_is_fastest && !has_totals_ && loads_only_a_half())
+  if (tier_ == Tier::VectorOnChip && layout_.row_is_fastest && !has_totals_ && loads_two_bytes_or_less())
     return 2 * most_points;
   if (has_totals_ && !layout_.row_is_fastest) return most_points / 2;
   if (layout_.row_is_fastest && is_table_of_pairs(program_)) return few_points;
@@ -161,8 +161,8 @@ bool Tuning::loads_narrow_elements() const {
   return std::ranges::all_of(loads_for_each_point(program_), is_narrow);
 }
 
-// Its work on the totals then weighs twice as much beside the memory.
-bool Tuning::loads_only_a_half() const {
+// The exchanges between its lanes then weigh twice as much beside the memory.
+bool Tuning::loads_two_bytes_or_less() const {
   int bytes = 0;
   for (const int op : loads_for_each_point(program_)) bytes += byte_size(program_.ops[op].dtype);
   return bytes > 0 && bytes <= 2 && holds_one_word(program_);

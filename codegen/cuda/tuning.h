@@ -57,7 +57,7 @@ class Tuning {
   Size has_many_points() const;
   bool is_like_a_stencil() const;
   bool loads_narrow_elements() const;
-  bool loads_only_a_half() const;
+  bool loads_two_bytes_or_less() const;
   bool stores_wide_elements() const;
   bool needs_twice_the_data() const;
   int most_points_of_tier() const;

@@ -59,8 +59,6 @@ class RunWriter {
       if (is_entry)
         ask(INGOT_RUNTIME_MEMBER(begin_step),
             {builder_.integer(number), frame_.size(bytes_moved(step, entry_.buffers))});
-      for (const std::optional<Staging>& staging : lowered.stagings)
-        if (staging) builder_.when(is_staged(*staging), [&] { launch(staging->kernel); });
       if (std::holds_alternative<KernelStep>(step.work))
         builder_.when(is_needed(step), [&] { launch_first(lowered.variants, choices); });
       if (const auto* call = std::get_if<CallStep>(&step.work)) call_library(lowered, *call);
@@ -297,7 +295,13 @@ class RunWriter {
     return words;
   }
 
+  void stage(const LoweredStep& lowered) {
+    for (const std::optional<Staging>& staging : lowered.stagings)
+      if (staging) builder_.when(is_staged(*staging), [&] { launch(staging->kernel); });
+  }
+
   void multiply(const LoweredStep& lowered, const ProductStep& product) {
+    stage(lowered);
     const Buffer& result = entry_.buffers[product.result];
     const Number one = make_constant(builder_, 1.0, DType::C128);
     Number scale = product.scale ? cast(frame_.immediate(product.scale), DType::C128, Processor::Cpu) : one;
@@ -321,6 +325,7 @@ class RunWriter {
   }
 
   void call_library(const LoweredStep& lowered, const CallStep& step) {
+    stage(lowered);
     const Attributes& attributes = step.call.attributes();
     std::vector<Expr> addresses;
     for (size_t i = 0; i < step.operands.size(); ++i)
@@ -344,6 +349,7 @@ class RunWriter {
   }
 
   void move(const LoweredStep& lowered, const TransferStep& transfer) {
+    stage(lowered);
     const bool is_upload = lowered.step->place == Place::Device;
     const int on_host = is_upload ? transfer.from : transfer.to;
     const Buffer& buffer = entry_.buffers[on_host];

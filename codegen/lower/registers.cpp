@@ -145,7 +145,7 @@ std::vector<Number> Registers::load(const TileOp& op) {
   return values;
 }
 
-// Each strand asks for the pieces of all, and the builder loads none twice.
+// Strands have their pieces in common, and the builder loads none twice.
 std::vector<Expr> Registers::load_strand(const TileOp& op, const Strands& strands) const {
   KernelParameters& parameters = setting_.parameters;
   const int parts = part_count(op.dtype);

@@ -68,7 +68,8 @@ class Scheduler {
       const Task& first = group.members[0].task;
       if (first.is_call() && first.node.op() == Op::Call) declare_call(first.node);
       if (first.is_call() && first.node.op() == Op::Region) declare_carries(first.node);
-      if (first.is_scatter()) buffers_[first.node[0]] = buffers_.at(first.node);
+      // A scatter may be needed only for the tests of its indices.
+      if (first.is_scatter()) buffers_[first.node[0]] = buffer_for(first.node);
       for (const Value input : group.inputs) buffer_for(input);
     }
     for (const Group& group : groups | std::views::filter(is_needed)) add_step(group);

@@ -117,14 +117,15 @@ bool only_checks_scatter(const Trace& trace, const Candidate& group) {
          std::ranges::all_of(trace.reads, is_at_hand);
 }
 
-// Whether the task is light elementwise work on a scan's results. Its threads have many points and few registers left.
+// Whether the task is the first map of a scan's results, and is light and no wider than they are. A scan's threads have
+// many points, and few registers left.
 bool only_follows_scan(const Trace& trace, const Candidate& group) {
-  constexpr int most_instructions = 40;
+  constexpr int highest_cost = 40;
   const Task& first = group.members[0].task;
   return first.is_scan() && group.members.size() == 1 &&
          std::ranges::count(trace.reads, first.node, &Read::anchor) > 0 && trace.reduced.empty() &&
          trace.axes.size() == group.axes.size() && std::ranges::none_of(trace.reads, &Read::is_indirect) &&
-         trace.cost <= most_instructions && byte_size(trace.task.node.dtype()) <= byte_size(first.node.dtype());
+         trace.cost <= highest_cost && byte_size(trace.task.node.dtype()) <= byte_size(first.node.dtype());
 }
 
 class Grouping {

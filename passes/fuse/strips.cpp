@@ -49,7 +49,10 @@ bool has_common_rows(const TileProgram& program, const Size& axis) {
 
 // Whether a map makes planes of a short last axis, as of the colours of pixels.
 bool is_taken_apart(const TileProgram& program, const TileAxis& axis) {
-  const auto has_it_last = [&](const Index& index) { return !index.empty() && depends_on(index.back(), axis.index); };
+  const auto has_it_last = [&](const Index& index) {
+    const auto last = std::ranges::find_if(index.rbegin(), index.rend(), &Size::varies);
+    return last != index.rend() && depends_on(*last, axis.index);
+  };
   const auto loads_it_last = [&](const TileOp& op) {
     return op.kind == Kind::Load && has_it_last(op.index) && program.spans_all_axes(op.index);
   };

@@ -148,6 +148,14 @@ def test_products(check_results, laid_out):
     check_results("product", np.matmul, cases)
 
 
+def test_products_that_a_kernel_may_take_from_the_library(check_results, laid_out):
+    sizes = [(3, 2100, 5), (5500, 2, 3)]
+    cases = {
+        (a, b, n, k, m): [laid_out(a, (n, k)), laid_out(b, (k, m))] for (a, b), (n, k, m) in product(pairs(), sizes)
+    }
+    check_results("product", np.matmul, cases)
+
+
 def test_batched_products_with_a_conjugate(check_results, laid_out):
     sizes = [(3, 5, 4, 6), (1, 4, 3, 2), (2, 1, 3, 4), (2, 5, 1, 1)]
     cases = {
