@@ -6,7 +6,6 @@ namespace ingot::codegen::cuda {
 namespace {
 
 constexpr int bytes_of_bins = 32 << 10;
-constexpr int most_blocks = 6 * multiprocessors;  // all run at once
 constexpr scalar::Flags uniform{.is_uniform = true};
 
 // The parts of a complex sum have a bin each.
@@ -29,7 +28,9 @@ void lay_out_bins(const TileProgram& program, std::span<const Buffer> buffers, K
   variant.requirements.at_most(bins, count_slots(sums));
   variant.requirements.at_most(fewest_terms, terms);
   variant.requirements.at_most(min(layout.grid_chunks, multiprocessors), useful_blocks);
-  variant.blocks = max(min(min(layout.grid_chunks, useful_blocks), most_blocks), 1);
+  // All blocks run at once, as many on a multiprocessor as its shared memory allows.
+  layout.resident_blocks = 6;
+  variant.blocks = max(min(min(layout.grid_chunks, useful_blocks), layout.resident_blocks * multiprocessors), 1);
   // Lanes whose bins lie side by side share a copy. With one for each such run, a warp's threads meet in no bank.
   const TileAxis& last = program.axes.back();
   const bool has_runs = stride_along(program.stores[0].index[0], last.index) == Size(1);
