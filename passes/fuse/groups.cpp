@@ -120,8 +120,9 @@ bool only_checks_scatter(const Trace& trace, const Candidate& group) {
 // Whether the task is the first map of a scan's results, and is light and no wider than they are. A scan's threads have
 // many points, and few registers left.
 bool only_follows_scan(const Trace& trace, const Candidate& group) {
-  constexpr int highest_cost = 40;
   const Task& first = group.members[0].task;
+  // A CPU scans an element at a time, and would forgo its vector math functions.
+  const int highest_cost = first.node.place() == Place::Device ? 40 : info(Op::Exp).cost - 1;
   return first.is_scan() && group.members.size() == 1 &&
          std::ranges::count(trace.reads, first.node, &Read::anchor) > 0 && trace.reduced.empty() &&
          trace.axes.size() == group.axes.size() && std::ranges::none_of(trace.reads, &Read::is_indirect) &&
