@@ -7,10 +7,11 @@ namespace ingot::codegen::cuda {
 
 // Each variant costs compile time.
 enum class Effort : uint8_t {
-  Least,  // only the variant that suits every call, for a kernel that is rarely run
-  Dense,  // also those for dense tensors
-  Full,   // also those for rare layouts and sizes
-  Most,   // also teams, legs, and those for rare layouts of very long or very short rows
+  Least,    // only the variant that suits every call, for a kernel that is rarely run
+  Sparing,  // also one for dense tensors of any size
+  Dense,    // also the others for dense tensors
+  Full,     // also those for rare layouts and sizes
+  Most,     // also teams, legs, and those for rare layouts of very long or very short rows
 };
 
 // Adds the kernel's variants to the module, fastest first. The last has no requirements.

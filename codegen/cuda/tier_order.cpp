@@ -73,6 +73,8 @@ std::vector<Tier> tiers_for(const TileProgram& program, std::span<const Buffer> 
     if (effort >= Effort::Full && gains_from_column_major(program, buffers)) tiers.push_back(Tier::ColumnMajorOnChip);
     return tiers;
   }
+  if (effort == Effort::Sparing)
+    return {Tier::Crossing, std::ranges::count(tiers, Tier::Vector) > 0 ? Tier::Vector : Tier::Scalar, Tier::General};
   if (program.part.varies()) tiers.insert(tiers.begin(), {Tier::VectorInParts, Tier::ScalarInParts});
   tiers.insert(tiers.begin(), Tier::Crossing);
   // Along a single axis, the general variant is nearly as quick as the scalar one.

@@ -47,10 +47,26 @@ cuda::Effort affordable_effort(const Program& program) {
   return fits(cuda::Effort::Most, 9 * cuda::work_in_a_second / 2) ? cuda::Effort::Most : cuda::Effort::Full;
 }
 
+// How hard an entry's kernels are worked on. A huge entry's later ones get fewer variants, which bounds its memory.
+class Thrift {
+ public:
+  Thrift(const Program& program, const cuda::SourceText& source)
+      : usual_(affordable_effort(program)), source_(source), work_before_(source.work()) {}
+
+  cuda::Effort effort() const {
+    return source_.work() - work_before_ > 60 * cuda::work_in_a_second ? cuda::Effort::Sparing : usual_;
+  }
+
+ private:
+  cuda::Effort usual_;
+  const cuda::SourceText& source_;
+  int64_t work_before_;
+};
+
 class Lowering {
  public:
-  Lowering(const Program& program, const std::string& prefix, Modules& modules, cuda::Effort effort)
-      : entry_{&program, program.schedule->buffers}, prefix_(prefix), modules_(modules), effort_(effort) {}
+  Lowering(const Program& program, const std::string& prefix, Modules& modules, const Thrift& thrift)
+      : entry_{&program, program.schedule->buffers}, prefix_(prefix), modules_(modules), thrift_(thrift) {}
 
   LoweredEntry run() {
     for (const Assertion& assertion : entry_.function().assertions) entry_.assertions.push_back(&assertion);
@@ -68,7 +84,7 @@ class Lowering {
         if (product->scale) lowered.scaling = lower_scaling(*product, step.place);
       }
       if (const auto* nested = std::get_if<RegionStep>(&step.work)) {
-        lowered.body = std::make_shared<LoweredEntry>(Lowering(nested->region->body, prefix_, modules_, effort_).run());
+        lowered.body = std::make_shared<LoweredEntry>(Lowering(nested->region->body, prefix_, modules_, thrift_).run());
         lowered.first_assertion = std::ssize(entry_.assertions);
         std::ranges::copy(lowered.body->assertions, std::back_inserter(entry_.assertions));
       }
@@ -87,7 +103,7 @@ class Lowering {
     const std::string symbol = text("{}_{}", prefix_, name);
     if (place != Place::Device) return lower_kernel(modules_.host, symbol, program, entry_.buffers, rarely_run);
     return printed(cuda::lower_kernel(modules_.device, symbol, program, preface, entry_.buffers,
-                                      rarely_run ? cuda::Effort::Least : effort_));
+                                      rarely_run ? cuda::Effort::Least : thrift_.effort()));
   }
 
   std::vector<Variant> printed(std::vector<Variant> variants) {
@@ -158,7 +174,7 @@ class Lowering {
   LoweredEntry entry_;
   const std::string& prefix_;
   Modules& modules_;
-  cuda::Effort effort_;
+  const Thrift& thrift_;
 };
 
 }  // namespace
@@ -168,7 +184,7 @@ BufferView LoweredEntry::whole(int buffer) const {
 }
 
 LoweredEntry lower_entry(const Program& program, const std::string& prefix, Modules& modules) {
-  return Lowering(program, prefix, modules, affordable_effort(program)).run();
+  return Lowering(program, prefix, modules, Thrift(program, modules.cuda)).run();
 }
 
 }  // namespace ingot::codegen::host

@@ -83,6 +83,15 @@ TEST_CASE("a row on chip is loaded once", "[cuda]") {
   CHECK(2 * occurrences(variants.at("vector_on_chip"), "(x_ + ") == occurrences(variants.at("vector"), "(x_ + "));
 }
 
+TEST_CASE("with a sparing effort, one variant serves dense rows of any length", "[cuda]") {
+  const auto names = [](const std::string& result) {
+    return names_of(variants_of("def f(x: f32[n, m]): return " + result, 0, Effort::Sparing));
+  };
+  CHECK(names("x / x.sum(1, keepdims=True)") == "general vector");
+  CHECK(names("x.cumsum(0)") == "general scalar");
+  CHECK(names("x.T + 1") == "crossing general vector");
+}
+
 TEST_CASE("a team loads its rows once, unless it changes them in place", "[cuda]") {
   const auto most = [](const std::string& source) { return variants_of(source, 0, Effort::Most); };
   const std::string team = most("def f(x: f32[n, m]): return x / x.sum(1, keepdims=True)").at("vector_in_teams");
