@@ -14,7 +14,7 @@ from functools import partial
 
 import frameworks
 import workloads
-from machine import Machine
+from machine import Machine, parse_with_machine
 from sweep import Outcome
 
 import ingot
@@ -61,12 +61,8 @@ def measure(machine: Machine, trial: Trial, copy_rate: float) -> Outcome:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     workloads.add_choices(parser, "--only", IDIOMS)
-    parser.add_argument("--target", choices=("cuda", "cpu"), default="cuda")
     parser.add_argument("--small", action="store_true", help="use the `#: case` sizes, to check the results only")
-    options = parser.parse_args()
-    machine = Machine(options.target)
-    if reason := machine.why_unavailable():
-        parser.error(reason)
+    options, machine = parse_with_machine(parser)
 
     entries = [IDIOMS[name] for name in options.only]
     cases = [(entry, case) for entry in entries for case in (entry.cases if options.small else entry.benches)]

@@ -1,5 +1,6 @@
 """Where a benchmark runs: on a GPU, whose arrays are PyTorch's, or on the CPU, whose arrays are NumPy's."""
 
+import argparse
 import importlib.util
 import statistics
 import time
@@ -104,3 +105,15 @@ class Machine:
         source = self.put(np.random.default_rng(0).random(COPIED_FLOATS[self.target], np.float32))
         destination = self.arrays.empty_like(source)
         return float(2 * source.nbytes / self.seconds(lambda: destination.__setitem__(..., source)))
+
+
+def parse_with_machine(
+    parser: argparse.ArgumentParser, target_help: str | None = None
+) -> tuple[argparse.Namespace, Machine]:
+    """Adds `--target`, reads the command line, and refuses a machine that cannot be used."""
+    parser.add_argument("--target", choices=("cuda", "cpu"), default="cuda", help=target_help)
+    options = parser.parse_args()
+    machine = Machine(options.target)
+    if reason := machine.why_unavailable():
+        parser.error(reason)
+    return options, machine

@@ -21,7 +21,7 @@ from typing import Any
 
 import numpy as np
 import workloads
-from machine import Machine
+from machine import Machine, parse_with_machine
 
 import ingot
 from harness.arguments import leaves
@@ -170,12 +170,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     for option, choices in ("--only", SIZES), ("--types", TYPES):
         workloads.add_choices(parser, option, choices)
-    parser.add_argument("--target", choices=("cuda", "cpu"), default="cuda", help="a CPU has one path: it tests this")
     parser.add_argument("--small", action="store_true", help="use the least sizes, to check the results only")
-    options = parser.parse_args()
-    machine = Machine(options.target)
-    if reason := machine.why_unavailable():
-        parser.error(reason)
+    options, machine = parse_with_machine(parser, "a CPU has one path: it tests this")
 
     print(f"On {machine.name}: generated / library. A loss of more than {TIE_SHARE:.0%} and {TIE_US} µs has a star.\n")
     every = []

@@ -27,7 +27,7 @@ import figures
 import frameworks
 import numpy as np
 import workloads
-from machine import Call, Machine
+from machine import Call, Machine, parse_with_machine
 
 from harness.arguments import make_arguments
 from harness.directives import Entry
@@ -135,11 +135,8 @@ def main() -> int:
     workloads.add_choices(parser, "--peers", PEERS)
     parser.add_argument("--json", type=Path, metavar="FILE", help="write the rows here, after each group")
     parser.add_argument("-j", type=int, choices=range(1, 33), default=10, metavar="N", help="workloads in a group")
-    parser.add_argument("--target", choices=("cuda", "cpu"), default="cuda", help="cpu is for trying the script")
     parser.add_argument("--small", action="store_true", help="use the `#: case` sizes, to try the script")
-    options = parser.parse_args()
-    if reason := Machine(options.target).why_unavailable():
-        parser.error(reason)
+    options, _ = parse_with_machine(parser, "cpu is for trying the script")
 
     rows: list[figures.Row] = []
     for first in range(0, len(options.only), options.j):

@@ -18,7 +18,7 @@ from typing import Any
 import frameworks
 import numpy as np
 import workloads
-from machine import Machine
+from machine import Machine, parse_with_machine
 
 import ingot
 from harness.arguments import leaves
@@ -162,12 +162,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     for option, choices in ("--only", KINDS), ("--types", TYPES), ("--shapes", SHAPES):
         workloads.add_choices(parser, option, choices)
-    parser.add_argument("--target", choices=("cuda", "cpu"), default="cuda")
     parser.add_argument("--small", action="store_true", help="use small tensors, to check the results only")
-    options = parser.parse_args()
-    machine = Machine(options.target)
-    if reason := machine.why_unavailable():
-        parser.error(reason)
+    options, machine = parse_with_machine(parser)
 
     copy_rate = machine.copy_rate()
     print(f"On {machine.name}, a copy runs at {copy_rate / 1e9:.0f} GB/s. A cliff has a star.")
