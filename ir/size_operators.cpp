@@ -54,10 +54,12 @@ Division divide(const Size& a, const Size& divisor) {
   if (is_simpler || division.rest == 0 || is_reduced(division.rest, divisor)) return division;
   // An offset may have the divisor's leading term and still be smaller.
   const int64_t whole = constant_term(division.quotient);
-  for (const int64_t excess : {whole, std::min<int64_t>(whole, 1)}) {
+  const auto less_by = [&](int64_t excess) -> std::optional<Division> {
     const Division less{division.quotient - excess, division.rest + excess * divisor};
-    if (excess != 0 && less.quotient != 0 && is_reduced(less.rest, divisor)) return less;
-  }
+    return less.quotient != 0 && is_reduced(less.rest, divisor) ? std::optional(less) : std::nullopt;
+  };
+  if (const auto less = whole != 0 ? less_by(whole) : std::nullopt) return *less;
+  if (const auto less = whole > 1 ? less_by(1) : std::nullopt) return *less;
   return {0, a};
 }
 

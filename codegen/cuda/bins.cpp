@@ -28,8 +28,7 @@ void lay_out_bins(const TileProgram& program, std::span<const Buffer> buffers, K
   variant.requirements.at_most(bins, count_slots(sums));
   variant.requirements.at_most(fewest_terms, terms);
   variant.requirements.at_most(min(layout.grid_chunks, multiprocessors), useful_blocks);
-  // All blocks run at once, as many on a multiprocessor as its shared memory allows.
-  layout.resident_blocks = 6;
+  // All blocks run at once.
   variant.blocks = max(min(min(layout.grid_chunks, useful_blocks), layout.resident_blocks * multiprocessors), 1);
   // Lanes whose bins lie side by side share a copy. With one for each such run, a warp's threads meet in no bank.
   const TileAxis& last = program.axes.back();

@@ -63,9 +63,14 @@ void SourceText::add_kernel(const scalar::Module& module, const scalar::Function
   constexpr int64_t full_unit = work_in_a_second * 2 / 3;
   if (units_.empty() || units_.back().work >= full_unit) units_.push_back({std::ssize(kernel_names_)});
   units_.back().work += work_of_compiling(kernel);
-  work_ += work_of_compiling(kernel);
   units_.back().kernels += print_kernel(module, kernel, line_info_);
   kernel_names_.push_back(kernel.name);
+}
+
+int64_t SourceText::work() const {
+  int64_t work = 0;
+  for (const Unit& unit : units_) work += unit.work;
+  return work;
 }
 
 size_t SourceText::hash() const {

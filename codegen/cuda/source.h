@@ -31,7 +31,7 @@ class SourceText {
 
   const std::vector<std::string>& kernel_names() const { return kernel_names_; }
   const std::vector<Unit>& units() const { return units_; }
-  int64_t work() const { return work_; }  // of all units
+  int64_t work() const;  // of all units
   size_t hash() const;
   // For NVRTC.
   std::string of(const Unit& unit) const;
@@ -48,7 +48,6 @@ class SourceText {
   std::vector<Unit> units_;
   std::string tables_;
   size_t table_count_ = 0;
-  int64_t work_ = 0;
 };
 
 }  // namespace ingot::codegen::cuda

@@ -249,6 +249,7 @@ bool Tuning::gains_from_whole_packets() const {
 
 // A scan spends its time waiting, so it gains from one more block, unless that spills too much.
 int Tuning::resident_blocks() const {
+  if (tier_ == Tier::Binned) return 6;  // all that shared memory has room for
   if (layout_.is_long_scan)
     return fewest_resident_blocks + (tier_ == Tier::LongScan && !layout_.row_is_fastest ? 1 : 0);
   if (layout_.is_in_teams) return bytes_of_all_shelves / bytes_of_shelves();
