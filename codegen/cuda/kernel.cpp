@@ -10,6 +10,7 @@
 #include "codegen/cuda/pairs.h"
 #include "codegen/cuda/rows.h"
 #include "codegen/cuda/scan.h"
+#include "codegen/cuda/source.h"
 #include "codegen/cuda/teams.h"
 #include "codegen/cuda/tier_order.h"
 #include "codegen/cuda/tiles/writer.h"
@@ -32,12 +33,10 @@ struct Arranged {
 
 // Nothing, if the tier does not suit the program.
 std::optional<Arranged> arranged(const TileProgram& program, const TileProgram& unrolled,
-                                 std::span<const Buffer> buffers, Tier tier, Requirements& requirements) {
-  const Strides strides = tier == Tier::General   ? Strides::Any
-                          : is_column_major(tier) ? Strides::ColumnMajor
-                                                  : Strides::Dense;
+                                 std::span<const Buffer> buffers, Form form, Requirements& requirements) {
+  const Tier tier = form.tier;
   const auto flattened = [&](const TileProgram& source) {
-    TileProgram flat = addressed(source, buffers, strides, requirements);
+    TileProgram flat = addressed(source, buffers, form.strides, requirements);
     if (!flat.has_tiles()) order_axes(flat);
     return flat;
   };
@@ -76,7 +75,7 @@ std::optional<Arranged> arranged(const TileProgram& program, const TileProgram& 
 
 // A variant whose function is still to be written.
 struct Draft {
-  Tier tier;
+  Form form;
   std::span<const Buffer> buffers;
   Variant variant;
   TileProgram flat;
@@ -86,11 +85,12 @@ struct Draft {
 };
 
 // Nothing, if the tier does not suit the program.
-std::optional<Draft> draft_for(Tier tier, const TileProgram& program, const TileProgram& unrolled,
+std::optional<Draft> draft_for(Form form, const TileProgram& program, const TileProgram& unrolled,
                                std::span<const Buffer> buffers, bool is_second_leg = false) {
-  Draft draft{tier, buffers};
+  const Tier tier = form.tier;
+  Draft draft{form, buffers};
   Requirements& requirements = draft.variant.requirements;
-  std::optional<Arranged> suited = arranged(program, unrolled, buffers, tier, requirements);
+  std::optional<Arranged> suited = arranged(program, unrolled, buffers, form, requirements);
   if (!suited) return std::nullopt;
   TileProgram& flat = draft.flat = std::move(suited->program);
   draft.width = index_width(flat, tier);
@@ -110,25 +110,44 @@ std::optional<Draft> draft_for(Tier tier, const TileProgram& program, const Tile
 
 class VariantWriter {
  public:
-  VariantWriter(scalar::Module& module, const std::string& name, const TileProgram& program, const TileProgram* preface,
-                std::span<const Buffer> buffers)
-      : module_(module), name_(name), program_(program), preface_(preface), buffers_(buffers) {}
+  VariantWriter(scalar::Module& module, std::string name, const TileProgram& program,
+                std::optional<TileProgram> preface, std::span<const Buffer> buffers)
+      : module_(module), name_(std::move(name)), program_(program), buffers_(buffers) {
+    Requirements none;  // since it accesses only numbers and temporaries
+    if (preface) preface_ = addressed(*std::move(preface), buffers, Strides::Any, none);
+  }
 
-  std::vector<Variant> write(Effort effort, std::span<const Tier> tiers) {
+  std::vector<Variant> write(Effort effort, std::span<const Form> forms) {
     const TileProgram unrolled = with_strips_unrolled(program_);
-    const std::optional<Legs> legs = effort == Effort::Most ? Legs::of(program_, buffers_) : std::nullopt;
-    for (const Tier tier : tiers) {
-      std::optional<Draft> draft = draft_for(tier, program_, unrolled, buffers_);
+    const std::optional<Legs> legs = effort >= Effort::Shapes ? Legs::of(program_, buffers_) : std::nullopt;
+    for (const Form form : forms) {
+      std::optional<Draft> draft = draft_for(form, program_, unrolled, buffers_);
       if (!draft || !may_be_chosen(draft->variant)) continue;
-      if (legs && gains_from_legs(tier) && (draft->layout.splits != 1 || draft->layout.prefers_legs != 0))
-        add_legs(*legs, *draft);
-      if (legs && draft->layout.is_on_chip) draft->variant.requirements.equal(draft->layout.prefers_legs, 0);
-      if (may_be_chosen(draft->variant) && write_function(*draft, "")) variants_.push_back(std::move(draft->variant));
+      const auto has_legs = [&](const Form& of) {
+        return legs && of.effort_of_legs() && *of.effort_of_legs() <= effort;
+      };
+      const KernelLayout& layout = draft->layout;
+      if (has_legs(form) && (layout.splits != 1 || layout.prefers_legs != 0))
+        count_work(*form.effort_of_legs(), [&] { add_legs(*legs, *draft); });
+      const auto would_take_over = [&](const Form& other) { return other.strides == form.strides && has_legs(other); };
+      if (layout.is_on_chip && std::ranges::any_of(forms, would_take_over))
+        draft->variant.requirements.equal(layout.prefers_legs, 0);
+      count_work(form.effort, [&] {
+        if (may_be_chosen(draft->variant) && write_function(*draft, "")) variants_.push_back(std::move(draft->variant));
+      });
     }
     return std::move(variants_);
   }
 
+  const std::map<Effort, int64_t>& work() const { return work_; }
+
  private:
+  void count_work(Effort effort, const auto& write_some) {
+    size_t number = module_.functions.size();
+    write_some();
+    for (; number < module_.functions.size(); ++number) work_[effort] += work_of_compiling(module_.functions[number]);
+  }
+
   bool may_be_chosen(const Variant& variant) const {
     const auto follows = [&](const Variant& other) { return other.requirements.follows_from(variant.requirements); };
     const auto is_always_preferred = [&](const Variant& faster) {
@@ -139,7 +158,7 @@ class VariantWriter {
 
   void add_legs(const Legs& legs, Draft& whole) {
     const auto draft_of = [&](const TileProgram& leg, bool is_second) {
-      return draft_for(whole.tier, leg, with_strips_unrolled(leg), legs.buffers(), is_second);
+      return draft_for(whole.form, leg, with_strips_unrolled(leg), legs.buffers(), is_second);
     };
     std::optional<Draft> first = draft_of(legs.reductions(), false);
     std::optional<Draft> second = draft_of(legs.stores(), true);
@@ -163,14 +182,15 @@ class VariantWriter {
   bool write_function(Draft& draft, const char* suffix) {
     Variant& variant = draft.variant;
     scalar::Function& function =
-        module_.add_function(text("{}_{}{}", name_, name_of(draft.tier), suffix), scalar::Function::Kind::CudaKernel);
+        module_.add_function(text("{}_{}{}", name_, draft.form.name(), suffix), scalar::Function::Kind::CudaKernel);
     // Blocks that start early crowd onto whichever multiprocessors are free first, which is dear if they run for long.
     variant.starts_early = !program_.has_tiles() && !program_.trip.varies();
+    const TileProgram* preface = preface_ ? &*preface_ : nullptr;
     if (draft.geometry)
-      write_tiles(module_, function, variant, draft.flat, preface_, draft.buffers, *draft.geometry,
-                  draft.tier != Tier::General);
+      write_tiles(module_, function, variant, draft.flat, preface, draft.buffers, *draft.geometry,
+                  draft.form.tier != Tier::General);
     else
-      write_rows(function, variant, draft.flat, preface_, draft.buffers, draft.layout, draft.tier, draft.width);
+      write_rows(function, variant, draft.flat, preface, draft.buffers, draft.layout, draft.form.tier, draft.width);
     remove_dead_code(function);
     place_barriers(function);
     if (variant.starts_early) await_earlier_kernels(function);
@@ -182,26 +202,34 @@ class VariantWriter {
   }
 
   scalar::Module& module_;
-  const std::string& name_;
+  std::string name_;
   const TileProgram& program_;
-  const TileProgram* preface_;
+  std::optional<TileProgram> preface_;
   std::span<const Buffer> buffers_;
   std::vector<Variant> variants_;
+  std::map<Effort, int64_t> work_;
 };
 
 }  // namespace
 
 std::vector<Variant> lower_kernel(scalar::Module& module, const std::string& name, const TileProgram& program,
                                   std::optional<TileProgram> preface, std::span<const Buffer> buffers, Effort effort) {
-  Requirements none;  // since it accesses only numbers and temporaries
-  if (preface) preface = addressed(*std::move(preface), buffers, Strides::Any, none);
-  return VariantWriter(module, name, program, preface ? &*preface : nullptr, buffers)
-      .write(effort, tiers_for(program, buffers, effort));
+  return VariantWriter(module, name, program, std::move(preface), buffers)
+      .write(effort, forms_for(program, buffers, effort));
+}
+
+std::map<Effort, int64_t> work_of_variants(const TileProgram& program, std::optional<TileProgram> preface,
+                                           std::span<const Buffer> buffers, Effort effort) {
+  scalar::Module module;
+  VariantWriter writer(module, "trial", program, std::move(preface), buffers);
+  writer.write(effort, forms_for(program, buffers, effort));
+  return writer.work();
 }
 
 std::vector<Variant> lower_for_dense_tensors(scalar::Module& module, const std::string& name,
                                              const TileProgram& program, std::span<const Buffer> buffers) {
-  return VariantWriter(module, name, program, nullptr, buffers).write(Effort::Dense, std::array{Tier::Scalar});
+  return VariantWriter(module, name, program, {}, buffers)
+      .write(Effort::Dense, std::array{Form{Tier::Scalar, Strides::Dense}});
 }
 
 }  // namespace ingot::codegen::cuda

@@ -9,14 +9,20 @@ namespace ingot::codegen::cuda {
 enum class Effort : uint8_t {
   Least,    // only the variant that suits every call, for a kernel that is rarely run
   Sparing,  // also one for dense tensors of any size
-  Dense,    // also the others for dense tensors
-  Full,     // also those for rare layouts and sizes
-  Most,     // also teams, legs, and those for rare layouts of very long or very short rows
+  Dense,    // also the others for dense tensors of usual shapes
+  Shapes,   // also those for very long or very short rows, with teams and legs
+  Layouts,  // also those for column-major and for huge tensors
+  Most,     // also those for very long or very short rows of such tensors
+  Lavish,   // also those for other strides
 };
 
 // Adds the kernel's variants to the module, fastest first. The last has no requirements.
 std::vector<Variant> lower_kernel(scalar::Module& module, const std::string& name, const TileProgram& program,
                                   std::optional<TileProgram> preface, std::span<const Buffer> buffers, Effort effort);
+
+// What NVRTC would spend on those variants, by the least effort that has each.
+std::map<Effort, int64_t> work_of_variants(const TileProgram& program, std::optional<TileProgram> preface,
+                                           std::span<const Buffer> buffers, Effort effort);
 
 // Only the `scalar` variant, if any call could take it.
 std::vector<Variant> lower_for_dense_tensors(scalar::Module& module, const std::string& name,

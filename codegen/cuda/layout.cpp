@@ -1,6 +1,7 @@
 #include "codegen/cuda/layout.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "codegen/cuda/bins.h"
 #include "codegen/cuda/blocks.h"
@@ -40,6 +41,21 @@ std::vector<Access> point_accesses(const TileProgram& program) {
   return accesses;
 }
 
+// How many points of the grid have their elements next to each other. Beyond those, a warp's loads would be scattered.
+Size points_side_by_side(const TileProgram& program) {
+  const std::vector<TileAxis> grid = program.axes_with(Role::Grid);
+  const std::vector<Size> offsets = offsets_for_each_point(program);
+  Size points = grid.back().extent();
+  for (const TileAxis& axis : grid | std::views::reverse | std::views::drop(1)) {
+    const auto goes_on = [&](const Size& offset) {
+      return stride_along(offset, grid.back().index) == Size(1) && stride_along(offset, axis.index) == points;
+    };
+    if (std::ranges::none_of(offsets, goes_on)) break;
+    points = points * axis.extent();
+  }
+  return points;
+}
+
 class Chooser {
  public:
   Chooser(const TileProgram& program, std::span<const Buffer> buffers, Tier tier, KernelLayout layout, Variant& variant)
@@ -50,7 +66,7 @@ class Chooser {
     layout_.is_on_chip = is_on_chip(tier_);
     layout_.is_in_teams = is_in_teams(tier_);
     layout_.is_long_scan = is_long_scan(tier_);
-    layout_.has_short_columns = tier_ == Tier::ShortColumns;
+    layout_.has_short_columns = tier_ == Tier::ShortColumns || tier_ == Tier::Sliding;
     layout_.passes = tuning_.gains_from_merged_passes() ? merged_row_passes(program_) : row_passes(program_);
     width_ = is_vector(tier_) ? choose_width() : 1;
     if (program_.axes_with(Role::Row).empty())
@@ -266,8 +282,13 @@ class Chooser {
     layout_.row.packets = tuning_.packets(row_bytes, 1);
     trim(layout_.row, row_);
     variant_.requirements.at_most(many_columns, grid_);
-    variant_.requirements.at_most(few_points + 1, row_);
-    variant_.requirements.at_most(row_, longest);
+    layout_.has_tail = tier_ == Tier::Sliding;
+    if (layout_.has_tail) {
+      layout_.row.whole_packets = layout_.row.packets;
+    } else {
+      variant_.requirements.at_most(few_points + 1, row_);
+      variant_.requirements.at_most(row_, longest);
+    }
     set_lanes(layout_.grid, "grid_lanes", usual_threads);
     variant_.threads = layout_.most_threads = usual_threads;
   }
@@ -280,14 +301,12 @@ class Chooser {
       const int held = layout_.row.packets * usual_threads / warp_size;
       require_one_chunk(has_short_rows(tier_) ? std::min(tuning_.longest_short_row(), held) : held);
     }
-    // Across the sets of a batch, a warp's loads would be scattered.
-    const bool are_pairs = is_all_pairs(program_);
-    const Size span = are_pairs ? program_.axes.back().extent() : grid_;
+    const Size span = points_side_by_side(program_);
     const Size columns = variant_.power_of_two("columns", min(ceil_divide(span, width_), tuning_.most_columns())).value;
     set_lanes(layout_.row, "row_lanes",
               min(ceil_divide(row_, layout_.row.packets), floor_divide(usual_threads, columns)));
     if (!layout_.crosses) trim(layout_.row, row_);
-    layout_.has_tail = are_pairs && !layout_.crosses && (tier_ == Tier::Vector || tier_ == Tier::Scalar);
+    layout_.has_tail = is_all_pairs(program_) && !layout_.crosses && (tier_ == Tier::Vector || tier_ == Tier::Scalar);
     if (layout_.has_tail) layout_.row.whole_packets = layout_.row.packets;
     set_lanes(layout_.grid, "grid_lanes", min(floor_divide(usual_threads, layout_.row.lanes), usual_threads));
     variant_.threads = layout_.most_threads = usual_threads;

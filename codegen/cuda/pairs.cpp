@@ -33,8 +33,19 @@ bool is_all_pairs(const TileProgram& program) {
   return std::ranges::none_of(program.ops, is_own_to_a_pair) && std::ranges::all_of(program.stores, is_plain);
 }
 
+bool has_sliding_rows(const TileProgram& program) {
+  const Index grid = program.indices_with(Role::Grid);
+  if (grid.empty() || !reduces_once(program) || std::ranges::any_of(program.stores, &TileStore::varies)) return false;
+  const Size row = program.indices_with(Role::Row).back();
+  return std::ranges::any_of(program.ops, [&](const TileOp& op) {
+    if (op.kind != TileOp::Kind::Load || op.index.empty()) return false;
+    const std::optional<Size> along_row = stride_along(op.index.back(), row);
+    return stride_along(op.index.back(), grid.back()) == Size(1) && (along_row == Size(1) || along_row == Size(-1));
+  });
+}
+
 void order_axes(TileProgram& program) {
-  if (is_all_pairs(program))
+  if (is_all_pairs(program) || has_sliding_rows(program))
     std::ranges::stable_partition(program.axes, [](const TileAxis& axis) { return axis.role == Role::Row; });
 }
 

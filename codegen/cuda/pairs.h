@@ -7,6 +7,8 @@ namespace ingot::codegen::cuda {
 
 // For an addressed program: whether neighbouring points of the grid read the same row, as in a sum of forces.
 bool is_all_pairs(const TileProgram& program);
+// Whether each point of the grid reduces a window that begins one element after its neighbour's, as in a filter.
+bool has_sliding_rows(const TileProgram& program);
 // There, lanes had better follow the grid: a load then serves a whole warp, and several points of each thread.
 void order_axes(TileProgram& program);
 

@@ -15,6 +15,7 @@ enum class Tier : uint8_t {
   VectorInParts,
   ScalarInParts,  // for a sum so small that each block takes one short chunk, and leaves a part
   ShortColumns,   // as Scalar, and the columns are so many and so short that each has a thread
+  Sliding,        // as ShortColumns, for windows of any length that overlap
   ShortRows,      // as ScalarOnChip, and the row is so short that a thread takes few points of it
   VectorOnChip,
   ScalarOnChip,
@@ -43,6 +44,7 @@ inline const char* name_of(Tier tier) {
                              "vector_in_parts",
                              "scalar_in_parts",
                              "short_columns",
+                             "sliding",
                              "short_rows",
                              "vector_on_chip",
                              "scalar_on_chip",
@@ -79,9 +81,6 @@ inline bool has_short_rows(Tier tier) { return tier == Tier::ShortRows || tier =
 inline bool is_on_chip(Tier tier) {
   return tier == Tier::CrossingOnChip || has_short_rows(tier) || tier == Tier::VectorOnChip ||
          tier == Tier::LongOnChip || tier == Tier::ScalarOnChip || tier == Tier::ColumnMajorOnChip;
-}
-inline bool gains_from_legs(Tier tier) {
-  return tier == Tier::Vector || tier == Tier::Scalar || tier == Tier::ColumnMajor || tier == Tier::LargeVector;
 }
 inline bool has_wide_offsets(Tier tier) { return tier >= Tier::LargeVector; }
 

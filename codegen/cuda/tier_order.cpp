@@ -28,6 +28,7 @@ std::vector<Tier> usual_tiers(const TileProgram& program) {
   if (program.passes_over_row() > 1 && row_is_fastest)
     return {Tier::ShortRows, Tier::VectorOnChip, Tier::ScalarOnChip, Tier::Vector};
   if (program.passes_over_row() > 1) return {Tier::VectorOnChip, Tier::Vector, Tier::Scalar};
+  if (has_sliding_rows(program)) return {Tier::Sliding, Tier::Scalar};
   return {Tier::Vector, Tier::Scalar};
 }
 
@@ -36,41 +37,58 @@ void put_before(std::vector<Tier>& tiers, std::initializer_list<Tier> others, Ti
   if (const auto other = std::ranges::find_first_of(tiers, others); other != tiers.end()) tiers.insert(other, tier);
 }
 
-void add_short_tiers(std::vector<Tier>& tiers, const TileProgram& program) {
-  put_before(tiers, {Tier::ColumnMajorOnChip, Tier::ColumnMajorLongScan, Tier::ColumnMajor},
-             Tier::ColumnMajorShortRows);
+bool would_read_twice(const TileProgram& program) { return merged_row_passes(program).size() > 1; }
+
+void add_short_rows(std::vector<Tier>& tiers, const TileProgram& program) {
+  if (program.passes_over_row() > 0 && std::ranges::count(tiers, Tier::ShortRows) == 0)
+    tiers.insert(tiers.end() - 1, Tier::ShortRows);
   // Plain sums are as quick without it, and columns that would be read twice are better on chip.
-  const bool reads_once_for_two_passes = program.passes_over_row() > 1 && merged_row_passes(program).size() == 1;
+  const bool reads_once_for_two_passes = program.passes_over_row() > 1 && !would_read_twice(program);
   if (program.axes.back().role != Role::Row && (program.has(TileOp::Kind::Scan) || reads_once_for_two_passes))
     put_before(tiers, {Tier::ShortRows}, Tier::ShortColumns);
 }
 
-void add_long_tiers(std::vector<Tier>& tiers, const TileProgram& program, Effort effort) {
-  const bool is_scan = program.has(TileOp::Kind::Scan);
+void add_rows_on_chip(std::vector<Tier>& tiers, const TileProgram& program) {
+  if (std::ranges::count(tiers, Tier::VectorOnChip) > std::ranges::count(tiers, Tier::ScalarOnChip))
+    tiers.insert(tiers.end() - 1, Tier::ScalarOnChip);
+  if (!would_read_twice(program)) return;
+  if (program.axes.back().role == Role::Row && holds_one_word(program)) tiers.insert(tiers.end() - 1, Tier::LongOnChip);
+  tiers.insert(tiers.begin(), Tier::CrossingOnChip);
+}
+
+void add_long_rows(std::vector<Tier>& tiers, const TileProgram& program) {
   const bool row_is_fastest = program.axes.back().role == Role::Row;
-  if (is_scan && (row_is_fastest || effort == Effort::Most))
+  if (program.has(TileOp::Kind::Scan)) {
     put_before(tiers, {Tier::Vector, Tier::Scalar}, Tier::LongScan);
-  if (effort != Effort::Most) return;
-  if (is_scan) {
     put_before(tiers, {Tier::Crossing}, Tier::CrossingLongScan);
-    put_before(tiers, {Tier::ColumnMajor}, Tier::ColumnMajorLongScan);
-    if (!row_is_fastest) put_before(tiers, {Tier::Large}, Tier::LargeLongScan);
   } else if (program.passes_over_row() > 1) {
     put_before(tiers, {row_is_fastest ? Tier::Vector : Tier::VectorOnChip}, Tier::VectorInTeams);
     if (row_is_fastest) put_before(tiers, {Tier::Vector}, Tier::ScalarInTeams);
   }
 }
 
-}  // namespace
+void add_layouts(std::vector<Tier>& tiers, const TileProgram& program, std::span<const Buffer> buffers, Effort effort) {
+  const bool is_scan = program.has(TileOp::Kind::Scan);
+  if (gains_from_column_major(program, buffers)) {
+    if (effort >= Effort::Most) tiers.push_back(Tier::ColumnMajorShortRows);
+    if (would_read_twice(program)) tiers.push_back(Tier::ColumnMajorOnChip);
+    if (effort >= Effort::Most && is_scan) tiers.push_back(Tier::ColumnMajorLongScan);
+    tiers.push_back(Tier::ColumnMajor);
+  }
+  if (std::ranges::count(tiers, Tier::Vector) > 0 && !is_scan) tiers.push_back(Tier::LargeVector);
+  if (effort >= Effort::Most && is_scan && program.axes.back().role != Role::Row) tiers.push_back(Tier::LargeLongScan);
+  tiers.push_back(Tier::Large);
+}
 
 std::vector<Tier> tiers_for(const TileProgram& program, std::span<const Buffer> buffers, Effort effort) {
   if (effort == Effort::Least || (program.axes.empty() && !program.has_tiles())) return {Tier::General};
-  if (program.has_tiles() && effort >= Effort::Full && !program.extent(Role::Grid).constant())
+  if (program.has_tiles() && effort >= Effort::Shapes && !program.extent(Role::Grid).constant())
     return {Tier::FewColumns, Tier::Vector, Tier::General};
   if (program.has_tiles()) return {Tier::Vector, Tier::General};
   std::vector<Tier> tiers = usual_tiers(program);
   if (program.share.varies()) {
-    if (effort >= Effort::Full && gains_from_column_major(program, buffers)) tiers.push_back(Tier::ColumnMajorOnChip);
+    if (effort >= Effort::Layouts && gains_from_column_major(program, buffers))
+      tiers.push_back(Tier::ColumnMajorOnChip);
     return tiers;
   }
   if (effort == Effort::Sparing)
@@ -80,28 +98,58 @@ std::vector<Tier> tiers_for(const TileProgram& program, std::span<const Buffer> 
   // Along a single axis, the general variant is nearly as quick as the scalar one.
   if (effort == Effort::Dense && program.axes.size() == 1 && std::ranges::count(tiers, Tier::Vector) > 0)
     std::erase(tiers, Tier::Scalar);
-  if (effort >= Effort::Full && !program.trip.varies()) {
-    if (program.passes_over_row() > 0 && std::ranges::count(tiers, Tier::ShortRows) == 0)
-      tiers.insert(tiers.end() - 1, Tier::ShortRows);
-    if (std::ranges::count(tiers, Tier::VectorOnChip) > std::ranges::count(tiers, Tier::ScalarOnChip))
-      tiers.insert(tiers.end() - 1, Tier::ScalarOnChip);
-    const bool would_read_twice = merged_row_passes(program).size() > 1;
-    if (would_read_twice && program.axes.back().role == Role::Row && holds_one_word(program))
-      tiers.insert(tiers.end() - 1, Tier::LongOnChip);
+  if (effort >= Effort::Shapes && !program.trip.varies()) {
+    add_short_rows(tiers, program);
+    add_rows_on_chip(tiers, program);
     if (tiers.back() != Tier::Scalar) tiers.push_back(Tier::Scalar);
-    if (would_read_twice) tiers.insert(tiers.begin(), Tier::CrossingOnChip);
-    if (gains_from_column_major(program, buffers)) {
-      if (would_read_twice) tiers.push_back(Tier::ColumnMajorOnChip);
-      tiers.push_back(Tier::ColumnMajor);
-    }
-    if (std::ranges::count(tiers, Tier::Vector) > 0 && !program.has(TileOp::Kind::Scan))
-      tiers.push_back(Tier::LargeVector);
-    tiers.push_back(Tier::Large);
-    add_long_tiers(tiers, program, effort);
-    if (effort == Effort::Most) add_short_tiers(tiers, program);
+    add_long_rows(tiers, program);
+    if (effort >= Effort::Layouts) add_layouts(tiers, program, buffers, effort);
   }
   tiers.push_back(Tier::General);
   return tiers;
+}
+
+Strides usual_strides(Tier tier) {
+  return tier == Tier::General ? Strides::Any : is_column_major(tier) ? Strides::ColumnMajor : Strides::Dense;
+}
+
+// Along a single axis, the general variant is nearly as quick.
+bool gains_from_other_strides(const TileProgram& program, std::span<const Buffer> buffers) {
+  return program.axes.size() > 1 && !program.has_tiles() && !program.trip.varies() &&
+         accesses_matrix_parameter(program, buffers);
+}
+
+}  // namespace
+
+// A pitch that a dense variant took along would slow some of them by a third, so it has variants of its own.
+std::vector<Form> forms_for(const TileProgram& program, std::span<const Buffer> buffers, Effort effort) {
+  const std::vector<Tier> tiers = tiers_for(program, buffers, effort);
+  std::vector<Form> forms;
+  forms.reserve(tiers.size());
+  for (const Tier tier : tiers) forms.push_back({tier, usual_strides(tier), effort});
+  for (const Effort less : {Effort::Most, Effort::Layouts, Effort::Shapes, Effort::Dense}) {
+    if (less >= effort) continue;
+    const std::vector<Tier> fewer = tiers_for(program, buffers, less);
+    for (Form& form : forms)
+      if (std::ranges::count(fewer, form.tier) > 0) form.effort = less;
+  }
+  if (effort < Effort::Lavish || !gains_from_other_strides(program, buffers)) return forms;
+  for (const Tier tier : {Tier::Crossing, Tier::VectorOnChip, Tier::ScalarOnChip, Tier::Vector, Tier::Scalar})
+    if (std::ranges::count(tiers, tier) > 0)
+      forms.insert(std::ranges::find(forms, Tier::General, &Form::tier),
+                   {tier, tier == Tier::Scalar ? Strides::Any : Strides::Pitched, effort});
+  return forms;
+}
+
+std::optional<Effort> Form::effort_of_legs() const {
+  if (strides != usual_strides(tier)) return std::nullopt;
+  if (tier == Tier::Vector || tier == Tier::Scalar) return Effort::Shapes;
+  return tier == Tier::ColumnMajor || tier == Tier::LargeVector ? std::optional(Effort::Most) : std::nullopt;
+}
+
+std::string Form::name() const {
+  if (strides == usual_strides(tier)) return name_of(tier);
+  return text("{}_{}", strides == Strides::Pitched ? "pitched" : "strided", name_of(tier));
 }
 
 }  // namespace ingot::codegen::cuda

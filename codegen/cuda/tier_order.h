@@ -3,10 +3,21 @@
 
 #include "codegen/cuda/kernel.h"
 #include "codegen/cuda/tier.h"
+#include "codegen/lower/addressing.h"
 
 namespace ingot::codegen::cuda {
 
+struct Form {
+  Tier tier;
+  Strides strides;
+  Effort effort = Effort::Least;  // the least that has it
+
+  // The least at which it has legs, if it gains from them.
+  std::optional<Effort> effort_of_legs() const;
+  std::string name() const;
+};
+
 // In the order in which a call tries them.
-std::vector<Tier> tiers_for(const TileProgram& program, std::span<const Buffer> buffers, Effort effort);
+std::vector<Form> forms_for(const TileProgram& program, std::span<const Buffer> buffers, Effort effort);
 
 }  // namespace ingot::codegen::cuda

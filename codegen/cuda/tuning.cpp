@@ -111,7 +111,7 @@ bool Tuning::needs_twice_the_data() const {
 // A scan needs all the points that it can have, to make up for its waits.
 int Tuning::most_points_of_tier() const {
   const auto is_across = [&](const TileStore& store) { return goes_across(program_, store); };
-  if (layout_.has_short_columns) return most_points / 2;
+  if (layout_.has_short_columns) return tier_ == Tier::Sliding ? few_points : most_points / 2;
   if (tier_ == Tier::LongOnChip || layout_.is_long_scan) return 2 * most_points;
   if (is_scan_ && (is_vector(tier_) || (layout_.crosses && std::ranges::none_of(program_.stores, is_across))))
     return 2 * most_points;

@@ -22,36 +22,50 @@ void swap_last_two(std::vector<T>& items) {
 // Totals are few, so one variant does for such a kernel.
 bool finishes_totals(const TileProgram& shortcut) { return !shortcut.share.varies(); }
 
-// Whether NVRTC's work on the program's variants is within the budget, which it is taken from.
-bool affords(const Program& program, cuda::Effort effort, int64_t& budget) {
-  return std::ranges::all_of(program.schedule->steps, [&](const Step& step) {
-    if (const auto* nested = std::get_if<RegionStep>(&step.work)) return affords(nested->region->body, effort, budget);
-    const auto* kernel = std::get_if<KernelStep>(&step.work);
-    if (kernel == nullptr || step.place != Place::Device) return true;
-    // It is too dear to write twice.
-    if (kernel->program.has_tiles()) return (budget -= cuda::work_in_a_second) > 0;
-    scalar::Module trial;
-    const std::vector<Buffer>& buffers = program.schedule->buffers;
-    cuda::lower_kernel(trial, step.name, kernel->program, kernel->preface, buffers, effort);
-    if (const std::optional<TileProgram>& shortcut = kernel->shortcut)
-      cuda::lower_kernel(trial, step.name, *shortcut, {}, buffers,
-                         finishes_totals(*shortcut) ? cuda::Effort::Least : effort);
-    for (const scalar::Function& function : trial.functions) budget -= cuda::work_of_compiling(function);
-    return budget >= 0;
-  });
-}
+// Finds the most effort at which NVRTC's work on an entry stays within the budget.
+class Budget {
+ public:
+  explicit Budget(const Program& entry) { spend_on(entry); }
 
-cuda::Effort affordable_effort(const Program& program) {
-  const auto fits = [&](cuda::Effort effort, int64_t budget) { return affords(program, effort, budget); };
-  if (!fits(cuda::Effort::Full, 3 * cuda::work_in_a_second)) return cuda::Effort::Dense;
-  return fits(cuda::Effort::Most, 9 * cuda::work_in_a_second / 2) ? cuda::Effort::Most : cuda::Effort::Full;
-}
+  cuda::Effort effort() const { return effort_; }
+
+ private:
+  void spend_on(const Program& program) {
+    for (const Step& step : program.schedule->steps) {
+      if (const auto* nested = std::get_if<RegionStep>(&step.work)) spend_on(nested->region->body);
+      const auto* kernel = std::get_if<KernelStep>(&step.work);
+      if (kernel == nullptr || step.place != Place::Device) continue;
+      const std::vector<Buffer>& buffers = program.schedule->buffers;
+      spend_on(kernel->program, kernel->preface, buffers, effort_);
+      if (const std::optional<TileProgram>& shortcut = kernel->shortcut)
+        spend_on(*shortcut, {}, buffers, finishes_totals(*shortcut) ? cuda::Effort::Least : effort_);
+    }
+  }
+
+  void spend_on(const TileProgram& program, const std::optional<TileProgram>& preface, std::span<const Buffer> buffers,
+                cuda::Effort effort) {
+    constexpr int64_t budget = 9 * cuda::work_in_a_second / 2;
+    constexpr int64_t work_of_tiles = budget / 3;  // which are too dear to write twice
+    if (effort_ == cuda::Effort::Dense) return;
+    if (program.has_tiles())
+      work_[cuda::Effort::Dense] += work_of_tiles;
+    else
+      for (const auto& [least, work] : cuda::work_of_variants(program, preface, buffers, effort)) work_[least] += work;
+    int64_t sum = 0;
+    for (const auto& [least, work] : work_)
+      if ((sum += work) > budget && least <= effort_)
+        effort_ = std::max(static_cast<cuda::Effort>(std::max(static_cast<int>(least), 1) - 1), cuda::Effort::Dense);
+  }
+
+  cuda::Effort effort_ = cuda::Effort::Lavish;
+  std::map<cuda::Effort, int64_t> work_;  // by the least effort that includes it
+};
 
 // How hard an entry's kernels are worked on. A huge entry's later ones get fewer variants, which bounds its memory.
 class Thrift {
  public:
   Thrift(const Program& program, const cuda::SourceText& source)
-      : usual_(affordable_effort(program)), source_(source), work_before_(source.work()) {}
+      : usual_(Budget(program).effort()), source_(source), work_before_(source.work()) {}
 
   cuda::Effort effort() const {
     return source_.work() - work_before_ > 60 * cuda::work_in_a_second ? cuda::Effort::Sparing : usual_;

@@ -1,6 +1,8 @@
 #include "codegen/lower/addressing.h"
 
 #include <algorithm>
+#include <numeric>
+#include <ranges>
 
 #include "ir/index_map.h"
 
@@ -37,14 +39,35 @@ bool try_merge(TileProgram& program, size_t outer_position, size_t inner_positio
   return true;
 }
 
+// From the outermost in memory to the innermost.
+std::vector<size_t> stored_axes(size_t rank, Strides strides) {
+  if (strides == Strides::ColumnMajor && rank == 4) return {0, 2, 3, 1};
+  std::vector<size_t> axes(rank);
+  std::iota(axes.begin(), axes.end(), 0);
+  if (strides == Strides::ColumnMajor) std::swap(axes[rank - 1], axes[rank - 2]);
+  return axes;
+}
+
 std::vector<Size> assumed_strides(const Buffer& buffer, Strides strides) {
-  if (strides == Strides::Any) return buffer.strides();
-  if (strides == Strides::Dense || !is_matrix_parameter(buffer)) return dense_strides(buffer.shape);
-  Shape stored = buffer.shape;
-  std::swap(stored.rbegin()[0], stored.rbegin()[1]);
-  std::vector<Size> transposed = dense_strides(stored);
-  std::swap(transposed.rbegin()[0], transposed.rbegin()[1]);
-  return transposed;
+  std::vector<Size> assumed = buffer.strides();
+  if (strides == Strides::Any) return assumed;
+  if (!is_matrix_parameter(buffer)) return dense_strides(buffer.shape);
+  const std::vector<size_t> axes = stored_axes(assumed.size(), strides);
+  Size step = 1;
+  for (const size_t axis : axes | std::views::reverse) {
+    assumed[axis] = step;
+    step = strides == Strides::Pitched && axis == axes.back() ? assumed[axis - 1] : step * buffer.shape[axis];
+  }
+  return assumed;
+}
+
+// How far apart the ends of a buffer are, in the parts of its numbers.
+Size reach_of(const Buffer& buffer) {
+  const std::vector<Size> strides = buffer.strides();
+  Size reach = 1;
+  for (size_t axis = 0; axis < strides.size(); ++axis)
+    reach = reach + max(strides[axis], -strides[axis]) * (buffer.shape[axis] - 1);
+  return reach * part_count(buffer.dtype);
 }
 
 }  // namespace
@@ -55,12 +78,15 @@ bool is_matrix_parameter(const Buffer& buffer) {
          shape.rbegin()[1] != 1;
 }
 
+bool accesses_matrix_parameter(const TileProgram& program, std::span<const Buffer> buffers) {
+  const auto is_given = [&](const auto& access) { return is_matrix_parameter(buffers[access.buffer]); };
+  const auto loads_one = [&](const TileOp& op) { return op.kind == TileOp::Kind::Load && is_given(op); };
+  return std::ranges::any_of(program.ops, loads_one) || std::ranges::any_of(program.stores, is_given);
+}
+
 bool gains_from_column_major(const TileProgram& program, std::span<const Buffer> buffers) {
-  const auto is_given = [&](const TileOp& op) {
-    return op.kind == TileOp::Kind::Load && is_matrix_parameter(buffers[op.buffer]);
-  };
   const auto is_in_the_way = [&](const TileStore& store) { return is_matrix_parameter(buffers[store.buffer]); };
-  return program.axes.size() > 1 && std::ranges::any_of(program.ops, is_given) &&
+  return program.axes.size() > 1 && accesses_matrix_parameter(program, buffers) &&
          std::ranges::none_of(program.stores, is_in_the_way);
 }
 
@@ -120,9 +146,13 @@ std::vector<Size> offsets_for_each_point(const TileProgram& program) {
 
 TileProgram addressed(TileProgram program, std::span<const Buffer> buffers, Strides strides,
                       Requirements& requirements) {
+  std::set<int> limited;
   const auto address = [&](int number, Index& index) {
     const std::vector<Size> assumed = assumed_strides(buffers[number], strides);
     requirements.strided(buffers[number], assumed);
+    if (strides >= Strides::Pitched && buffers[number].storage == Buffer::Storage::Parameter &&
+        limited.insert(number).second)
+      program.index_limits.push_back(reach_of(buffers[number]));
     index = {offset_of(index, assumed)};
   };
   for (TileOp& op : program.ops)

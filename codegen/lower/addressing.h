@@ -5,10 +5,16 @@
 
 namespace ingot::codegen {
 
-// ColumnMajor is Dense, but for the parameters that are matrices or batches of them, which lie transposed.
-enum class Strides : uint8_t { Dense, ColumnMajor, Any };
+// What a variant assumes of the parameters that are matrices or batches of them. But for Any, all else is dense.
+enum class Strides : uint8_t {
+  Dense,
+  ColumnMajor,  // they lie transposed. With four axes they are images, and have their channels last
+  Pitched,      // their rows lie any distance apart, as in a slice of columns
+  Any,
+};
 
 bool is_matrix_parameter(const Buffer& buffer);
+bool accesses_matrix_parameter(const TileProgram& program, std::span<const Buffer> buffers);
 bool gains_from_column_major(const TileProgram& program, std::span<const Buffer> buffers);
 // Whether an addressed program reads a matrix parameter along this axis, element by element.
 bool reads_matrix_along(const TileProgram& program, std::span<const Buffer> buffers, const TileAxis& axis);
@@ -24,7 +30,8 @@ std::vector<Size> offsets_for_each_point(const TileProgram& program);
 bool runs_along(const TileProgram& program, const Size& offset, const Size& axis);
 
 // The program with each access's index replaced by its one offset, and with neighbouring axes merged wherever all
-// accesses run through them as through one. Known strides add their conditions to `requirements`.
+// accesses run through them as through one. Known strides add their conditions to `requirements`, and the others add to
+// the index limits.
 TileProgram addressed(TileProgram program, std::span<const Buffer> buffers, Strides strides,
                       Requirements& requirements);
 

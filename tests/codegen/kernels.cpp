@@ -24,7 +24,7 @@ std::string printed(const scalar::Function& function) {
 
 // The variants of an entry's last step, or of an earlier one, by their names' ends.
 std::map<std::string, std::string> variants_of(const std::string& source, int later_steps = 0,
-                                               Effort effort = Effort::Full) {
+                                               Effort effort = Effort::Layouts) {
   const Program program = scheduled(source);
   const auto& kernel = std::get<KernelStep>(program.schedule->steps.rbegin()[later_steps].work);
   scalar::Module module;
@@ -76,11 +76,40 @@ TEST_CASE("a map goes through rows abreast only where they may be long and share
 
 TEST_CASE("a row on chip is loaded once", "[cuda]") {
   const auto variants = variants_of("def f(x: f32[n, m]): return x / x.sum(1, keepdims=True)");
-  CHECK(names_of(variants) ==
-        "column_major column_major_on_chip general large large_vector long_on_chip scalar scalar_on_chip short_rows "
-        "vector "
-        "vector_on_chip");
   CHECK(2 * occurrences(variants.at("vector_on_chip"), "(x_ + ") == occurrences(variants.at("vector"), "(x_ + "));
+}
+
+TEST_CASE("more effort goes to rare shapes first, then to rare layouts, and last to other strides", "[cuda]") {
+  const auto added_at = [](Effort less, Effort effort) {
+    const std::string source = "def f(x: f32[n, m]): return x / x.sum(1, keepdims=True)";
+    auto variants = variants_of(source, 0, effort);
+    for (const auto& [name, code] : variants_of(source, 0, less)) CHECK(variants.erase(name) == 1);
+    return names_of(variants);
+  };
+  CHECK(added_at(Effort::Least, Effort::Dense) == "scalar_on_chip short_rows vector vector_on_chip");
+  CHECK(added_at(Effort::Dense, Effort::Shapes) ==
+        "long_on_chip scalar scalar_first_leg scalar_in_teams scalar_second_leg vector_first_leg vector_in_teams "
+        "vector_second_leg");
+  CHECK(added_at(Effort::Shapes, Effort::Layouts) == "column_major column_major_on_chip large large_vector");
+  CHECK(added_at(Effort::Layouts, Effort::Most) ==
+        "column_major_first_leg column_major_second_leg column_major_short_rows large_vector_first_leg "
+        "large_vector_second_leg");
+  CHECK(added_at(Effort::Most, Effort::Lavish) ==
+        "pitched_scalar_on_chip pitched_vector pitched_vector_on_chip strided_scalar");
+}
+
+TEST_CASE("other strides keep 32-bit indices, and a pitch wide accesses too", "[cuda]") {
+  const auto variants = variants_of("def f(x: f32[a, b, c]): return x + 1", 0, Effort::Lavish);
+  CHECK_THAT(variants.at("pitched_vector"), ContainsSubstring("Pack<float, 4>") &&
+                                                ContainsSubstring("int32_t x_strides1_") &&
+                                                !ContainsSubstring("x_strides0_"));
+  CHECK_THAT(variants.at("strided_scalar"), ContainsSubstring("int32_t x_strides2_") && !ContainsSubstring("int64_t"));
+}
+
+TEST_CASE("the gradient of windows needs no division by a size", "[cuda]") {
+  const auto variants = variants_of(
+      "def f(x: f32[n]): return grad(lambda x: np.sum(np.lib.stride_tricks.sliding_window_view(x, 3) ** 2))(x)");
+  CHECK_THAT(variants.at("scalar"), !ContainsSubstring("reciprocal") && !ContainsSubstring(" % "));
 }
 
 TEST_CASE("with a sparing effort, one variant serves dense rows of any length", "[cuda]") {

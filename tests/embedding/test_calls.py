@@ -16,6 +16,7 @@ LAYOUTS = {
     "dense": (lambda s: s, lambda a, s: a),
     "transposed": (lambda s: s[::-1], lambda a, s: a.T),
     "matrices transposed": (lambda s: (*s[:-2], s[-1], s[-2]), lambda a, s: a.mT),
+    "channels last": (lambda s: (s[0], *s[2:], s[1]), lambda a, s: np.moveaxis(a, -1, 1)),
     "reversed": (lambda s: s, lambda a, s: np.flip(a)),
     "first axis reversed": (lambda s: s, lambda a, s: a[::-1]),
     "padded": (lambda s: (*s[:-1], s[-1] + 4), lambda a, s: a[..., : s[-1]]),
@@ -125,6 +126,26 @@ def test_rows_that_blocks_share(check_results, laid_out, entry, dtype, shapes, r
 def test_a_short_side_of_a_transposed_matrix(check_results, laid_out, entry, dtype, reference):
     shapes = [shape for short in (3, 4, 5, 8, 9, 16, 17) for shape in ((short, 301), (301, short))]
     check_results(entry, reference, {s: [laid_out("transposed", s, dtype)] for s in shapes})
+
+
+@pytest.mark.parametrize(
+    ("entry", "reference"),
+    [
+        ("rectified_images", lambda a: np.maximum(a, 0)),
+        ("pooled_images", lambda a: a.mean(axis=(2, 3))),
+        ("centred_images", lambda a: a - a.mean(axis=(0, 2, 3), keepdims=True)),
+        ("channel_softmax", lambda a: softmax(a, axis=1)),
+    ],
+)
+def test_images(check_results, laid_out, entry, reference):
+    shapes = [(2, 3, 9, 8), (3, 20, 5, 4), (2, 40, 1, 3), (1, 1, 4, 4)]
+    cases = {(a, s): [laid_out(a, s)] for a, s in product(LAYOUTS, shapes)}
+    check_results(entry, reference, cases | {"long": [laid_out("channels last", (5, 3, 41, 40))]})
+
+
+def test_a_transpose(check_results, laid_out):
+    cases = {(a, s): [laid_out(a, s)] for a, s in product(LAYOUTS, [*SHAPES, (70, 45)])}
+    check_results("turned", lambda a: np.ascontiguousarray(a.T), cases)
 
 
 def test_rows_with_totals(machine, operations, laid_out):

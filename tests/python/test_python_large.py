@@ -50,3 +50,15 @@ def test_every_element_is_reached(name):
         assert torch.equal(torch.from_dlpack(f(x)), reference(x)), label
         ingot.release_memory()
         torch.cuda.empty_cache()
+
+
+@pytest.mark.parametrize("name", ["broadcast", "transpose", "rows", "columns"])
+def test_few_elements_that_lie_far_apart(name):
+    torch = pytest.importorskip("torch")
+    if torch.cuda.mem_get_info()[0] < NEEDED_BYTES:
+        pytest.skip("the GPU has too little free memory")
+    expression, reference = PROGRAMS[name]
+    f = ingot.compile(f"def f(x: u8[a, b, c]):\n    return {expression}\n", target="cuda").f
+    whole = torch.randint(PERIOD, (3, 32, 2**25), dtype=torch.uint8, device="cuda")
+    for x in (whole[..., :64], whole[..., :64:2], whole[:1, :, :64]):
+        assert torch.equal(torch.from_dlpack(f(x)), reference(x))
