@@ -97,6 +97,12 @@ Value slice(Value x, std::vector<Size> starts, std::vector<Size> steps, Shape sh
   return view(Op::Slice, x, std::move(shape), {.starts = std::move(starts), .steps = std::move(steps)});
 }
 
+Value shear(Value x, int axis, const Size& start, const Size& step, const Size& length) {
+  Shape shape = x.shape();
+  shape[axis + 1] = length;
+  return view(Op::Shear, x, std::move(shape), {.axes = {axis}, .starts = {start}, .steps = {step}});
+}
+
 Value update(Value x, Value part, std::vector<Size> starts, std::vector<Size> steps) {
   if (covers(x.shape(), starts, steps, part.shape())) return part;
   return computed(Op::Update, {x, part}, x.shape(), {.starts = std::move(starts), .steps = std::move(steps)});
@@ -124,6 +130,12 @@ Value gather(Value x, Value index, int axis) {
                         {x, index},
                         {x.dtype(), index.shape(), std::max(x.type().origin, index.type().origin)},
                         {.axes = {axis}}});
+}
+
+Value search(Op comparison, Value sorted, Value values) {
+  const Origin origin = std::max(sorted.type().origin, values.type().origin);
+  return sorted.graph().add(
+      {Op::Search, {sorted, values}, {DType::I64, values.shape(), origin}, {.combiner = comparison}});
 }
 
 Value scatter(Op combiner, Value x, Value index, Value values, int axis) {

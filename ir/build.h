@@ -36,6 +36,8 @@ Value reshape(Value x, Shape shape);
 Value slice(Value x, std::vector<Size> starts, std::vector<Size> steps, Shape shape);
 // The leading part of that shape.
 inline Value corner(Value x, Shape shape) { return slice(x, Index(x.rank(), 0), Index(x.rank(), 1), std::move(shape)); }
+// Element [i, j] of this axis and the next is x[i, start + step * i + j], for j below `length`.
+Value shear(Value x, int axis, const Size& start, const Size& step, const Size& length);
 
 Value update(Value x, Value part, std::vector<Size> starts, std::vector<Size> steps);
 // `op` is Reduce or ArgReduce.
@@ -43,6 +45,8 @@ Value reduce(Op op, Op combiner, Value x, std::vector<int> axes);
 Value scan(Op combiner, Value x, int axis);
 Value matmul(Value a, Value b);
 Value gather(Value x, Value index, int axis);
+// `comparison` is Less or LessEqual.
+Value search(Op comparison, Value sorted, Value values);
 // `x` with each of the values combined into the element that its index names.
 Value scatter(Op combiner, Value x, Value index, Value values, int axis);
 Value transfer(Value x, Place to);

@@ -74,6 +74,12 @@ Index source_index(Value view, const Index& index) {
   const Attributes& attributes = view.attributes();
   if (view.op() == Op::Copy) return index;
   if (view.op() == Op::Reshape) return reshaped(index, view.shape(), source).index;
+  if (view.op() == Op::Shear) {
+    Index moved = index;
+    const int axis = attributes.axes[0];
+    moved[axis + 1] = attributes.starts[0] + attributes.steps[0] * index[axis] + index[axis + 1];
+    return moved;
+  }
   Index result(source.size());
   for (size_t axis = 0; axis < source.size(); ++axis) {
     if (view.op() == Op::Transpose) result[attributes.axes[axis]] = index[axis];

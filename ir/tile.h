@@ -30,6 +30,7 @@ struct TileOp {
     Holds,      // whether `guard` is not negative
     Map,        // `op` of the operands
     Bind,       // gives the variable index[0] the value operands[0] + 1, or 0 if that is beyond the variable's extent
+    Search,     // at how many values of the *probe* operands[2], `op` holds of the sorted operands[0] and operands[1]
     Reduce,     // the row's operands[0], combined by `op`
     ArgReduce,  // the least operands[1] at which the row's operands[0] is extreme under `op`
     Scan,       // operands[0], combined by `op` with all before it in the row
@@ -57,6 +58,8 @@ struct TileOp {
   int phase = 0;        // how many reductions, one after another, it waits for
 
   bool makes_tile() const { return !domains.empty() || kind == Kind::Part; }
+  // A Bind whose variable is 0, but for the Search that tries other values for operands[0].
+  bool is_probe() const { return kind == Kind::Bind && op == Op::Search; }
   // A load that its guard always rules out reads nothing.
   bool reads(int from) const { return kind == Kind::Load && buffer == from && guard.constant().value_or(0) >= 0; }
   bool reduces() const { return kind == Kind::Reduce || kind == Kind::ArgReduce; }

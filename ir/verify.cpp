@@ -69,6 +69,7 @@ class Verifier {
       case Op::Transpose:
         return std::ranges::equal(attributes.axes, shape, {}, [&](int axis) { return node[0].shape().at(axis); });
       case Op::Reshape: return true;  // the counts may agree only by a check at the call
+      case Op::Shear: return node[0].rank() == node.rank() && attributes.axes.at(0) + 1 < node.rank();
       case Op::Slice:
       case Op::Update:
         return node->operands.back().rank() == node.rank() && attributes.starts.size() == shape.size() &&
@@ -95,6 +96,7 @@ class Verifier {
         moved[attributes.axes[0]] = node[1].shape().at(attributes.axes[0]);
         return node[1].shape() == moved && (node.op() == Op::Gather ? node : node[2]).shape() == moved;
       }
+      case Op::Search: return node[0].rank() == 1 && node[1].shape() == shape;
       case Op::Qr:
       case Op::Eigh:
       case Op::Svd: return node[0].rank() >= 2;
@@ -121,6 +123,7 @@ class Verifier {
   void check_dtypes(Value node) const {
     require(node.type().origin == Origin::Data, "is still weak");
     if (node->operands.empty() || node.op() == Op::Cast || kind(node.op()) >= OpKind::Routine) return;
+    if (node.op() == Op::Search) return require(node[0].dtype() == node[1].dtype(), "compares different types");
     auto operands = std::span(node->operands);
     if (node.op() == Op::Matmul) operands = operands.first(2);
     if (node.op() == Op::Gather || node.op() == Op::Scatter) {

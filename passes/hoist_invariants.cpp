@@ -2,24 +2,33 @@
 #include <ranges>
 
 #include "ir/build.h"
+#include "ir/index_map.h"
 #include "ir/region.h"
+#include "passes/fuse/cost.h"
 #include "passes/passes.h"
 
 namespace ingot {
 namespace {
 
 // Less work than this, for each element, is quicker done again than loaded.
-constexpr int dear_instructions = 20;
+constexpr double dear_instructions = 20;
+// Fusion would store what takes so much and is then broadcast, with a kernel of its own in each trip.
+constexpr double dear_if_spread = 4;
 
 // A loop may have no trip, and then nothing has shown that a view stays within its operand.
 bool is_safe_unchecked(Value node) {
   if (node.op() == Op::Reshape) return node.type().count() == node[0].type().count();
+  const auto is_within = [](const Size& position, const Size& extent) {
+    return provably_nonnegative(position) && provably_nonnegative(extent - 1 - position);
+  };
+  if (node.op() == Op::Shear)
+    return std::ranges::equal(source_index(node, make_index(node.shape(), "i")), node[0].shape(), is_within);
   if (node.op() != Op::Slice && node.op() != Op::Update) return true;
   const Shape& window = node.op() == Op::Slice ? node.shape() : node[1].shape();
   return std::ranges::all_of(std::views::iota(0, node.rank()), [&](int axis) {
     const Size position =
         node.attributes().starts[axis] + node.attributes().steps[axis] * Size::index("i", window[axis]);
-    return provably_nonnegative(position) && provably_nonnegative(node[0].shape()[axis] - 1 - position);
+    return is_within(position, node[0].shape()[axis]);
   });
 }
 
@@ -50,19 +59,24 @@ class Finder {
     const auto kept = std::ranges::find_if(body_.assertions, stays, &Assertion::holds);
     for (const Assertion& assertion : std::span(kept, body_.assertions.end())) is_needed[assertion.holds] = true;
     for (const Value effect : body_.effects) is_needed[effect] = true;
+    NodeMap<bool> is_spread(*body_.graph);
     std::vector<Value> found;
     for (const Value node : nodes | std::views::reverse) {
-      if (is_needed[node] && is_worth_storing(node))
+      if (!is_needed[node]) continue;
+      if (is_worth_storing(node, is_spread[node])) {
         found.push_back(node);
-      else if (is_needed[node])
-        for (const Value operand : node->operands) is_needed[operand] = true;
+        continue;
+      }
+      for (const Value operand : node->operands) is_needed[operand] = true;
+      if (kind(node.op()) == OpKind::View)
+        is_spread[node[0]] |= is_spread[node] || (node.op() == Op::Broadcast && node[0].rank() > 0);
     }
     return {found, kept - body_.assertions.begin()};
   }
 
  private:
   struct Work {
-    int instructions = 0;
+    double instructions = 0;
     bool has_data = false;  // so the host program does not do it
   };
 
@@ -76,8 +90,8 @@ class Finder {
   // Nothing, if it differs from trip to trip.
   std::optional<Work> work_of(Value node) const {
     if (!is_invariant(node)) return std::nullopt;
-    const bool is_per_element = kind(node.op()) <= OpKind::Update || node.op() == Op::Gather;
-    Work work{is_per_element ? info(node.op()).cost : dear_instructions,
+    const bool is_per_element = kind(node.op()) <= OpKind::Update || kind(node.op()) == OpKind::Gather;
+    Work work{is_per_element ? instructions_of(node.op(), node.dtype()) : dear_instructions,
               node.rank() > 0 || (node.op() == Op::Parameter && node.place() != Place::Immediate)};
     for (const Value operand : node->operands) {
       if (!works_[operand]) return std::nullopt;
@@ -88,8 +102,9 @@ class Finder {
   }
 
   // A broadcast may make far more elements than the loop otherwise keeps in memory.
-  bool is_worth_storing(Value node) const {
-    if (!works_[node] || !works_[node]->has_data || works_[node]->instructions < dear_instructions) return false;
+  bool is_worth_storing(Value node, bool is_spread) const {
+    if (!works_[node] || !works_[node]->has_data) return false;
+    if (works_[node]->instructions < (is_spread ? dear_if_spread : dear_instructions)) return false;
     if (kind(node.op()) == OpKind::View) return false;
     return kind(node.op()) > OpKind::Update || degree(node.type().count()) <= carried_degree_;
   }

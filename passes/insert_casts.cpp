@@ -45,12 +45,20 @@ Value compare_integers(Value old, std::vector<Value> operands) {
   return elementwise(old.op(), {cast_once(operands[0], common), cast_once(operands[1], common)});
 }
 
-DType operand_dtype(Value old) {
-  const Type working = working_type(old.op(), types_of(old->operands), old.graph().default_float());
+DType operand_dtype(Value old, Op op) {
+  const Type working = working_type(op, types_of(old->operands), old.graph().default_float());
   // A Python float is compared with integers in its own precision, not in the default float's.
   const auto is_float_data = [](Value x) { return is_inexact(x.dtype()) && x.type().origin == Origin::Data; };
-  if (is_comparison(old.op()) && !is_float_data(old[0]) && !is_float_data(old[1])) return python_dtype(working.dtype);
+  if (is_comparison(op) && !is_float_data(old[0]) && !is_float_data(old[1])) return python_dtype(working.dtype);
   return working.evaluated_dtype();
+}
+
+// Integers are compared in a type that holds both, where there is one.
+DType searched_dtype(Value old) {
+  if (is_inexact(old[0].dtype()) || is_inexact(old[1].dtype())) return operand_dtype(old, Op::Less);
+  const std::optional<Integer> number = written_integer(old[1]);
+  if (number && fits(*number, old[0].dtype())) return old[0].dtype();
+  return number && !fits(*number, old[1].dtype()) ? DType::F64 : promote(old[0].dtype(), old[1].dtype(), DType::F64);
 }
 
 Value with_casts(Graph& graph, Value old, std::vector<Value> operands) {
@@ -59,8 +67,8 @@ Value with_casts(Graph& graph, Value old, std::vector<Value> operands) {
     return cast_once(old[0].op() == Op::Constant ? rebuild(graph, old[0], {}) : operands[0], dtype);
   if (is_comparison(old.op()) && !is_inexact(old[0].dtype()) && !is_inexact(old[1].dtype()))
     return compare_integers(old, std::move(operands));
-  if (info(old.op()).type_rule.result != TypeRule::Result::Given) {
-    const DType working = operand_dtype(old);
+  if (info(old.op()).type_rule.result != TypeRule::Result::Given || old.op() == Op::Search) {
+    const DType working = old.op() == Op::Search ? searched_dtype(old) : operand_dtype(old, old.op());
     for (size_t i = 0; i < operands.size(); ++i) {
       const DType wanted = old.op() == Op::Where && i == 0 ? DType::Bool : working;
       // From the old constant: the new one has wrapped if it was beyond 64 bits.

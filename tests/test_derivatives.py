@@ -142,7 +142,8 @@ EXAMPLES = {op: [f"np.{op.lower()}(x - 0.1)"] for op in UNARY.split()} | {
     "Broadcast": ["np.broadcast_to(x[:, None], (2, x.shape[0], 3, x.shape[1]))"],
     "Transpose": ["B.transpose(1, 2, 0)"],
     "Reshape": ["x.T.reshape(-1, 2)"],
-    "Slice": ["x[::-2, 1::2]", "np.diagonal(A, 0, 1, 2)", "np.lib.stride_tricks.sliding_window_view(x, 2, 1)"],
+    "Slice": ["x[::-2, 1::2]", "np.diagonal(A, 0, 1, 2)"],
+    "Shear": [f"np.lib.stride_tricks.sliding_window_view(x, {size})[::2]" for size in ("2, 1", "(1, x.shape[1] - 1)")],
     "Update": ["written(x, (slice(1, None), slice(None, None, -2)), y[0, :2])", "np.pad(x, 2, mode='reflect')"],
     "Reduce": ["with_zeros(x).prod(1)", "B.sum((0, 2))", "B.prod((0, 2))", "x.std(0)", "linalg.norm(x, axis=1)"],
     "Scan": ["with_zeros(x).cumprod(1)", "x.cumsum(0)", "x.cumprod(0)"],
@@ -199,7 +200,7 @@ FORWARD_ONLY = ["halved(x)", "stopped(x, y)"]
 WITHOUT_EXAMPLE = {
     "it has no operands": "Parameter Constant Array SizeValue Iota Placeholder",
     "it gives no floats": "Equal NotEqual Less LessEqual Signbit BitAnd BitOr BitXor Invert ShiftLeft ShiftRight"
-    " ArgReduce Argsort",
+    " ArgReduce Argsort Search",
     "it asks for a derivative, or stops one": "Variable Frozen Jvp Vjp",
     "it is made after differentiation": "SmallMatmul Call Copy Rsqrt",
 }

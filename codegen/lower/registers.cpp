@@ -6,8 +6,18 @@
 #include "codegen/lower/together.h"
 
 namespace ingot::codegen {
+namespace {
 
 using Kind = TileOp::Kind;
+
+// In the order of a sort, where NaN is last.
+Expr comes_before(Op comparison, Expr a, Expr b) {
+  if (a.dtype() == DType::Bool) return comparison == Op::Less ? ~a & b : ~a | b;
+  if (!is_float(a.dtype())) return comparison == Op::Less ? a < b : a <= b;
+  return comparison == Op::Less ? ~(b <= a) & ~is_nan(a) : (a <= b) | is_nan(b);
+}
+
+}  // namespace
 
 bool is_packable(const TileProgram& program, const Size& offset, const Size& guard, int width) {
   if (width == 1) return true;
@@ -100,6 +110,8 @@ void Registers::evaluate(std::span<const int> ops) {
         values_[number] = load(op);
       else if (op.kind == Kind::Map)
         values_[number] = map(op);
+      else if (op.kind == Kind::Search)
+        values_[number] = search(op);
       else
         for (int point = 0; point < size(); ++point) values_[number].push_back(compute(op, point));
     }
@@ -177,12 +189,48 @@ std::vector<Number> Registers::map(const TileOp& op) const {
   return results;
 }
 
+// The count is at most `rest` beyond what is known, at all points alike. So they keep in step, and probe within range.
+std::vector<Number> Registers::search(const TileOp& op) const {
+  KernelParameters& parameters = setting_.parameters;
+  Builder& builder = parameters.builder();
+  const int element = op.operands[0];
+  const int probe = op.operands[2];
+  const Expr length = parameters.size(TileAxis{setting_.program.ops[probe].index[0]}.extent() - 1);
+  const scalar::Variable rest = builder.variable("rest", length);
+  std::vector<scalar::Variable> counts;
+  counts.reserve(size());
+  for (int point = 0; point < size(); ++point) counts.push_back(builder.variable("count", parameters.size(0)));
+  const auto halve = [&](Expr) {
+    builder.break_if(equal(rest.get(), 0));
+    const Expr step = (rest.get() + 1) >> 1;
+    Registers tried = *this;
+    for (int number = probe; number <= element; ++number) tried.values_[number].clear();
+    std::vector<Number> probes;
+    probes.reserve(size());
+    for (const scalar::Variable& count : counts) probes.push_back({DType::I64, {count.get() + step}});
+    tried.set(probe, probes);
+    tried.evaluate({&element, 1});
+    for (int point = 0; point < size(); ++point) {
+      const Expr is_counted = comes_before(op.op, tried.at(element, point).real(), at(op.operands[1], point).real());
+      counts[point].set(select(is_counted, probes[point].real(), counts[point].get()));
+    }
+    rest.set(rest.get() >> 1);
+  };
+  builder.loop("halving", parameters.size(0), length, parameters.size(1), halve,
+               {.is_uniform = true, .may_break = true});
+  std::vector<Number> results;
+  results.reserve(size());
+  for (const scalar::Variable& count : counts) results.push_back({op.dtype, {convert(count.get(), op.dtype)}});
+  return results;
+}
+
 Number Registers::compute(const TileOp& op, int point) {
   switch (op.kind) {
     case Kind::Immediate: return setting_.parameters.immediate(op.node);
     case Kind::Position: return {op.dtype, {convert(sizes_at(point)(op.index[0]), op.dtype)}};
     case Kind::Holds: return {op.dtype, {sizes_at(point).is_nonnegative(op.guard)}};
     case Kind::Bind: {
+      if (op.is_probe()) return {op.dtype, {setting_.parameters.size(0)}};
       const Expr given = at(op.operands[0], point).real();
       const Expr extent = convert(setting_.parameters.size(TileAxis{op.index[0]}.extent() - 1), DType::U64);
       return {op.dtype,

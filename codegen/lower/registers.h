@@ -66,6 +66,7 @@ class Registers {
   std::vector<Number> load(const TileOp& op);
   std::vector<Expr> load_strand(const TileOp& op, const Strands& strands) const;
   std::vector<Number> map(const TileOp& op) const;
+  std::vector<Number> search(const TileOp& op) const;
   Number compute(const TileOp& op, int point);
   void store(const TileStore& store, int first_point);
   void write(const TileStore& store, int first_point, Expr predicate);

@@ -27,6 +27,14 @@ Object gathered(const Call& call) {
   return Tensor(gather(x, index, moving_axis(call, 2, x, index)));
 }
 
+Object searched(const Call& call) {
+  const Value sorted = call.value(0);
+  const Value values = call.value(1);
+  if (sorted.rank() != 1 || is_complex(sorted.dtype()) || is_complex(values.dtype()))
+    throw Error("cannot search {} for {}", sorted.type(), values.type());
+  return Tensor::computed(search(call.flag(2) ? Op::LessEqual : Op::Less, sorted, values));
+}
+
 Object scattered(const Call& call) {
   using enum DType;
   const Op combiner = call.combiner(0);
@@ -69,6 +77,7 @@ Object split_index(const Call& call) {
 constexpr auto primitives = std::to_array<Primitive>({
     {"gather", 3, gathered},
     {"scatter", 5, scattered},
+    {"search", 3, searched},
     {"argsort", 1, sorted},
     {"resolve", 2, resolved},
     {"split_index", 2, split_index},

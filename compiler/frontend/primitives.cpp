@@ -104,6 +104,23 @@ Object sliced(const Call& call) {
   return tensor.view(slice(tensor.read(), starts, steps, shape));
 }
 
+Object sheared(const Call& call) {
+  const Tensor tensor = call.tensor(0);
+  const Shape shape = tensor.type().shape;
+  const int64_t axis = call.tracer.integer(call.arguments[1]);
+  if (axis < 0 || axis >= tensor.type().rank() - 1)
+    throw Error("a shear takes an axis that has a next one, but got axis {} of {}", axis, tensor.type());
+  const Size start = call.tracer.size(call.arguments[2]);
+  const Size step = call.tracer.size(call.arguments[3]);
+  const Size length = call.tracer.size(call.arguments[4]);
+  call.tracer.check_bounds(call.tracer.holds(length), "a size cannot be negative, but got " + Message::of(length));
+  // The first line's window and the last one's, if there are lines.
+  const Size taken = min(shape[axis], 1) * length;
+  for (const Size& first : {start, start + step * (shape[axis] - 1)})
+    check_window(call, {shape[axis + 1]}, {first}, {1}, {taken});
+  return tensor.view(shear(tensor.read(), static_cast<int>(axis), start, step, length));
+}
+
 Object updated(const Call& call) {
   const Value whole = call.value(0);
   const Value part = call.value(1);
@@ -192,6 +209,7 @@ constexpr auto primitives = std::to_array<Primitive>({
     {"transpose",        2, transposed},
     {"reshape",          2, reshaped},
     {"slice",            4, sliced},
+    {"shear",            5, sheared},
     {"update",           4, updated},
     {"reduce",           3, [](const Call& c) { return reduced(c, Op::Reduce); }},
     {"arg_reduce",       3, [](const Call& c) { return reduced(c, Op::ArgReduce); }},

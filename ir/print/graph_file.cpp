@@ -306,12 +306,17 @@ class FunctionPrinter {
       case Op::Slice:
         return primitive(node.op(), text("{}, {}, {}, {}", all, sizes(attributes.starts), sizes(attributes.steps),
                                          sizes(node.shape())));
+      case Op::Shear:
+        return primitive(node.op(), text("{}, {}, {}, {}, {}", all, attributes.axes[0], size(attributes.starts[0]),
+                                         size(attributes.steps[0]), size(node.shape()[attributes.axes[0] + 1])));
       case Op::Update:
         return primitive(node.op(), text("{}, {}, {}", all, sizes(attributes.starts), sizes(attributes.steps)));
       case Op::Reduce:
       case Op::ArgReduce:
       case Op::Scan: return reduction(node, all);
       case Op::Gather: return primitive(node.op(), text("{}, {}", all, attributes.axes[0]));
+      case Op::Search:
+        return primitive(node.op(), text("{}, {}", all, attributes.combiner == Op::Less ? "False" : "True"));
       case Op::Scatter:
         return primitive(node.op(), text("\"{}\", {}, {}", attributes.combiner, all, attributes.axes[0]));
       case Op::Matmul: return operands[0] + " @ " + operands[1];

@@ -93,7 +93,10 @@ StepText::Formula StepText::tile_formula(const TileOp& op, const std::vector<For
     case TileOp::Kind::Reduce: return along_row(Op::Reduce);
     case TileOp::Kind::ArgReduce: return along_row(Op::ArgReduce);
     case TileOp::Kind::Scan: return along_row(Op::Scan);
-    case TileOp::Kind::Bind: return {text("({} := {} + 1, or 0 out of range)", op.index[0], operands[0].text)};
+    case TileOp::Kind::Bind:
+      if (op.is_probe()) return {text("({} := each place + 1 at which {} is sought)", op.index[0], operands[0].text)};
+      return {text("({} := {} + 1, or 0 out of range)", op.index[0], operands[0].text)};
+    case TileOp::Kind::Search: return call(text("count_{}", op.op));
     case TileOp::Kind::Total: return call(reduction_name(Op::Reduce, op.op, op.dtype) + "_over_share");
     case TileOp::Kind::Carry: return call("carried");
     case TileOp::Kind::Keep: return operands[0];

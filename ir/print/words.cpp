@@ -93,6 +93,7 @@ std::string describe(Value node, const Function& function) {
     case Op::SizeValue: return to_string(attributes.size);
     case Op::Region: return text("{}{{{}}}", region_of(node).body.function.name, describe(region_of(node)));
     case Op::Part: return text("part{{{}}}", attributes.parameter);
+    case Op::Search: return text("{}{{{}}}", node.op(), attributes.combiner);
     case Op::Gather:
     case Op::Scatter:
     case Op::Fft:
@@ -102,6 +103,9 @@ std::string describe(Value node, const Function& function) {
     case Op::Transpose: return text("{}{{{}}}", node.op(), join(attributes.axes));
     case Op::Slice:
     case Op::Update: return text("{}{{from {}; by {}}}", node.op(), join(attributes.starts), join(attributes.steps));
+    case Op::Shear:
+      return text("{}{{axis {}; from {}; by {}}}", node.op(), attributes.axes[0], attributes.starts[0],
+                  attributes.steps[0]);
     case Op::Reduce:
     case Op::ArgReduce:
     case Op::Scan:

@@ -31,6 +31,20 @@ Value elementwise_adjoint(Value y, int i, Value c) {
   }
 }
 
+// Frames each line in as many zeros as the shear cut off, on both sides, and moves it back.
+Value shear_adjoint(Value y, Value c) {
+  const Attributes& attributes = y.attributes();
+  const int axis = attributes.axes[0];
+  const Size& width = y[0].shape()[axis + 1];
+  const Size margin = width - c.shape()[axis + 1];
+  Shape wider = c.shape();
+  wider[axis + 1] = width + margin;
+  Index starts(c.rank(), 0);
+  starts[axis + 1] = margin;
+  const Value framed = update(zeros(y.graph(), {c.dtype(), wider}), c, starts, Index(c.rank(), 1));
+  return shear(framed, axis, margin - attributes.starts[0], -attributes.steps[0], width);
+}
+
 // A bin of a real signal's spectrum stands for its mirror image too.
 Value weigh_inner_bins(Value spectrum, int axis, const Size& length, double weight) {
   return where(is_real_bin(spectrum, axis, length), spectrum, weight * spectrum);
@@ -70,6 +84,7 @@ Value pull_back(Value y, int i, Value c) {
     case Op::Reshape: return reshape(c, x.shape());
     case Op::Transpose: return undo_transpose(c, axes);
     case Op::Slice: return update(zeros_like(x), c, attributes.starts, attributes.steps);
+    case Op::Shear: return shear_adjoint(y, c);
     case Op::Update:
       return i == 0 ? update(c, zeros_like(y[1]), attributes.starts, attributes.steps)
                     : slice(c, attributes.starts, attributes.steps, x.shape());

@@ -21,11 +21,13 @@ constexpr double hidden_by_gather = 64;
 // What one element of a node takes, as far down as the anchors.
 struct Expression {
   double nodes = 0, instructions = 0, bytes = 0;
+  Value routine;  // generated, and all that it loads for each element
 };
 
 // What a node's consumers ask of it, seen through views.
 struct Demand {
   double consumers = 0, elements = 0;
+  bool is_summed_up = false;  // along an axis that cannot stay on chip
 };
 
 class Chooser {
@@ -54,9 +56,11 @@ class Chooser {
       const Expression expression = expression_of(node);
       const bool is_forced = is_anchor_[node] || must_be_anchor(node);
       is_anchor_[node] = is_forced || expression.nodes > largest_expression ||
-                         (!is_free(node) && (!options_.optimize || is_cheaper_stored(node, expression)));
+                         (!is_free(node) && (!options_.optimize || is_cheaper_stored(node, expression))) ||
+                         narrows_a_routine(node, expression);
       if (is_anchor_[node] && !is_forced) chosen.push_back(node);
-      expression_[node] = is_anchor_[node] ? Expression{1, 1, 1.0 * byte_size(node.dtype())} : expression;
+      const Value routine = kind(node.op()) == OpKind::Routine ? node : Value();
+      expression_[node] = is_anchor_[node] ? Expression{1, 1, 1.0 * byte_size(node.dtype()), routine} : expression;
     }
     if (options_.optimize) recompute_in_strips(function_, cost_, chosen, is_anchor_);
     return std::move(is_anchor_);
@@ -67,8 +71,8 @@ class Chooser {
 
   static bool must_be_anchor(Value node) {
     return node.op() == Op::Parameter || node.op() == Op::Array || node.op() == Op::Transfer ||
-           node.op() == Op::Matmul || node.op() == Op::Copy || node.op() == Op::Gather || node.op() == Op::Scatter ||
-           kind(node.op()) >= OpKind::Routine || needs_row(node);
+           node.op() == Op::Matmul || node.op() == Op::Copy || kind(node.op()) == OpKind::Gather ||
+           node.op() == Op::Scatter || kind(node.op()) >= OpKind::Routine || needs_row(node);
   }
 
   static Value beneath_swaps(Value x) {
@@ -82,17 +86,20 @@ class Chooser {
       for (const int side : {0, 1}) is_anchor_[analyse_operand(node[side]).base] = true;
     for (const Value operand : node->operands) {
       if (node.op() == Op::Region && operand.place() != Place::Immediate) is_anchor_[operand] = true;
+      if (node.op() == Op::Search && operand == node[0] && !is_free(operand)) is_anchor_[operand] = true;
       if (node.op() == Op::Call) is_anchor_[dense_source(operand)] = true;
       // A product uses each element many times, in different threads.
       if (node.op() == Op::SmallMatmul && !is_free(beneath_swaps(operand))) is_anchor_[beneath_swaps(operand)] = true;
-      Demand asked{1, kind(node.op()) == OpKind::Elementwise || node.op() == Op::Gather ? cost_.elements(node)
-                                                                                        : cost_.elements(operand)};
+      Demand asked{1, kind(node.op()) == OpKind::Elementwise || kind(node.op()) == OpKind::Gather
+                          ? cost_.elements(node)
+                          : cost_.elements(operand)};
       if (node.op() == Op::Gather || node.op() == Op::Scatter ? operand == node[1]
                                                               : is_index_[node] && !must_be_anchor(node))
         is_index_[operand] = is_integer(operand.dtype()) || operand.dtype() == DType::Bool;
       if (kind(node.op()) == OpKind::View && !is_anchor_[node]) asked = demand_[node];
       demand_[operand].consumers += asked.consumers;
       demand_[operand].elements += asked.elements;
+      demand_[operand].is_summed_up |= kind(node.op()) == OpKind::Reduction && !product(reduced_shape(node)).constant();
       // x * x evaluates x once.
       if (node->operands.size() == 2 && node[0] == node[1]) break;
     }
@@ -108,7 +115,25 @@ class Chooser {
     }
     const bool is_unrolled = kind(node.op()) == OpKind::Reduction && !needs_row(node);
     const double times = is_unrolled ? cost_.estimate(product(reduced_shape(node))) : 1;
-    return {sum.nodes * times, sum.instructions * times, sum.bytes * times};
+    return {sum.nodes * times, sum.instructions * times, sum.bytes * times, routine_beneath(node)};
+  }
+
+  Value routine_beneath(Value node) const {
+    if (kind(node.op()) != OpKind::Elementwise) return {};
+    Value routine;
+    for (const Value operand : node->operands) {
+      const Expression& own = expression_[operand];
+      if (operand.rank() == 0 || own.bytes == 0) continue;
+      if (!own.routine || (routine && routine != own.routine)) return {};
+      routine = own.routine;
+    }
+    return routine;
+  }
+
+  // Such as the power of a spectrum. The routine's kernel then computes it, and stores fewer bytes.
+  bool narrows_a_routine(Value node, const Expression& expression) const {
+    return demand_[node].is_summed_up && expression.routine && !is_half(node.dtype()) &&
+           byte_size(node.dtype()) < byte_size(expression.routine.dtype());
   }
 
   bool resolves_index(Value node) const {
@@ -126,7 +151,8 @@ class Chooser {
     if (node.place() == Place::Device && expression.instructions <= hidden_by_gather && resolves_index(node))
       return false;
     const Machine& machine = machine_of(node.place());
-    const auto [consumers, asked] = demand_[node];
+    const double consumers = demand_[node].consumers;
+    const double asked = demand_[node].elements;
     const double count = cost_.elements(node);
     const double recomputing =
         (asked - count) * expression.instructions * machine.per_instruction +

@@ -23,6 +23,7 @@ double instructions_of(const TileOp& op) {
     case Kind::Immediate: return 0;
     case Kind::Load: return per_access + guarding;
     case Kind::Map: return instructions_of(op.op, op.dtype);
+    case Kind::Search: return info(Op::Search).cost;
     default: return 1 + guarding;
   }
 }

@@ -124,7 +124,7 @@ class Recomputing {
   };
 
   static bool spreads(Value node) {
-    return node.op() == Op::Slice || node.op() == Op::Update ||
+    return node.op() == Op::Slice || node.op() == Op::Shear || node.op() == Op::Update ||
            (node.op() == Op::Broadcast && std::ranges::any_of(node.shape(), is_short));
   }
 

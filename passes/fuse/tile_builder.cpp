@@ -90,7 +90,7 @@ int TileBuilder::compute(Value node, const Index& index, const Size& guard) {
     case OpKind::View: return read(node[0], source_index(node, index), guard);
     case OpKind::Update: return compute_update(node, index, guard);
     case OpKind::Reduction: return unroll_reduction(node, index, guard);
-    case OpKind::Gather: return compute_gather(node, index);
+    case OpKind::Gather: return node.op() == Op::Search ? compute_search(node, index) : compute_gather(node, index);
     case OpKind::Scan: return read(node[0], index, guard);
     case OpKind::Leaf:
       program_.index_limits.push_back(node.shape()[0]);
@@ -129,16 +129,36 @@ int TileBuilder::compute_update(Value update, const Index& index, const Size& gu
       {.kind = Kind::Map, .dtype = update.dtype(), .operands = {holds, written, old}, .op = Op::Where, .node = update});
 }
 
-// Where a Gather reads or a Scatter writes. The position along its axis is -1 for an index out of range.
+// A position below `extent` that data decides, or -1. The last op is then its Bind.
+Size TileBuilder::bind(Value node, int given, const Size& extent) {
+  const Size variable = Size::index(text("at{}", program_.ops.size()), extent + 1);
+  program_.index_limits.push_back(extent);
+  program_.add({.kind = Kind::Bind,
+                .dtype = DType::I64,
+                .operands = {given},
+                .op = node.op(),
+                .index = {variable},
+                .node = node});
+  return variable - 1;
+}
+
+// Where a Gather reads or a Scatter writes.
 Index TileBuilder::indirect(Value node, const Index& index) {
   const int axis = node.attributes().axes[0];
-  const int given = read(node[1], index);
-  const Size variable = Size::index(text("at{}", program_.ops.size()), node[0].shape()[axis] + 1);
-  program_.index_limits.push_back(node[0].shape()[axis]);
-  program_.add({.kind = Kind::Bind, .dtype = DType::I64, .operands = {given}, .index = {variable}, .node = node});
   Index moved = index;
-  moved[axis] = variable - 1;
+  moved[axis] = bind(node, read(node[1], index), node[0].shape()[axis]);
   return moved;
+}
+
+int TileBuilder::compute_search(Value search, const Index& index) {
+  const int sought = read(search[1], index);
+  const int probe = static_cast<int>(program_.ops.size());
+  const Size position = bind(search, sought, search[0].shape()[0]);
+  return program_.add({.kind = Kind::Search,
+                       .dtype = DType::I64,
+                       .operands = {read(search[0], {position}, position), sought, probe},
+                       .op = search.attributes().combiner,
+                       .node = search});
 }
 
 int TileBuilder::compute_gather(Value gather, const Index& index) {

@@ -17,7 +17,7 @@ struct Task {
   bool needs_tiles() const { return !copy_to && !is_call() && kind(node.op()) >= OpKind::Routine; }
   bool is_scan() const;
   bool is_scatter() const { return !copy_to && node.op() == Op::Scatter; }
-  bool is_gather() const { return !copy_to && node.op() == Op::Gather; }
+  bool is_gather() const { return !copy_to && kind(node.op()) == OpKind::Gather; }
   // Whether it joins no earlier task's kernel.
   bool begins_kernel() const { return is_scan() || is_scatter(); }
 };

@@ -31,6 +31,13 @@ TEST_CASE("dear work that no trip changes comes before the loop", "[hoist-invari
   CHECK(is_hoisted(Op::Reduce, loop("x: f32[n], w: f32[n, m]", "x = x / np.sum(w, axis=1)")));
 }
 
+TEST_CASE("so does lighter work that would get a kernel in each trip", "[hoist-invariants]") {
+  CHECK(is_hoisted(Op::Divide, loop("x: f32[n, m], w: f32[m]", "x = x + 1 / w")));
+  CHECK_FALSE(is_hoisted(Op::Divide, loop("x: f32[m], w: f32[m]", "x = x + 1 / w")));
+  CHECK(loops_in_its_kernel(
+      body_of(loop("x: c64[n, 256]", "k = np.arange(256); x = np.fft.fft(x) * (1j * k * (k < 85))"))));
+}
+
 TEST_CASE("work stays in the loop if it changes, is cheap, or would be large to store", "[hoist-invariants]") {
   CHECK_FALSE(is_hoisted(Op::Tanh, loop("x: f32[n], w: f32[n]", "x = x * np.tanh(w * t)")));
   CHECK_FALSE(is_hoisted(Op::Multiply, loop("x: f32[n], w: f32[n]", "x = x + w * w")));
