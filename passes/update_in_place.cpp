@@ -25,10 +25,20 @@ void renumber_buffers(Step& step, const std::function<int(int)>& number) {
   }
 }
 
+bool is_needed_along_row(const TileProgram& program, int op) {
+  std::set<int> along_row;
+  for (int number = 0; number < std::ssize(program.ops); ++number)
+    if (program.ops[number].varies || program.ops[number].reduces()) along_row.insert(number);
+  for (const TileStore& store : program.stores)
+    if (store.varies) along_row.insert(store.value);
+  return program.sources_of(along_row, [](int) { return false; }).contains(op);
+}
+
 // Whether only the point that stores an element loads it.
 bool is_own(const TileProgram& program, const TileOp& load, const TileStore& store) {
-  // A whole row may read an element that is stored once for the row.
-  const bool has_one_reader = store.varies || program.axes_with(TileAxis::Role::Row).empty();
+  // All of a row's threads may load an element that one of them stores. That matters only if they use it.
+  const bool has_one_reader = store.varies || program.axes_with(TileAxis::Role::Row).empty() ||
+                              !is_needed_along_row(program, static_cast<int>(&load - program.ops.data()));
   // With tiles, a point of the grid loads all that it needs before it stores.
   return has_one_reader && std::ranges::equal(load.index, store.index, [&](const Size& loaded, const Size& stored) {
            return loaded == stored || std::ranges::count(store.domain, stored) > 0;

@@ -10,10 +10,10 @@
 #include "passes/fuse/calls.h"
 #include "passes/fuse/groups.h"
 #include "passes/fuse/naming.h"
-#include "passes/fuse/pairs.h"
 #include "passes/fuse/products.h"
 #include "passes/fuse/roots.h"
 #include "passes/fuse/routines.h"
+#include "passes/fuse/stages.h"
 #include "passes/fuse/strips.h"
 #include "passes/fuse/tile_builder.h"
 #include "passes/passes.h"
@@ -230,7 +230,7 @@ class Scheduler {
 }  // namespace
 
 void fuse(Program& program, const PassOptions& options) {
-  if (options.optimize) program.function = reduce_pairs_in_stages(use_reciprocal_roots(program.function));
+  if (options.optimize) program.function = reduce_in_stages(use_reciprocal_roots(program.function));
   program.function = prepare_products(prepare_routines(program.function, options), options);
   program.schedule = Scheduler(program.function, options).run();
 }

@@ -18,6 +18,7 @@ constexpr size_t most_buffers = 24;
 constexpr int most_reductions = 16;
 constexpr int most_sweeps = 6;  // over a row
 constexpr size_t most_candidates = 8;
+constexpr int farthest_consumer = 6;
 // A few long rows are split, and then take a launch for each sweep: as many as kernels of their own, with less code.
 constexpr int64_t many_rows = 64;
 constexpr int64_t short_row = 4096;
@@ -47,16 +48,16 @@ struct Candidate : Group {
 };
 
 // Pairs the axes that index one anchor alike, then the rest by their extents. A reduction may bring new axes.
-std::optional<AxisMap> match_axes(const Trace& trace, const Candidate& group, const Read& shared) {
+std::optional<AxisMap> match_axes(const Trace& trace, const Candidate& group, const Read* shared) {
   AxisMap map;
   const auto pair = [&](const TileAxis& own, const TileAxis& theirs) {
     if (map.has(own.index) || map.takes(theirs.index) || own.extent() != theirs.extent()) return;
     map.from.push_back(own.index);
     map.to.push_back(theirs.index);
   };
-  const Index& their_index = group.touched.at(shared.anchor);
+  const Index their_index = shared != nullptr ? group.touched.at(shared->anchor) : Index();
   for (size_t dimension = 0; dimension < their_index.size(); ++dimension) {
-    const auto own = std::ranges::find(trace.axes, shared.index[dimension], &TileAxis::index);
+    const auto own = std::ranges::find(trace.axes, shared->index[dimension], &TileAxis::index);
     const auto theirs = std::ranges::find(group.axes, their_index[dimension], &TileAxis::index);
     if (own != trace.axes.end() && theirs != group.axes.end()) pair(*own, *theirs);
   }
@@ -91,6 +92,12 @@ std::optional<std::vector<TileAxis>> joint_axes(const Trace& trace, const Candid
 std::pair<Size, Size> extents_of(const std::vector<TileAxis>& axes) {
   const TileProgram shape{.axes = axes};
   return {shape.extent(Role::Grid), shape.extent(Role::Row)};
+}
+
+// Whether the task has the same extents as a group with a row.
+bool spans(const Trace& trace, const Candidate& group) {
+  return group.has_row() &&
+         std::ranges::is_permutation(trace.axes, group.axes, {}, &TileAxis::extent, &TileAxis::extent);
 }
 
 bool can_read_rows_twice(const std::vector<TileAxis>& axes) {
@@ -133,6 +140,7 @@ class Grouping {
  public:
   Grouping(std::span<const Trace> traces, const PassOptions& options) : options_(options) {
     for (const Trace& trace : traces) {
+      for (const Read& read : trace.reads) first_consumers_.emplace(read.anchor, &trace);
       for (const TileAxis& axis : trace.axes)
         if (std::ranges::count(trace.axes, axis.extent(), &TileAxis::extent) > 1) sides_.insert(axis.extent());
       if (trace.reduced.empty()) continue;
@@ -164,9 +172,9 @@ class Grouping {
  private:
   void add_alone(const Trace& trace, std::string reason) {
     for (const auto& [number, shared] : candidates(trace)) {
-      const std::optional<std::string> refusal = try_join(number, trace, *shared);
+      const std::optional<std::string> refusal = try_join(number, trace, shared);
       if (!refusal) return;
-      if (reason.empty() && groups_[number].phases.contains(shared->anchor)) reason = *refusal;
+      if (reason.empty() && shared != nullptr && groups_[number].phases.contains(shared->anchor)) reason = *refusal;
     }
     Candidate& group = groups_.emplace_back(Group{.axes = trace.axes, .reason = reason}, trace.task.begins_kernel());
     join(group, trace, {}, 0);
@@ -177,20 +185,47 @@ class Grouping {
     join(node.op() == Op::Part ? groups_[producers_.at(node[0])] : groups_.emplace_back(Group(), true), trace, {}, 0);
   }
 
-  // The latest producers first, then kernels that read the same data.
+  // A kernel with rows whose results meet the task's in later work over those same rows, which can join only one
+  // kernel.
+  std::optional<int> destination_of(const Trace& trace) const {
+    std::set<int, std::greater<>> met;
+    const Trace* next = &trace;
+    for (int distance = 0; distance < farthest_consumer && !next->task.copy_to; ++distance) {
+      const auto consumer = first_consumers_.find(next->task.node);
+      if (consumer == first_consumers_.end()) break;
+      next = consumer->second;
+      if (next->task.is_call() || next->task.needs_tiles() || next->task.begins_kernel()) break;
+      for (const Read& read : next->reads)
+        if (producers_.contains(read.anchor)) met.insert(producers_.at(read.anchor));
+      const auto spanned = std::ranges::find_if(met, [&](int number) { return spans(*next, groups_[number]); });
+      if (spanned != met.end()) return *spanned;
+    }
+    return std::nullopt;
+  }
+
+  // The latest producers first, then kernels that read the same data, each with what it shares with the task. Its
+  // destination comes before those if it has more axes, and so more traffic at stake.
   std::vector<std::pair<int, const Read*>> candidates(const Trace& trace) {
     std::vector<std::pair<int, const Read*>> found;
-    const auto consider = [&](int number, const Read& read) {
+    const auto consider = [&](int number, const Read* read) {
       const bool is_new = std::ranges::count(std::views::keys(found), number) == 0;
       if (is_new && !groups_[number].has_tiles && !groups_[number].members[0].task.is_call())
-        found.emplace_back(number, &read);
+        found.emplace_back(number, read);
     };
     for (const Read& read : trace.reads)
-      if (producers_.contains(read.anchor)) consider(producers_.at(read.anchor), read);
+      if (producers_.contains(read.anchor)) consider(producers_.at(read.anchor), &read);
     std::ranges::sort(found, std::greater(), &std::pair<int, const Read*>::first);
+    const std::optional<int> destination = destination_of(trace);
+    const auto consider_destination = [&] {
+      const auto is_touched = [&](const Read& read) { return groups_[*destination].touched.contains(read.anchor); };
+      const auto shared = std::ranges::find_if(trace.reads, is_touched);
+      consider(*destination, shared != trace.reads.end() ? &*shared : nullptr);
+    };
+    if (destination && groups_[*destination].axes.size() > trace.axes.size()) consider_destination();
     for (const Read& read : trace.reads)
       for (const int number : readers_[read.anchor] | std::views::reverse | std::views::take(most_candidates))
-        consider(number, read);
+        consider(number, &read);
+    if (destination) consider_destination();
     found.resize(std::min(found.size(), most_candidates));
     return found;
   }
@@ -201,7 +236,7 @@ class Grouping {
   }
 
   // Gives the reason if it cannot.
-  std::optional<std::string> try_join(int number, const Trace& trace, const Read& shared) {
+  std::optional<std::string> try_join(int number, const Trace& trace, const Read* shared) {
     Candidate& group = groups_[number];
     if (!options_.optimize) return "-O0 turns fusion off";
     if (trace.task.begins_kernel()) return "a running reduction or a scatter begins a kernel";
@@ -279,6 +314,7 @@ class Grouping {
   std::set<Size> sides_;  // extents that some task has on two axes
   std::map<Value, int> producers_;
   std::map<Value, std::vector<int>> readers_;
+  std::map<Value, const Trace*> first_consumers_;
   std::set<std::pair<Value, std::pair<Size, Size>>> reduced_over_;  // reductions and what they read, with their extents
 };
 

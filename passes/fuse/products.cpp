@@ -9,6 +9,7 @@
 #include "passes/fuse/anchors.h"
 #include "passes/fuse/capacity.h"
 #include "passes/fuse/settle.h"
+#include "passes/fuse/stages.h"
 
 namespace ingot {
 namespace {
@@ -68,6 +69,18 @@ bool is_better_alone(const Function& function, Value product) {
          (is_double(product.dtype()) || (is_complex(product.dtype()) && count_uses(function)[product] == 1));
 }
 
+// A library would need all pairs of a set in memory, to weigh a few coordinates with them. Halves would round each
+// term.
+bool weighs_with_pairs(Value product, const CostModel& cost) {
+  constexpr int64_t most_coordinates = 8;
+  const auto is_few = [&](const Size& size) { return size.constant() && size.constant() <= most_coordinates; };
+  const auto are_pairs = [&](Value x) {
+    return kind(analyse_operand(x).base.op()) == OpKind::Elementwise && has_small_sources(x, cost);
+  };
+  return !is_half(product.dtype()) && ((is_few(product.shape().back()) && are_pairs(product[0])) ||
+                                       (is_few(product.shape().end()[-2]) && are_pairs(product[1])));
+}
+
 Value without_library(Value product, Value a, Value b) {
   if (!suits_library(product)) return as_sum(a, b);
   // A CPU's BLAS has no two-byte floats.
@@ -97,7 +110,7 @@ class Folding {
     }
     const std::optional<size_t> inner = kind(old.op()) == OpKind::View ? 0 : scaled_operand(old);
     if (!inner || !is_product_[old[*inner]] || uses_[old[*inner]] > 1) return node;
-    if (old.op() == Op::Broadcast || old.op() == Op::Slice) return node;
+    if (old.op() == Op::Broadcast || old.op() == Op::Slice || old.op() == Op::Shear) return node;
     is_product_[old] = true;
     if (kind(old.op()) != OpKind::View) return scale_result(node[*inner], node);
     if (node[0].op() != Op::Matmul || !is_swap(node)) return node;
@@ -168,7 +181,10 @@ bool suits_blas(const BufferView& view, const Shape& base) {
 }  // namespace
 
 Function prepare_products(const Function& function, const PassOptions& options) {
+  const CostModel cost(function);
   Function prepared = rewrite(function, [&](Graph& graph, Value old, std::vector<Value> operands) {
+    if (old.op() == Op::Matmul && options.optimize && weighs_with_pairs(old, cost))
+      return settle(as_sum(operands[0], operands[1]), old.place());
     if (old.op() == Op::Matmul && options.optimize && old.place() == Place::Device && suits_library(old) &&
         !is_better_alone(function, old))
       if (const Value small = as_small_product(operands[0], operands[1])) return settle(small, old.place());

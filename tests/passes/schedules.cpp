@@ -82,6 +82,19 @@ TEST_CASE("the gradient of one element of each row needs no scatter", "[fuse]") 
   CHECK(steps("x: f32[n, m], k: i32[n]", "return x + grad(lambda x: np.sum(" + picked + "))(x)") == "kernel kernel");
 }
 
+TEST_CASE("a spectrum that is averaged is stored as its power", "[fuse]") {
+  const Program program = scheduled("def f(x: f32[n, 256]): return np.mean(np.abs(np.fft.rfft(x)) ** 2, axis=0)");
+  CHECK(program.schedule->steps.size() == 2);
+  CHECK(std::ranges::count(program.schedule->buffers, DType::C64, &Buffer::dtype) == 0);
+}
+
+TEST_CASE("only a product with all pairs of a set and few coordinates becomes a sum", "[fuse]") {
+  const std::string body = "return np.exp(x[:, None] - x) @ v";
+  CHECK(steps("x: f32[n], v: f32[n, 3]", body) == "kernel");
+  CHECK(steps("x: f32[n], v: f32[n, 64]", body) == "kernel cublasSgemm");
+  CHECK(steps("x: f32[n, n], v: f32[n, 3]", "return np.exp(x) @ v") == "kernel cublasSgemm");
+}
+
 TEST_CASE("a convolution picks its signal once, however short its result may be", "[fuse]") {
   CHECK(steps("x: f32[n], h: f32[m]", "return np.convolve(x, h, 'valid')") == "kernel kernel kernel");
 }

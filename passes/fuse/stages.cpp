@@ -1,0 +1,79 @@
+#include "passes/fuse/stages.h"
+
+#include <algorithm>
+#include <set>
+
+#include "ir/build.h"
+#include "ir/index_map.h"
+#include "passes/fuse/anchors.h"
+#include "passes/fuse/settle.h"
+
+namespace ingot {
+namespace {
+
+constexpr double many = 64;
+constexpr size_t most_nodes = 200;  // keeps the search short in a long graph
+
+// How many of the last axes of the terms make rows whose totals they are computed from. 0 for none.
+int axes_reduced_before(Value terms) {
+  std::set<Value> seen;
+  for (std::vector<Value> open{terms}; !open.empty() && seen.size() <= most_nodes;) {
+    const Value node = open.back();
+    open.pop_back();
+    if (node.op() == Op::Reduce && needs_row(node) && node[0].shape() == terms.shape()) {
+      const std::vector<int>& axes = node.attributes().axes;
+      if (node.rank() > 0 && axes[0] == node.rank()) return static_cast<int>(axes.size());
+    }
+    if (kind(node.op()) != OpKind::Elementwise && node.op() != Op::Broadcast && node.op() != Op::Reshape) continue;
+    for (const Value operand : node->operands)
+      if (seen.insert(operand).second) open.push_back(operand);
+  }
+  return 0;
+}
+
+// The last of a reduction's axes, for its first stage. None, if it is better whole.
+int axes_of_first_stage(Value reduction, const CostModel& cost) {
+  const std::vector<int>& axes = reduction.attributes().axes;
+  const Value terms = reduction[0];
+  const auto is_long = [&](int axis) { return cost.estimate(terms.shape()[axis]) >= many; };
+  if (std::ranges::count_if(axes, is_long) >= 2 && has_small_sources(terms, cost))
+    return static_cast<int>(axes.end() - std::ranges::find_if(axes, is_long)) - 1;
+  return reduction.rank() == 0 && axes.size() > 1 ? axes_reduced_before(terms) : 0;
+}
+
+Value in_stages(Value reduction, const CostModel& cost) {
+  const std::vector<int>& axes = reduction.attributes().axes;
+  const auto inner = axes.end() - axes_of_first_stage(reduction, cost);
+  if (inner == axes.end()) return reduction;
+  const Op combiner = reduction.attributes().combiner;
+  const Value of_members = reduce(Op::Reduce, combiner, reduction[0], {inner, axes.end()});
+  return settle(reduce(Op::Reduce, combiner, of_members, {axes.begin(), inner}), reduction.place());
+}
+
+}  // namespace
+
+bool has_small_sources(Value terms, const CostModel& cost) {
+  std::set<Value> seen;
+  for (std::vector<Value> open{terms}; !open.empty() && seen.size() <= most_nodes;) {
+    const Value node = open.back();
+    open.pop_back();
+    if (cost.elements(node) * many <= cost.elements(terms)) continue;
+    const bool is_fused = kind(node.op()) == OpKind::Elementwise || kind(node.op()) == OpKind::View ||
+                          (node.op() == Op::Reduce && !needs_row(node));
+    if (!is_fused) return false;
+    for (const Value operand : node->operands)
+      if (seen.insert(operand).second) open.push_back(operand);
+  }
+  return seen.size() <= most_nodes;
+}
+
+Function reduce_in_stages(const Function& function) {
+  const CostModel cost(function);
+  return rewrite(function, [&](Graph& graph, Value old, std::vector<Value> operands) {
+    const Value node = rebuild(graph, old, std::move(operands));
+    // Two-byte floats would be rounded between the stages.
+    return node.op() == Op::Reduce && !is_half(node.dtype()) ? in_stages(node, cost) : node;
+  });
+}
+
+}  // namespace ingot
