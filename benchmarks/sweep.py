@@ -41,6 +41,7 @@ class Shape:
     rows: int | None
     columns: int | None
     transposed: bool = False  # the argument is column-major
+    gap: int = 0  # it is a slice, with so many elements between its rows
 
     def sizes(self, elements: int) -> tuple[int, int]:
         return self.rows or elements // (self.columns or 1), self.columns or elements // (self.rows or 1)
@@ -61,6 +62,7 @@ SHAPES = {
     "tall-16.T": Shape(None, 16, transposed=True),
     "wide-3.T": Shape(3, None, transposed=True),
     "wide-64.T": Shape(64, None, transposed=True),
+    "sliced": Shape(None, 4096, gap=64),
     "one": Shape(1, 1),
     "tiny": Shape(3, 5),
     "huge": Shape(32771, 65540),
@@ -94,9 +96,9 @@ def make_data(machine: Machine, dtype: str, count: int) -> Any:
 
 def make_arguments(machine: Machine, dtype: str, shape: Shape, tensor_bytes: int) -> dict[str, Any]:
     rows, columns = shape.sizes(tensor_bytes // DTYPES[dtype].itemsize)
-    data = make_data(machine, dtype, rows * columns)
+    data = make_data(machine, dtype, rows * (columns + shape.gap))
     return {
-        "x": data.reshape(columns, rows).T if shape.transposed else data.reshape(rows, columns),
+        "x": data.reshape(columns, rows).T if shape.transposed else data.reshape(rows, -1)[:, :columns],
         "row": data[:columns],
         "column": data[:rows],
         # In order, so that short rows could be read at full speed. The compiler cannot know that.
