@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 
 #include "ir/build.h"
 #include "ir/fold.h"
@@ -41,6 +42,26 @@ Value compute_before_broadcast(Value v) {
     operand = operand[0];
   }
   return v.rank() > 0 ? with_operands(v, std::move(operands)) : v;
+}
+
+// Arithmetic on a mask and constants has two possible results. That spares 1 - np.eye(n) its double precision.
+Value select_between_constants(Value v) {
+  const auto is_constant = [](Value x) { return splat_of(x) != nullptr; };
+  const auto varying = std::ranges::find_if_not(v->operands, is_constant);
+  if (varying == v->operands.end() || !std::all_of(varying + 1, v->operands.end(), is_constant) || v.op() == Op::Where)
+    return v;
+  const Value x = *varying;
+  const bool is_mask = x.op() == Op::Cast && x[0].dtype() == DType::Bool;
+  const bool is_selection = x.op() == Op::Where && is_constant(x[1]) && is_constant(x[2]);
+  if (!is_double(x.dtype()) || is_complex(x.dtype()) || x.shape() != v.shape() || (!is_mask && !is_selection)) return v;
+  const auto result_for = [&](const Literal& value) {
+    std::vector<Value> operands = v->operands;
+    operands[varying - v->operands.begin()] = constant_like(x, value);
+    return fold_constants(with_operands(v, std::move(operands)));
+  };
+  const Value if_true = result_for(is_mask ? 1.0 : *splat_of(x[1]));
+  const Value if_false = result_for(is_mask ? 0.0 : *splat_of(x[2]));
+  return is_constant(if_true) && is_constant(if_false) ? where(x[0], if_true, if_false) : v;
 }
 
 // Complex products by 1 make NaN of infinite parts, so they stay.
@@ -155,6 +176,24 @@ Value read_what_was_written(Value v) {
   return is_same_part ? written[1] : v;
 }
 
+// Null, unless x is all elements of a tensor of several axes in one line, or their conjugates.
+Value before_ravel(Value x) {
+  if (x.op() == Op::Conjugate) return before_ravel(x[0]) ? of(Op::Conjugate, before_ravel(x[0])) : Value();
+  return x.op() == Op::Reshape && x.rank() == 1 && x[0].rank() > 1 && x[0].type().count() == x.shape()[0] ? x[0]
+                                                                                                          : Value();
+}
+
+// With their own axes, the terms of np.vdot can share a kernel with the work around it.
+Value sum_before_ravel(Value v) {
+  if (v[0].op() != Op::Multiply) return v;
+  const Value a = before_ravel(v[0][0]);
+  const Value b = before_ravel(v[0][1]);
+  if (!a || !b || a.shape() != b.shape()) return v;
+  std::vector<int> axes(a.rank());
+  std::iota(axes.begin(), axes.end(), 0);
+  return reduce(Op::Reduce, v.attributes().combiner, a * b, std::move(axes));
+}
+
 // With one value for each line, nothing collides. This is the gradient of picking an element of each row.
 Value scatter_by_selection(Value v) {
   const int axis = v.attributes().axes[0];
@@ -170,6 +209,7 @@ constexpr auto rules = std::to_array<Rule>({
     {OpKind::Elementwise, fold_constants},
     {OpKind::Elementwise, compute_before_broadcast},
     {OpKind::Elementwise, drop_neutral_operand},
+    {OpKind::Elementwise, select_between_constants},
     {OpKind::Elementwise, keep_whole_numbers},
     {Op::Negative, cancel_involution},
     {Op::Invert, cancel_involution},
@@ -188,6 +228,7 @@ constexpr auto rules = std::to_array<Rule>({
     {Op::Reshape, merge_reshapes},
     {Op::Transpose, merge_transposes},
     {Op::Slice, read_what_was_written},
+    {Op::Reduce, sum_before_ravel},
     {Op::Scatter, scatter_by_selection},
 });
 

@@ -34,6 +34,12 @@ Value split_log_of_logistic(Value v) {
   return is_float(v.dtype()) && match(v, m::log(1 / (1 + m::exp(m::any(x))))) ? -of(Op::Log1p, of(Op::Exp, x)) : v;
 }
 
+// This is log(1 - expit(-x)).
+Value split_log_of_complement(Value v) {
+  Value x;
+  return is_float(v.dtype()) && match(v, m::log(1 - 1 / (1 + m::exp(m::any(x))))) ? -of(Op::Log1p, of(Op::Exp, -x)) : v;
+}
+
 // Under a reduction's keepdims and the broadcast that follows.
 Value beneath_views(Value v) {
   while (v.op() == Op::Broadcast || v.op() == Op::Reshape || v.op() == Op::Frozen) v = v[0];
@@ -88,6 +94,7 @@ constexpr auto rules = std::to_array<Rule>({
     {Op::Subtract, use_expm1},
     {Op::Log1p, use_softplus},
     {Op::Log, split_log_of_logistic},
+    {Op::Log, split_log_of_complement},
     {Op::Log, split_log_of_softmax},
     {Op::Log, log_before_views},
     {Op::Log, use_logsumexp},

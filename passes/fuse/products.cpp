@@ -81,6 +81,25 @@ bool weighs_with_pairs(Value product, const CostModel& cost) {
                                        (is_few(product.shape().end()[-2]) && are_pairs(product[1])));
 }
 
+// A BLAS conjugates only what it also transposes. Where the other operand is transposed, the conjugates change sides,
+// and the result is conjugated in place of a larger operand.
+bool gains_from_conjugates(Value product, const CostModel& cost) {
+  const auto is_copied = [](Value x) { return analyse_operand(x).base.op() == Op::Conjugate; };
+  const auto is_transposed = [](Value x) {
+    return is_swap(x) && analyse_operand(x).base == x[0] && x[0].op() != Op::Conjugate;
+  };
+  return std::ranges::any_of(std::array{0, 1}, [&](int side) {
+    const Value x = product[side];
+    return x.op() == Op::Conjugate && is_copied(x) && is_transposed(product[1 - side]) &&
+           cost.elements(product) < cost.elements(x);
+  });
+}
+
+Value with_conjugates_moved(Value a, Value b) {
+  const auto conjugated = [](Value x) { return x.op() == Op::Conjugate ? x[0] : of(Op::Conjugate, x); };
+  return of(Op::Conjugate, matmul(conjugated(a), conjugated(b)));
+}
+
 Value without_library(Value product, Value a, Value b) {
   if (!suits_library(product)) return as_sum(a, b);
   // A CPU's BLAS has no two-byte floats.
@@ -188,6 +207,8 @@ Function prepare_products(const Function& function, const PassOptions& options) 
     if (old.op() == Op::Matmul && options.optimize && old.place() == Place::Device && suits_library(old) &&
         !is_better_alone(function, old))
       if (const Value small = as_small_product(operands[0], operands[1])) return settle(small, old.place());
+    if (old.op() == Op::Matmul && options.optimize && suits_library(old) && gains_from_conjugates(old, cost))
+      return settle(with_conjugates_moved(operands[0], operands[1]), old.place());
     const bool lacks_routine = old.place() == Place::Host && is_half(old.dtype());
     if (old.op() != Op::Matmul || (suits_library(old) && !lacks_routine))
       return rebuild(graph, old, std::move(operands));

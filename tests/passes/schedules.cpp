@@ -35,6 +35,11 @@ TEST_CASE("scalings, transposes and conjugates fold into one product", "[fuse]")
   CHECK(steps("A: c64[n, n], B: c64[n, n]", "return A.conj().T @ B") == "cublasCgemm");
 }
 
+TEST_CASE("a conjugate that a BLAS cannot take moves to the result, if that is smaller", "[fuse]") {
+  CHECK(steps("X: c64[n, 40]", "return X.T @ X.conj()") == "cublasCgemm kernel");
+  CHECK(steps("X: c64[40, n]", "return X.T @ X.conj()") == "kernel cublasCgemm");
+}
+
 TEST_CASE("a vector is swept again in one kernel only beside work on its square", "[fuse]") {
   const std::string body = "y = A @ v; return y / np.sqrt(np.sum(y * y))";
   CHECK(steps("A: f32[n, n], v: f32[n]", body) == "kernel kernel");
@@ -174,6 +179,11 @@ TEST_CASE("one block takes a large plane only if the batch is known to fill a GP
   CHECK(steps("x: f32[b, 128, 128]", "return np.abs(np.fft.rfft2(x))") == "kernel");
   CHECK(steps("x: c64[500, 128, 128]", "return np.fft.fft2(x)") == "kernel");
   CHECK(steps("x: c64[b, 128, 128]", "return np.fft.ifft2(np.fft.fft2(x) ** 2)") == "kernel");
+}
+
+TEST_CASE("the next kernel finishes a dot product too", "[relay-sums]") {
+  const Program program = scheduled("def f(x: f32[n], y: f32[n]): return x[::-1] / (x @ y)");
+  CHECK(std::get<KernelStep>(program.schedule->steps.back().work).preface.has_value());
 }
 
 TEST_CASE("the next kernel finishes a small sum", "[relay-sums]") {
