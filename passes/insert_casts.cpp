@@ -53,12 +53,23 @@ DType operand_dtype(Value old, Op op) {
   return working.evaluated_dtype();
 }
 
-// Integers are compared in a type that holds both, where there is one.
-DType searched_dtype(Value old) {
-  if (is_inexact(old[0].dtype()) || is_inexact(old[1].dtype())) return operand_dtype(old, Op::Less);
-  const std::optional<Integer> number = written_integer(old[1]);
-  if (number && fits(*number, old[0].dtype())) return old[0].dtype();
-  return number && !fits(*number, old[1].dtype()) ? DType::F64 : promote(old[0].dtype(), old[1].dtype(), DType::F64);
+// As exact. A value that the vector's type cannot hold lies before or after all of it.
+Value search_integers(Value old, Value sorted, Value values) {
+  Graph& graph = sorted.graph();
+  const Value before = constant(graph, Integer{0}, DType::I64);
+  const Value after = size_value(graph, sorted.shape()[0], Origin::Data);
+  const auto search_as = [&](DType dtype) {
+    return search(old.attributes().combiner, cast(sorted, dtype), cast_once(values, dtype));
+  };
+  if (const std::optional<Integer> number = written_integer(old[1])) {
+    if (!fits(*number, sorted.dtype())) return *number < 0 ? before : after;
+    return search_as(sorted.dtype());
+  }
+  const DType common = promote(sorted.dtype(), values.dtype(), DType::F64);
+  if (!is_float(common)) return search_as(common);
+  const Value is_beyond = elementwise(Op::Less, {cast(values, DType::I64), before});
+  return is_signed(sorted.dtype()) ? where(is_beyond, after, search_as(DType::I64))
+                                   : where(is_beyond, before, search_as(DType::U64));
 }
 
 Value with_casts(Graph& graph, Value old, std::vector<Value> operands) {
@@ -67,8 +78,11 @@ Value with_casts(Graph& graph, Value old, std::vector<Value> operands) {
     return cast_once(old[0].op() == Op::Constant ? rebuild(graph, old[0], {}) : operands[0], dtype);
   if (is_comparison(old.op()) && !is_inexact(old[0].dtype()) && !is_inexact(old[1].dtype()))
     return compare_integers(old, std::move(operands));
-  if (info(old.op()).type_rule.result != TypeRule::Result::Given || old.op() == Op::Search) {
-    const DType working = old.op() == Op::Search ? searched_dtype(old) : operand_dtype(old, old.op());
+  const bool is_search = old.op() == Op::Search;
+  if (is_search && !is_inexact(old[0].dtype()) && !is_inexact(old[1].dtype()))
+    return search_integers(old, operands[0], operands[1]);
+  if (info(old.op()).type_rule.result != TypeRule::Result::Given || is_search) {
+    const DType working = operand_dtype(old, is_search ? Op::Less : old.op());
     for (size_t i = 0; i < operands.size(); ++i) {
       const DType wanted = old.op() == Op::Where && i == 0 ? DType::Bool : working;
       // From the old constant: the new one has wrapped if it was beyond 64 bits.

@@ -39,7 +39,7 @@ Function with_outputs_for(const Function& whole, std::set<int>& needed, const Pa
 // It is safe, and quicker than a branch, to compute such a body either way.
 bool is_light(const Function& body) {
   return body.checks.empty() && std::ranges::all_of(live_nodes(body), [](Value node) {
-           return kind(node.op()) <= OpKind::Reduction || node.op() == Op::Gather;
+           return kind(node.op()) <= OpKind::Reduction || kind(node.op()) == OpKind::Gather;
          });
 }
 

@@ -128,6 +128,7 @@ BODIES = {
     "x.copy()[:] = z": "imaginary part",
     "x.copy().imag[0] = 1": "read only",
     "x[::2][0] = 1": "'x' is read only",
+    "np.lib.stride_tricks.sliding_window_view(x + 1, 2)[0] = 1": "sliding windows are read only",
     "np.broadcast_to(x + 1, (2, n))[0] = 1": "broadcast array is read only",
     "y = A.copy(); y.reshape(-1)[0] = 1; y + 1": "whether a reshape made a copy",
     "y = z.copy(); y.view(f32)[0] = 1; y + 1": "whether a reshape made a copy",

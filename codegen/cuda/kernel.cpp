@@ -229,7 +229,7 @@ std::map<Effort, int64_t> work_of_variants(const TileProgram& program, std::opti
 std::vector<Variant> lower_for_dense_tensors(scalar::Module& module, const std::string& name,
                                              const TileProgram& program, std::span<const Buffer> buffers) {
   return VariantWriter(module, name, program, {}, buffers)
-      .write(Effort::Dense, std::array{Form{Tier::Scalar, Strides::Dense}});
+      .write(Effort::Dense, std::array{Form{Tier::Scalar, Strides::Dense, Effort::Dense}});
 }
 
 }  // namespace ingot::codegen::cuda

@@ -1,4 +1,5 @@
-// Kernels that combine each member of one set with each of another. They are bound by arithmetic, not by memory.
+// Kernels that combine each member of one set with each of another, or with each of its neighbours. They are bound by
+// instructions, not by memory.
 #pragma once
 
 #include "ir/tile.h"
@@ -9,7 +10,7 @@ namespace ingot::codegen::cuda {
 bool is_all_pairs(const TileProgram& program);
 // Whether each point of the grid reduces a window that begins one element after its neighbour's, as in a filter.
 bool has_sliding_rows(const TileProgram& program);
-// There, lanes had better follow the grid: a load then serves a whole warp, and several points of each thread.
+// In both, lanes had better follow the grid: a load of what all points share then serves a whole warp.
 void order_axes(TileProgram& program);
 
 // Whether the pairs make the grid and each has a row, as in a table of distances.

@@ -1,6 +1,7 @@
 #include "codegen/cuda/tier_order.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "codegen/cuda/bins.h"
 #include "codegen/cuda/pairs.h"
@@ -109,47 +110,58 @@ std::vector<Tier> tiers_for(const TileProgram& program, std::span<const Buffer> 
   return tiers;
 }
 
-Strides usual_strides(Tier tier) {
-  return tier == Tier::General ? Strides::Any : is_column_major(tier) ? Strides::ColumnMajor : Strides::Dense;
-}
-
-// Along a single axis, the general variant is nearly as quick.
-bool gains_from_other_strides(const TileProgram& program, std::span<const Buffer> buffers) {
-  return program.axes.size() > 1 && !program.has_tiles() && !program.trip.varies() &&
-         accesses_matrix_parameter(program, buffers);
+// A pitch that a dense variant took along would slow some of them by a third, so it has variants of its own.
+std::vector<Form> forms_for_other_strides(const TileProgram& program, std::span<const Buffer> buffers) {
+  if (program.has_tiles() || program.trip.varies() || !gains_from_pitches(program, buffers)) return {};
+  std::vector<Form> forms{{Tier::Crossing, Strides::Pitched},
+                          {Tier::VectorOnChip, Strides::Pitched},
+                          {Tier::ScalarOnChip, Strides::Pitched},
+                          {Tier::Vector, Strides::Pitched},
+                          {Tier::Scalar, Strides::Any}};
+  if (gains_from_channels_last(program, buffers))
+    forms.insert(forms.begin(), {Tier::ColumnMajor, Strides::ColumnMajor});
+  return forms;
 }
 
 }  // namespace
 
-// A pitch that a dense variant took along would slow some of them by a third, so it has variants of its own.
 std::vector<Form> forms_for(const TileProgram& program, std::span<const Buffer> buffers, Effort effort) {
   const std::vector<Tier> tiers = tiers_for(program, buffers, effort);
+  // With four axes, that is the more common way to be turned.
+  const Strides turned = gains_from_channels_last(program, buffers) ? Strides::ChannelsLast : Strides::ColumnMajor;
   std::vector<Form> forms;
   forms.reserve(tiers.size());
-  for (const Tier tier : tiers) forms.push_back({tier, usual_strides(tier), effort});
+  for (const Tier tier : tiers)
+    forms.push_back({tier,
+                     tier == Tier::General   ? Strides::Any
+                     : is_column_major(tier) ? turned
+                                             : Strides::Dense,
+                     effort});
   for (const Effort less : {Effort::Most, Effort::Layouts, Effort::Shapes, Effort::Dense}) {
     if (less >= effort) continue;
     const std::vector<Tier> fewer = tiers_for(program, buffers, less);
     for (Form& form : forms)
       if (std::ranges::count(fewer, form.tier) > 0) form.effort = less;
   }
-  if (effort < Effort::Lavish || !gains_from_other_strides(program, buffers)) return forms;
-  for (const Tier tier : {Tier::Crossing, Tier::VectorOnChip, Tier::ScalarOnChip, Tier::Vector, Tier::Scalar})
-    if (std::ranges::count(tiers, tier) > 0)
-      forms.insert(std::ranges::find(forms, Tier::General, &Form::tier),
-                   {tier, tier == Tier::Scalar ? Strides::Any : Strides::Pitched, effort});
+  if (effort < Effort::Lavish) return forms;
+  for (const Form& form : forms_for_other_strides(program, buffers))
+    if (std::ranges::count(tiers, form.tier) > 0)
+      forms.insert(std::ranges::find(forms, Tier::General, &Form::tier), form);
   return forms;
 }
 
 std::optional<Effort> Form::effort_of_legs() const {
-  if (strides != usual_strides(tier)) return std::nullopt;
+  if (effort == Effort::Lavish) return std::nullopt;
   if (tier == Tier::Vector || tier == Tier::Scalar) return Effort::Shapes;
   return tier == Tier::ColumnMajor || tier == Tier::LargeVector ? std::optional(Effort::Most) : std::nullopt;
 }
 
 std::string Form::name() const {
-  if (strides == usual_strides(tier)) return name_of(tier);
-  return text("{}_{}", strides == Strides::Pitched ? "pitched" : "strided", name_of(tier));
+  std::string name = name_of(tier);
+  if (strides == Strides::ChannelsLast)
+    return name.replace(0, std::strlen(name_of(Tier::ColumnMajor)), "channels_last");
+  if (strides == Strides::Pitched) return "pitched_" + name;
+  return strides == Strides::Any && tier != Tier::General ? "strided_" + name : name;
 }
 
 }  // namespace ingot::codegen::cuda

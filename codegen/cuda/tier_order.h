@@ -10,7 +10,7 @@ namespace ingot::codegen::cuda {
 struct Form {
   Tier tier;
   Strides strides;
-  Effort effort = Effort::Least;  // the least that has it
+  Effort effort = Effort::Lavish;  // the least that has it
 
   // The least at which it has legs, if it gains from them.
   std::optional<Effort> effort_of_legs() const;

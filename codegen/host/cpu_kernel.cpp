@@ -135,11 +135,12 @@ std::vector<Variant> lower_kernel(scalar::Module& module, const std::string& nam
   std::vector<Variant> variants;
   for (const auto& [strides, suffix] :
        {std::pair(Strides::Dense, "_dense"), std::pair(Strides::ColumnMajor, "_column_major"),
-        std::pair(Strides::Pitched, "_pitched"), std::pair(Strides::Any, "_general")}) {
+        std::pair(Strides::ChannelsLast, "_channels_last"), std::pair(Strides::Pitched, "_pitched"),
+        std::pair(Strides::Any, "_general")}) {
     if (rarely_run && strides != Strides::Any) continue;
     if (strides == Strides::ColumnMajor && !gains_from_column_major(program, buffers)) continue;
-    if (strides == Strides::Pitched && (program.axes.size() < 2 || !accesses_matrix_parameter(program, buffers)))
-      continue;
+    if (strides == Strides::ChannelsLast && !gains_from_channels_last(program, buffers)) continue;
+    if (strides == Strides::Pitched && !gains_from_pitches(program, buffers)) continue;
     if (!variants.empty() && variants[0].requirements.follows_from({})) break;
     Variant& variant = variants.emplace_back();
     TileProgram flat = addressed(strides == Strides::Dense ? with_strips_unrolled(program) : program, buffers, strides,

@@ -54,7 +54,8 @@ class Budget {
     int64_t sum = 0;
     for (const auto& [least, work] : work_)
       if ((sum += work) > budget && least <= effort_)
-        effort_ = std::max(static_cast<cuda::Effort>(std::max(static_cast<int>(least), 1) - 1), cuda::Effort::Dense);
+        effort_ =
+            least <= cuda::Effort::Dense ? cuda::Effort::Dense : static_cast<cuda::Effort>(static_cast<int>(least) - 1);
   }
 
   cuda::Effort effort_ = cuda::Effort::Lavish;

@@ -39,12 +39,14 @@ bool try_merge(TileProgram& program, size_t outer_position, size_t inner_positio
   return true;
 }
 
+bool is_turned(Strides strides) { return strides == Strides::ColumnMajor || strides == Strides::ChannelsLast; }
+
 // From the outermost in memory to the innermost.
 std::vector<size_t> stored_axes(size_t rank, Strides strides) {
-  if (strides == Strides::ColumnMajor && rank == 4) return {0, 2, 3, 1};
+  if (strides == Strides::ChannelsLast && rank == 4) return {0, 2, 3, 1};
   std::vector<size_t> axes(rank);
   std::iota(axes.begin(), axes.end(), 0);
-  if (strides == Strides::ColumnMajor) std::swap(axes[rank - 1], axes[rank - 2]);
+  if (is_turned(strides)) std::swap(axes[rank - 1], axes[rank - 2]);
   return axes;
 }
 
@@ -78,16 +80,23 @@ bool is_matrix_parameter(const Buffer& buffer) {
          shape.rbegin()[1] != 1;
 }
 
-bool accesses_matrix_parameter(const TileProgram& program, std::span<const Buffer> buffers) {
+bool gains_from_pitches(const TileProgram& program, std::span<const Buffer> buffers) {
   const auto is_given = [&](const auto& access) { return is_matrix_parameter(buffers[access.buffer]); };
   const auto loads_one = [&](const TileOp& op) { return op.kind == TileOp::Kind::Load && is_given(op); };
-  return std::ranges::any_of(program.ops, loads_one) || std::ranges::any_of(program.stores, is_given);
+  return program.axes.size() > 1 &&
+         (std::ranges::any_of(program.ops, loads_one) || std::ranges::any_of(program.stores, is_given));
 }
 
 bool gains_from_column_major(const TileProgram& program, std::span<const Buffer> buffers) {
   const auto is_in_the_way = [&](const TileStore& store) { return is_matrix_parameter(buffers[store.buffer]); };
-  return program.axes.size() > 1 && accesses_matrix_parameter(program, buffers) &&
-         std::ranges::none_of(program.stores, is_in_the_way);
+  return gains_from_pitches(program, buffers) && std::ranges::none_of(program.stores, is_in_the_way);
+}
+
+bool gains_from_channels_last(const TileProgram& program, std::span<const Buffer> buffers) {
+  const auto loads_images = [&](const TileOp& op) {
+    return op.kind == TileOp::Kind::Load && is_matrix_parameter(buffers[op.buffer]) && op.index.size() == 4;
+  };
+  return gains_from_column_major(program, buffers) && std::ranges::any_of(program.ops, loads_images);
 }
 
 bool reads_matrix_along(const TileProgram& program, std::span<const Buffer> buffers, const TileAxis& axis) {
@@ -160,7 +169,7 @@ TileProgram addressed(TileProgram program, std::span<const Buffer> buffers, Stri
   for (TileStore& store : program.stores) address(store.buffer, store.index);
 
   // A reduction reads more than it writes, so its axes follow what it reads.
-  if (strides == Strides::ColumnMajor && program.passes_over_row() > 0)
+  if (is_turned(strides) && program.passes_over_row() > 0)
     std::ranges::stable_partition(program.axes,
                                   [&](const TileAxis& axis) { return !reads_matrix_along(program, buffers, axis); });
 

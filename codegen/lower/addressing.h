@@ -8,14 +8,16 @@ namespace ingot::codegen {
 // What a variant assumes of the parameters that are matrices or batches of them. But for Any, all else is dense.
 enum class Strides : uint8_t {
   Dense,
-  ColumnMajor,  // they lie transposed. With four axes they are images, and have their channels last
-  Pitched,      // their rows lie any distance apart, as in a slice of columns
+  ColumnMajor,   // they lie transposed
+  ChannelsLast,  // likewise, but those with four axes are images, and have the second innermost
+  Pitched,       // their rows lie any distance apart, as in a slice of columns
   Any,
 };
 
 bool is_matrix_parameter(const Buffer& buffer);
-bool accesses_matrix_parameter(const TileProgram& program, std::span<const Buffer> buffers);
+bool gains_from_pitches(const TileProgram& program, std::span<const Buffer> buffers);
 bool gains_from_column_major(const TileProgram& program, std::span<const Buffer> buffers);
+bool gains_from_channels_last(const TileProgram& program, std::span<const Buffer> buffers);
 // Whether an addressed program reads a matrix parameter along this axis, element by element.
 bool reads_matrix_along(const TileProgram& program, std::span<const Buffer> buffers, const TileAxis& axis);
 // The loads that differ at every point, and wait for no reduction.

@@ -29,7 +29,7 @@ Object gathered(const Call& call) {
 
 Object searched(const Call& call) {
   const Value sorted = call.value(0);
-  const Value values = call.value(1);
+  const Value values = call.tracer.value(call.arguments[1]);  // a Python number stays one
   if (sorted.rank() != 1 || is_complex(sorted.dtype()) || is_complex(values.dtype()))
     throw Error("cannot search {} for {}", sorted.type(), values.type());
   return Tensor::computed(search(call.flag(2) ? Op::LessEqual : Op::Less, sorted, values));

@@ -23,6 +23,7 @@ Value put_back(Value step, Value whole, Value part) {
     case Op::Where:
     case Op::Transfer: return part;
     case Op::Transpose: return undo_transpose(part, attributes.axes);
+    case Op::Shear: throw Error("sliding windows are read only").hint("write to a .copy() of them");
     default: throw Error("a broadcast array is read only").hint("write to a .copy() of it");
   }
 }
@@ -96,7 +97,7 @@ std::vector<Value> Tensor::walk() const {
         throw Error(write.second,
                     "the effect of this write depends on whether a reshape made a copy, or on which array a loop or a "
                     "condition selected")
-            .hint("write to a .copy(), or write before taking the reshape, diagonal, windows or .view()");
+            .hint("write to a .copy(), or write before taking the reshape, diagonal or .view()");
   std::vector<Value> values{storage_->value};
   for (const Value step : path_) {
     Node node = *step;

@@ -71,11 +71,14 @@ bool is_better_alone(const Function& function, Value product) {
 
 // A library would need all pairs of a set in memory, to weigh a few coordinates with them. Halves would round each
 // term.
-bool weighs_with_pairs(Value product, const CostModel& cost) {
+bool weighs_with_pairs(const Function& function, Value product, const CostModel& cost) {
   constexpr int64_t most_coordinates = 8;
+  constexpr int most_uses = 2;  // of pairs that are quicker computed again than stored
   const auto is_few = [&](const Size& size) { return size.constant() && size.constant() <= most_coordinates; };
   const auto are_pairs = [&](Value x) {
-    return kind(analyse_operand(x).base.op()) == OpKind::Elementwise && has_small_sources(x, cost);
+    const Value base = analyse_operand(x).base;
+    return kind(base.op()) == OpKind::Elementwise && has_small_sources(x, cost) &&
+           std::ranges::count(function.outputs, base, &Output::value) == 0 && count_uses(function)[base] <= most_uses;
   };
   return !is_half(product.dtype()) && ((is_few(product.shape().back()) && are_pairs(product[0])) ||
                                        (is_few(product.shape().end()[-2]) && are_pairs(product[1])));
@@ -202,7 +205,7 @@ bool suits_blas(const BufferView& view, const Shape& base) {
 Function prepare_products(const Function& function, const PassOptions& options) {
   const CostModel cost(function);
   Function prepared = rewrite(function, [&](Graph& graph, Value old, std::vector<Value> operands) {
-    if (old.op() == Op::Matmul && options.optimize && weighs_with_pairs(old, cost))
+    if (old.op() == Op::Matmul && options.optimize && weighs_with_pairs(function, old, cost))
       return settle(as_sum(operands[0], operands[1]), old.place());
     if (old.op() == Op::Matmul && options.optimize && old.place() == Place::Device && suits_library(old) &&
         !is_better_alone(function, old))

@@ -98,6 +98,13 @@ TEST_CASE("more effort goes to rare shapes first, then to rare layouts, and last
         "pitched_scalar_on_chip pitched_vector pitched_vector_on_chip strided_scalar");
 }
 
+TEST_CASE("four axes get variants for channels last before any for transposed matrices", "[cuda]") {
+  const std::string source = "def f(x: f32[n, c, h, w]): return x.sum((2, 3))";
+  CHECK(variants_of(source).contains("channels_last"));
+  CHECK_FALSE(variants_of(source).contains("column_major"));
+  CHECK(variants_of(source, 0, Effort::Lavish).contains("column_major"));
+}
+
 TEST_CASE("other strides keep 32-bit indices, and a pitch wide accesses too", "[cuda]") {
   const auto variants = variants_of("def f(x: f32[a, b, c]): return x + 1", 0, Effort::Lavish);
   CHECK_THAT(variants.at("pitched_vector"), ContainsSubstring("Pack<float, 4>") &&

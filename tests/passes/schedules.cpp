@@ -40,6 +40,10 @@ TEST_CASE("a conjugate that a BLAS cannot take moves to the result, if that is s
   CHECK(steps("X: c64[40, n]", "return X.T @ X.conj()") == "kernel cublasCgemm");
 }
 
+TEST_CASE("all pairs of two stacks of small matrices make one large product", "[fuse]") {
+  CHECK(steps("A: f32[n, 8, 16], B: f32[16, m, 8]", "return np.tensordot(A, B, 1)") == "cublasSgemm");
+}
+
 TEST_CASE("a vector is swept again in one kernel only beside work on its square", "[fuse]") {
   const std::string body = "y = A @ v; return y / np.sqrt(np.sum(y * y))";
   CHECK(steps("A: f32[n, n], v: f32[n]", body) == "kernel kernel");
@@ -96,6 +100,7 @@ TEST_CASE("a spectrum that is averaged is stored as its power", "[fuse]") {
 TEST_CASE("only a product with all pairs of a set and few coordinates becomes a sum", "[fuse]") {
   const std::string body = "return np.exp(x[:, None] - x) @ v";
   CHECK(steps("x: f32[n], v: f32[n, 3]", body) == "kernel");
+  CHECK(steps("x: f32[n], v: f32[n, 3]", "K = np.exp(x[:, None] - x); return K, K @ v") == "kernel cublasSgemm");
   CHECK(steps("x: f32[n], v: f32[n, 64]", body) == "kernel cublasSgemm");
   CHECK(steps("x: f32[n, n], v: f32[n, 3]", "return np.exp(x) @ v") == "kernel cublasSgemm");
 }
