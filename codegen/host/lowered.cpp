@@ -25,41 +25,47 @@ bool finishes_totals(const TileProgram& shortcut) { return !shortcut.share.varie
 // Finds the most effort at which NVRTC's work on an entry stays within the budget.
 class Budget {
  public:
+  using Effort = cuda::Effort;
+
   explicit Budget(const Program& entry) { spend_on(entry); }
 
-  cuda::Effort effort() const { return effort_; }
+  Effort effort() const { return affordable_.back(); }
 
  private:
+  static constexpr int64_t budget = 9 * cuda::work_in_a_second / 2;
+  static constexpr int64_t work_of_tiles = budget / 3;  // which are too dear to write twice
+  static constexpr int64_t work_of_a_product = cuda::work_in_a_second / 6;
+
   void spend_on(const Program& program) {
+    const std::vector<Buffer>& buffers = program.schedule->buffers;
     for (const Step& step : program.schedule->steps) {
       if (const auto* nested = std::get_if<RegionStep>(&step.work)) spend_on(nested->region->body);
+      if (step.place != Place::Device || effort() == Effort::Dense) continue;
+      if (std::holds_alternative<ProductStep>(step.work)) spend({{Effort::Dense, work_of_a_product}});
       const auto* kernel = std::get_if<KernelStep>(&step.work);
-      if (kernel == nullptr || step.place != Place::Device) continue;
-      const std::vector<Buffer>& buffers = program.schedule->buffers;
-      spend_on(kernel->program, kernel->preface, buffers, effort_);
+      if (kernel == nullptr) continue;
+      if (kernel->program.has_tiles())
+        spend({{Effort::Dense, work_of_tiles}});
+      else
+        spend(cuda::work_of_variants(kernel->program, kernel->preface, buffers, effort()));
       if (const std::optional<TileProgram>& shortcut = kernel->shortcut)
-        spend_on(*shortcut, {}, buffers, finishes_totals(*shortcut) ? cuda::Effort::Least : effort_);
+        spend(cuda::work_of_variants(*shortcut, {}, buffers, finishes_totals(*shortcut) ? Effort::Least : effort()));
     }
   }
 
-  void spend_on(const TileProgram& program, const std::optional<TileProgram>& preface, std::span<const Buffer> buffers,
-                cuda::Effort effort) {
-    constexpr int64_t budget = 9 * cuda::work_in_a_second / 2;
-    constexpr int64_t work_of_tiles = budget / 3;  // which are too dear to write twice
-    if (effort_ == cuda::Effort::Dense) return;
-    if (program.has_tiles())
-      work_[cuda::Effort::Dense] += work_of_tiles;
-    else
-      for (const auto& [least, work] : cuda::work_of_variants(program, preface, buffers, effort)) work_[least] += work;
-    int64_t sum = 0;
-    for (const auto& [least, work] : work_)
-      if ((sum += work) > budget && least <= effort_)
-        effort_ =
-            least <= cuda::Effort::Dense ? cuda::Effort::Dense : static_cast<cuda::Effort>(static_cast<int>(least) - 1);
+  void spend(const std::map<Effort, int64_t>& more) {
+    for (const auto& [least, work] : more) work_[least] += work;
+    while (affordable_.size() > 1 && work_at(effort()) > budget) affordable_.pop_back();
   }
 
-  cuda::Effort effort_ = cuda::Effort::Lavish;
-  std::map<cuda::Effort, int64_t> work_;  // by the least effort that includes it
+  int64_t work_at(Effort effort) const {
+    int64_t sum = 0;
+    for (const auto& [least, work] : work_) sum += least <= effort ? work : 0;
+    return sum;
+  }
+
+  std::vector<Effort> affordable_{Effort::Dense, Effort::Shapes, Effort::Layouts, Effort::Most, Effort::Lavish};
+  std::map<Effort, int64_t> work_;  // by the least effort that includes it
 };
 
 // How hard an entry's kernels are worked on. A huge entry's later ones get fewer variants, which bounds its memory.
