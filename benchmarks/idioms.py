@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import frameworks
+import numpy as np
 import workloads
 from machine import Machine, parse_with_machine
 from sweep import Outcome
@@ -54,7 +55,7 @@ def measure(machine: Machine, trial: Trial, copy_rate: float) -> Outcome:
             compare(name, got, want.value, want.dtype, trial.entry.accuracy)
     except Mismatch as mismatch:
         return Outcome(fault=str(mismatch))
-    moved = sum(array.nbytes for array in [*trial.arguments.values.values(), *fetched])
+    moved = sum(np.asarray(value).nbytes for value in [*trial.arguments.values.values(), *fetched])
     return Outcome(moved, 100 * moved / seconds / copy_rate)
 
 

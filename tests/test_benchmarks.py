@@ -49,7 +49,7 @@ def test_the_written_out_gradients_agree_with_ingot(script):
 
 
 def test_the_sweep_is_timed_against_numpy(script):
-    assert "615 cases: geometric mean" in script("versus_numpy.py", "--sweep", "--small", "--seconds=0")
+    assert "660 cases: geometric mean" in script("versus_numpy.py", "--sweep", "--small", "--seconds=0")
 
 
 def test_the_sweep_checks_its_cases(script):
@@ -58,7 +58,7 @@ def test_the_sweep_checks_its_cases(script):
 
 
 def test_the_idioms_are_checked(script):
-    assert "Of 26 cases, 0 are wrong" in script("idioms.py", "--target=cpu", "--small")
+    assert "Of 29 cases, 0 are wrong" in script("idioms.py", "--target=cpu", "--small")
 
 
 def test_both_paths_of_each_routine_are_compared(script):
