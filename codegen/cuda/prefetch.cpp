@@ -35,10 +35,10 @@ void prefetch_after(Expr grid_chunk, const Registers::Setting& setting, const Ke
     for (const TileOp& op : program.ops) {
       const std::optional<Size> pitch = pitch_of_whole_rows(program, op);
       if (!pitch) continue;
-      const auto in_parts = [&](const Size& size) { return parameters.size(size) * part_count(op.dtype); };
-      const Expr without_gaps = select(equal(in_parts(*pitch), in_parts(length)), rows, 1);
-      builder.call("prefetch",
-                   {parameters.buffer(op.buffer), chunk * step * in_parts(*pitch), without_gaps * in_parts(length)});
+      const Expr parts = parameters.size(length, "row_size") * part_count(op.dtype);
+      const Expr distance = parameters.size(*pitch) * part_count(op.dtype);
+      const Expr without_gaps = *pitch == length ? rows : select(equal(distance, parts), rows, 1);
+      builder.call("prefetch", {parameters.buffer(op.buffer), chunk * step * distance, without_gaps * parts});
     }
   };
   const Expr exists = (chunk >= 0) & (chunk < parameters.size(layout.grid_chunks, "grid_chunks"));
