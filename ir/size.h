@@ -89,6 +89,9 @@ Size product(std::span<const Size> factors);
 // False means "not proved".
 bool provably_nonnegative(const Size& a);
 bool provably_equal(const Size& a, const Size& b);
+inline bool provably_within(const Size& position, const Size& extent) {
+  return provably_nonnegative(position) && provably_nonnegative(extent - 1 - position);
+}
 
 // Replaces each variable or index for which `replacement` has a value.
 Size substitute(const Size& a, const std::function<std::optional<Size>(const Atom&)>& replacement);

@@ -23,10 +23,6 @@ std::optional<Term> divide_terms(Term a, const Term& b) {
   return a;
 }
 
-bool is_reduced(const Size& rest, const Size& divisor) {
-  return provably_nonnegative(rest) && provably_nonnegative(divisor - 1 - rest);
-}
-
 // a = quotient * divisor + rest
 struct Division {
   Size quotient;
@@ -51,12 +47,12 @@ Division divide(const Size& a, const Size& divisor) {
   // A rest that may be negative, where `a` is not, would cost a sign test in generated code.
   const bool is_simpler =
       divisor.terms().size() == 1 && (provably_nonnegative(division.rest) || !provably_nonnegative(a));
-  if (is_simpler || division.rest == 0 || is_reduced(division.rest, divisor)) return division;
+  if (is_simpler || division.rest == 0 || provably_within(division.rest, divisor)) return division;
   // An offset may have the divisor's leading term and still be smaller.
   const int64_t whole = constant_term(division.quotient);
   const auto less_by = [&](int64_t excess) -> std::optional<Division> {
     const Division less{division.quotient - excess, division.rest + excess * divisor};
-    return less.quotient != 0 && is_reduced(less.rest, divisor) ? std::optional(less) : std::nullopt;
+    return less.quotient != 0 && provably_within(less.rest, divisor) ? std::optional(less) : std::nullopt;
   };
   if (const auto less = whole != 0 ? less_by(whole) : std::nullopt) return *less;
   if (const auto less = whole > 1 ? less_by(1) : std::nullopt) return *less;
@@ -142,7 +138,7 @@ Size floor_divide(const Size& a, const Size& b) {
   if (b.bounds().high < 0) return floor_divide(-a, -b);
   if (a.constant() && b.constant()) return divide_constants(*a.constant(), *b.constant()).quotient;
   auto [quotient, rest] = divide(a, b);
-  if (rest == 0 || is_reduced(rest, b)) return quotient;
+  if (rest == 0 || provably_within(rest, b)) return quotient;
   if (rest.constant() && b.constant()) return quotient + floor_divide(rest, b);
   Size divisor = b;
   rest = rest - below_common_factor(rest, b);
@@ -159,7 +155,7 @@ Size remainder(const Size& a, const Size& b) {
   if (b.bounds().high < 0) return -remainder(-a, -b);
   if (a.constant() && b.constant()) return divide_constants(*a.constant(), *b.constant()).rest;
   Size rest = divide(a, b).rest;
-  if (rest == 0 || is_reduced(rest, b)) return rest;
+  if (rest == 0 || provably_within(rest, b)) return rest;
   if (rest.constant() && b.constant()) return remainder(rest, b);
   Size divisor = b;
   const int64_t low = below_common_factor(rest, b);

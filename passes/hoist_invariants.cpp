@@ -18,17 +18,14 @@ constexpr double dear_if_spread = 4;
 // A loop may have no trip, and then nothing has shown that a view stays within its operand.
 bool is_safe_unchecked(Value node) {
   if (node.op() == Op::Reshape) return node.type().count() == node[0].type().count();
-  const auto is_within = [](const Size& position, const Size& extent) {
-    return provably_nonnegative(position) && provably_nonnegative(extent - 1 - position);
-  };
   if (node.op() == Op::Shear)
-    return std::ranges::equal(source_index(node, make_index(node.shape(), "i")), node[0].shape(), is_within);
+    return std::ranges::equal(source_index(node, make_index(node.shape(), "i")), node[0].shape(), provably_within);
   if (node.op() != Op::Slice && node.op() != Op::Update) return true;
   const Shape& window = node.op() == Op::Slice ? node.shape() : node[1].shape();
   return std::ranges::all_of(std::views::iota(0, node.rank()), [&](int axis) {
     const Size position =
         node.attributes().starts[axis] + node.attributes().steps[axis] * Size::index("i", window[axis]);
-    return is_within(position, node[0].shape()[axis]);
+    return provably_within(position, node[0].shape()[axis]);
   });
 }
 

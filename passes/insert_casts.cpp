@@ -53,7 +53,7 @@ DType operand_dtype(Value old, Op op) {
   return working.evaluated_dtype();
 }
 
-// As exact. A value that the vector's type cannot hold lies before or after all of it.
+// Exact, as compare_integers is. A value that the vector's type cannot hold lies before or after all of it.
 Value search_integers(Value old, Value sorted, Value values) {
   Graph& graph = sorted.graph();
   const Value before = constant(graph, Integer{0}, DType::I64);

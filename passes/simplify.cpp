@@ -178,9 +178,10 @@ Value read_what_was_written(Value v) {
 
 // Null, unless x is all elements of a tensor of several axes in one line, or their conjugates.
 Value before_ravel(Value x) {
-  if (x.op() == Op::Conjugate) return before_ravel(x[0]) ? of(Op::Conjugate, before_ravel(x[0])) : Value();
-  return x.op() == Op::Reshape && x.rank() == 1 && x[0].rank() > 1 && x[0].type().count() == x.shape()[0] ? x[0]
-                                                                                                          : Value();
+  const Value line = x.op() == Op::Conjugate ? x[0] : x;
+  if (line.op() != Op::Reshape || line.rank() != 1 || line[0].rank() < 2 || line[0].type().count() != line.shape()[0])
+    return {};
+  return line == x ? line[0] : conjugate(line[0]);
 }
 
 // With their own axes, the terms of np.vdot can share a kernel with the work around it.

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "ir/index_map.h"
@@ -35,10 +36,11 @@ bool is_needed_along_row(const TileProgram& program, int op) {
 }
 
 // Whether only the point that stores an element loads it.
-bool is_own(const TileProgram& program, const TileOp& load, const TileStore& store) {
+bool is_own(const TileProgram& program, int op, const TileStore& store) {
+  const TileOp& load = program.ops[op];
   // All of a row's threads may load an element that one of them stores. That matters only if they use it.
-  const bool has_one_reader = store.varies || program.axes_with(TileAxis::Role::Row).empty() ||
-                              !is_needed_along_row(program, static_cast<int>(&load - program.ops.data()));
+  const bool has_one_reader =
+      store.varies || program.axes_with(TileAxis::Role::Row).empty() || !is_needed_along_row(program, op);
   // With tiles, a point of the grid loads all that it needs before it stores.
   return has_one_reader && std::ranges::equal(load.index, store.index, [&](const Size& loaded, const Size& stored) {
            return loaded == stored || std::ranges::count(store.domain, stored) > 0;
@@ -51,11 +53,11 @@ bool can_overwrite(const Step& step, int updated, int parameter, bool is_dense) 
   const auto* kernel = std::get_if<KernelStep>(&step.work);
   if (kernel == nullptr) return is_dense && !step.reads(parameter);
   const TileProgram& program = kernel->program;
-  return std::ranges::all_of(program.ops, [&](const TileOp& op) {
+  return std::ranges::all_of(std::views::iota(0, static_cast<int>(program.ops.size())), [&](int op) {
     const auto replaces_it = [&](const TileStore& store) {
       return store.buffer == updated && is_own(program, op, store);
     };
-    return !op.reads(parameter) || std::ranges::any_of(program.stores, replaces_it);
+    return !program.ops[op].reads(parameter) || std::ranges::any_of(program.stores, replaces_it);
   });
 }
 

@@ -103,6 +103,15 @@ Value with_conjugates_moved(Value a, Value b) {
   return of(Op::Conjugate, matmul(conjugated(a), conjugated(b)));
 }
 
+// Null, if the product is best as it is. `a` and `b` are its operands in the new graph.
+Value quicker_form(const Function& function, Value product, Value a, Value b, const CostModel& cost) {
+  if (weighs_with_pairs(function, product, cost)) return as_sum(a, b);
+  if (!suits_library(product)) return {};
+  if (product.place() == Place::Device && !is_better_alone(function, product))
+    if (const Value small = as_small_product(a, b)) return small;
+  return gains_from_conjugates(product, cost) ? with_conjugates_moved(a, b) : Value();
+}
+
 Value without_library(Value product, Value a, Value b) {
   if (!suits_library(product)) return as_sum(a, b);
   // A CPU's BLAS has no two-byte floats.
@@ -205,16 +214,11 @@ bool suits_blas(const BufferView& view, const Shape& base) {
 Function prepare_products(const Function& function, const PassOptions& options) {
   const CostModel cost(function);
   Function prepared = rewrite(function, [&](Graph& graph, Value old, std::vector<Value> operands) {
-    if (old.op() == Op::Matmul && options.optimize && weighs_with_pairs(function, old, cost))
-      return settle(as_sum(operands[0], operands[1]), old.place());
-    if (old.op() == Op::Matmul && options.optimize && old.place() == Place::Device && suits_library(old) &&
-        !is_better_alone(function, old))
-      if (const Value small = as_small_product(operands[0], operands[1])) return settle(small, old.place());
-    if (old.op() == Op::Matmul && options.optimize && suits_library(old) && gains_from_conjugates(old, cost))
-      return settle(with_conjugates_moved(operands[0], operands[1]), old.place());
+    if (old.op() != Op::Matmul) return rebuild(graph, old, std::move(operands));
+    if (const Value better = options.optimize ? quicker_form(function, old, operands[0], operands[1], cost) : Value())
+      return settle(better, old.place());
     const bool lacks_routine = old.place() == Place::Host && is_half(old.dtype());
-    if (old.op() != Op::Matmul || (suits_library(old) && !lacks_routine))
-      return rebuild(graph, old, std::move(operands));
+    if (suits_library(old) && !lacks_routine) return rebuild(graph, old, std::move(operands));
     return settle(without_library(old, operands[0], operands[1]), old.place());
   });
   if (!options.optimize) return prepared;

@@ -69,10 +69,7 @@ int TileBuilder::read(Value node, const Index& index, const Size& guard) {
 }
 
 int TileBuilder::load(Value anchor, const Index& index, const Size& guard) {
-  const auto is_inside = [](const Size& position, const Size& extent) {
-    return provably_nonnegative(position) && provably_nonnegative(extent - 1 - position);
-  };
-  if (guard != 0 && std::ranges::equal(index, anchor.shape(), is_inside)) return read(anchor, index);
+  if (guard != 0 && std::ranges::equal(index, anchor.shape(), provably_within)) return read(anchor, index);
   return program_.add({.kind = Kind::Load,
                        .dtype = anchor.dtype(),
                        .buffer = buffer_of_(anchor),

@@ -36,13 +36,18 @@ PROGRAMS = {
 }
 
 
-@pytest.mark.parametrize("name", PROGRAMS)
-def test_every_element_is_reached(name):
+def prepared(name):
     torch = pytest.importorskip("torch")
     if torch.cuda.mem_get_info()[0] < NEEDED_BYTES:
         pytest.skip("the GPU has too little free memory")
     expression, reference = PROGRAMS[name]
     f = ingot.compile(f"def f(x: u8[a, b, c]):\n    return {expression}\n", target="cuda").f
+    return torch, f, reference
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_every_element_is_reached(name):
+    torch, f, reference = prepared(name)
     period = torch.arange(PERIOD, dtype=torch.uint8, device="cuda")
     for label, (a, b, c) in SHAPES.items():
         assert a * b * c > 2**31
@@ -54,11 +59,7 @@ def test_every_element_is_reached(name):
 
 @pytest.mark.parametrize("name", ["broadcast", "transpose", "rows", "columns"])
 def test_few_elements_that_lie_far_apart(name):
-    torch = pytest.importorskip("torch")
-    if torch.cuda.mem_get_info()[0] < NEEDED_BYTES:
-        pytest.skip("the GPU has too little free memory")
-    expression, reference = PROGRAMS[name]
-    f = ingot.compile(f"def f(x: u8[a, b, c]):\n    return {expression}\n", target="cuda").f
+    torch, f, reference = prepared(name)
     whole = torch.randint(PERIOD, (3, 32, 2**25), dtype=torch.uint8, device="cuda")
     for x in (whole[..., :64], whole[..., :64:2], whole[:1, :, :64]):
         assert torch.equal(torch.from_dlpack(f(x)), reference(x))
