@@ -166,7 +166,7 @@ void choose_blocks(const TileProgram& program, KernelLayout& layout, Variant& va
   variant.blocks = program.share.varies() ? TileAxis{program.share}.extent()
                                           : ceil_divide(layout.grid_chunks, layout.streams) * layout.streams;
   if (program.share.varies()) variant.requirements.at_most(1, variant.blocks);
-  if (!layout.passes.empty() && !layout.is_on_chip && !layout.has_short_columns)
+  if (!layout.passes.empty() && !layout.is_on_chip && !layout.slides && !layout.walks)
     Splitter(program, layout, variant).run();
 }
 

@@ -82,10 +82,12 @@ std::vector<Packet> Chunks::packets_of(Role role, Expr start, const Packet& oute
   const bool is_row = role == Role::Row;
   const Spread& spread = is_row ? layout_.row : layout_.grid;
   const Expr lanes = index(spread.lanes, is_row ? "row_lanes" : "grid_lanes");
-  const Expr first = start + (is_row ? row_lane_ : lanes_.grid_lane()) * spread.width;
+  const Expr first = start + (is_row ? row_lane_ : lanes_.grid_lane()) *
+                                 (spread.has_runs ? spread.packets * spread.width : spread.width);
+  const Expr step = spread.has_runs ? index(1) : lanes;
   std::vector<Packet> packets(spread.packets, outer);
   for (int number = 0; number < spread.packets; ++number)
-    locate(packets[number], role, (first + lanes * (number * spread.width)).named(is_row ? "j" : "i"),
+    locate(packets[number], role, (first + step * (number * spread.width)).named(is_row ? "j" : "i"),
            number < spread.whole_packets);
   return packets;
 }
@@ -118,6 +120,14 @@ void Chunks::for_each_of_tail(Expr split, const Registers& per_row, const TakeCh
   const Expr is_last = equal(split, index(layout_.splits_in_round, "splits") - 1);
   split.builder().loop("start", select(is_last, index(row - rest, "tail"), end), end,
                        index(layout_.row.lanes, "row_lanes"), visit, {.is_uniform = true});
+}
+
+void Chunks::for_all_of_row(const Registers& per_row, const TakeChunk& take) const {
+  for_each_of_row(index(0), false, [&](Expr start) {
+    Registers points = along(start, per_row);
+    take(points, start);
+  });
+  for_each_of_tail(index(0), per_row, take);
 }
 
 Registers Chunks::along(Expr start, const Registers& per_row) const {

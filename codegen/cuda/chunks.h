@@ -31,6 +31,8 @@ class Chunks {
   using TakeChunk = std::function<void(Registers& along, Expr start)>;
   // What those leave of a row with a tail.
   void for_each_of_tail(Expr split, const Registers& per_row, const TakeChunk& take) const;
+  // Both, for a row that is not split.
+  void for_all_of_row(const Registers& per_row, const TakeChunk& take) const;
   // Of the chunk of the row that begins at `start`.
   Registers along(Expr start, const Registers& per_row) const;
   Registers across(Expr start) const;

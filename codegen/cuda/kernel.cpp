@@ -10,11 +10,13 @@
 #include "codegen/cuda/pairs.h"
 #include "codegen/cuda/rows.h"
 #include "codegen/cuda/scan.h"
+#include "codegen/cuda/slabs.h"
 #include "codegen/cuda/source.h"
 #include "codegen/cuda/teams.h"
 #include "codegen/cuda/tier_order.h"
 #include "codegen/cuda/tiles/writer.h"
 #include "codegen/cuda/tuning.h"
+#include "codegen/cuda/walk.h"
 #include "codegen/lower/addressing.h"
 #include "ir/tile_copy.h"
 
@@ -31,6 +33,13 @@ struct Arranged {
   bool crosses = false;
 };
 
+// Of an addressed program.
+bool suits(Tier tier, const TileProgram& program, std::span<const Buffer> buffers) {
+  if (is_in_teams(tier)) return suits_teams(program);
+  if (tier == Tier::InSlabs) return suits_slabs(program, buffers);
+  return tier != Tier::ShortColumns || suits_walks(program);
+}
+
 // Nothing, if the tier does not suit the program.
 std::optional<Arranged> arranged(const TileProgram& program, const TileProgram& unrolled,
                                  std::span<const Buffer> buffers, Form form, Requirements& requirements) {
@@ -41,11 +50,10 @@ std::optional<Arranged> arranged(const TileProgram& program, const TileProgram& 
     return flat;
   };
   if (tier == Tier::General) return Arranged{flattened(program)};
-  if (is_in_teams(tier)) {
+  if (tier > Tier::Crossing && tier <= Tier::Scalar) {
     TileProgram flat = flattened(unrolled);
-    return suits_teams(flat) ? std::optional(Arranged{flat}) : std::nullopt;
+    return suits(tier, flat, buffers) ? std::optional(Arranged{flat}) : std::nullopt;
   }
-  if (tier > Tier::Crossing && tier <= Tier::Scalar) return Arranged{flattened(unrolled)};
   // A strip over all of a short axis may leave nothing to turn.
   const auto is_whole_strip = [](const TileAxis& axis) { return axis.strip > 1 && !axis.has_several_strips(); };
   if (tier <= Tier::Crossing && std::ranges::any_of(program.axes, is_whole_strip) &&
@@ -170,7 +178,7 @@ class VariantWriter {
     if (!write_function(*first, "_first_leg") || !write_function(*second, "_second_leg"))
       return module_.functions.resize(functions);
     Variant both{.requirements = whole.variant.requirements,
-                 .powers = whole.variant.powers,
+                 .definitions = whole.variant.definitions,
                  .legs = {std::move(first->variant), std::move(second->variant)}};
     both.takes_legs = give_way_to_legs(whole.layout, whole.variant);
     both.requirements.equal(both.takes_legs, 1);

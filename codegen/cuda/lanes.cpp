@@ -79,23 +79,37 @@ Lanes::Lanes(KernelParameters& parameters, const KernelLayout& layout)
       layout_(layout),
       log2_step_(layout.row_is_fastest ? 0 : layout.grid.log2_lanes) {
   thread_ = convert(builder_.symbol("threadIdx.x", {DType::U32}), parameters.index_dtype()).named("thread");
-  if (layout.row.lanes == 1) {
+  place_by_powers_of_two();
+  exchanging_lane_ = row_lane_;
+  if (layout.has_lines == 0) return;
+  const Digits place = parameters.digits(thread_, layout.grid.lanes, "grid_lanes");
+  row_lane_ = place.slow.named("row_lane");
+  grid_lane_ = place.fast.named("grid_lane");
+}
+
+void Lanes::place_by_powers_of_two() {
+  if (layout_.row.lanes == 1) {
     grid_lane_ = thread_;
     row_lane_ = index(0);
     return;
   }
-  if (layout.grid.lanes == 1) {
+  if (layout_.grid.lanes == 1) {
     grid_lane_ = index(0);
     row_lane_ = thread_;
     return;
   }
   const Expr log2_fast =
-      layout.row_is_fastest ? index(layout.row.log2_lanes, "log2_row_lanes") : index(log2_step_, "log2_grid_lanes");
+      layout_.row_is_fastest ? index(layout_.row.log2_lanes, "log2_row_lanes") : index(log2_step_, "log2_grid_lanes");
   grid_lane_ = thread_ >> log2_fast;
   row_lane_ = thread_ & ((1 << log2_fast) - 1);
-  if (!layout.row_is_fastest) std::swap(grid_lane_, row_lane_);
+  if (!layout_.row_is_fastest) std::swap(grid_lane_, row_lane_);
   grid_lane_.named("grid_lane");
   row_lane_.named("row_lane");
+}
+
+Expr Lanes::exchanging_lanes() {
+  return layout_.has_lines == 0 ? index(layout_.row.lanes, "row_lanes")
+                                : 1 << index(layout_.row.log2_lanes, "log2_row_lanes");
 }
 
 Expr Lanes::warp_levels() { return index(max(min(layout_.row.log2_lanes, log2_warp - log2_step_), 0), "warp_levels"); }
@@ -107,6 +121,7 @@ Expr Lanes::block_levels() {
 }
 
 void Lanes::across_warps(const Accumulators& totals, const Visit& visit) {
+  if (layout_.row_is_fastest && layout_.row.lanes.bounds().high <= warp_size) return;
   const auto post = [&] {
     const std::vector<State> states = totals.get();
     const Board board(*this, states);
@@ -118,8 +133,7 @@ void Lanes::across_warps(const Accumulators& totals, const Visit& visit) {
 
 void Lanes::for_later_warps(Expr first, Expr step, const std::function<void(Expr thread)>& visit) {
   builder_.loop(
-      "other", step, index(layout_.row.lanes, "row_lanes") << index(log2_step_), step,
-      [&](Expr other) { visit(first + other); }, uniform);
+      "other", step, exchanging_lanes() << index(log2_step_), step, [&](Expr other) { visit(first + other); }, uniform);
 }
 
 void Lanes::for_each_level(Expr levels, const std::function<void(Expr level)>& visit) {
@@ -153,7 +167,7 @@ void Lanes::reduce_columns(const Reducer& reducer, const Accumulators& totals) {
   const Board board(*this, states);
   board.post(states);
   const Expr count = index(std::ssize(states));
-  const Expr own_warp = row_lane_ >> warp_levels();
+  const Expr own_warp = exchanging_lane_ >> warp_levels();
   const Expr first = thread_ - own_warp * warp_step();
   const auto take_turn = [&](Expr start) {
     const Expr state = start + own_warp;
@@ -166,23 +180,54 @@ void Lanes::reduce_columns(const Reducer& reducer, const Accumulators& totals) {
     });
     builder_.when(state < count, [&] { board.write(state, first, total.get()[0]); });
   };
-  builder_.loop("turn", index(0), count, index(layout_.row.lanes, "row_lanes") >> warp_levels(), take_turn, uniform);
+  builder_.loop("turn", index(0), count, exchanging_lanes() >> warp_levels(), take_turn, uniform);
   for (size_t i = 0; i < states.size(); ++i) states[i] = board.read(i, first);
   totals.set(states);
 }
 
-// Every thread adds up the same values in the same order.
+// There are more lines than lanes for a row, but under twice as many.
+void Lanes::leave_lines(const Reducer& reducer, const Accumulators& totals) {
+  std::vector<State> states = totals.get();
+  const Board board(*this, states);
+  board.post(states);
+  const Expr line = index(layout_.grid.lanes, "grid_lanes");
+  const Expr column = minimum(thread_ & ((1 << index(log2_step_)) - 1), line - 1);
+  const Expr later = exchanging_lane_ + exchanging_lanes();
+  const Expr exists = later < index(layout_.row.lanes, "row_lanes");
+  for (size_t i = 0; i < states.size(); ++i) {
+    const State other = board.read(i, select(exists, later, 0) * line + column);
+    states[i] =
+        reducer.combine(board.read(i, exchanging_lane_ * line + column), select(exists, other, reducer.identity()));
+  }
+  totals.set(states);
+}
+
+void Lanes::return_to_lines(const Accumulators& totals) {
+  std::vector<State> states = totals.get();
+  const Board board(*this, states);
+  board.post(states);
+  for (size_t i = 0; i < states.size(); ++i) states[i] = board.read(i, grid_lane_);
+  totals.set(states);
+}
+
 void Lanes::reduce(const Reducer& reducer, const Accumulators& totals) {
   if (layout_.row.lanes == 1) return;
+  const Expr has_lines = index(layout_.has_lines, "has_lines") > 0;
+  builder_.when(has_lines, [&] { leave_lines(reducer, totals); }, {}, uniform);
+  exchange(reducer, totals);
+  builder_.when(has_lines, [&] { return_to_lines(totals); }, {}, uniform);
+}
+
+// Every thread adds up the same values in the same order.
+void Lanes::exchange(const Reducer& reducer, const Accumulators& totals) {
   if (!layout_.is_on_chip && layout_.grid.width > 1)
-    return builder_.when(
-        index(layout_.row.lanes, "row_lanes") > 1, [&] { reduce_columns(reducer, totals); }, {}, uniform);
+    return builder_.when(exchanging_lanes() > 1, [&] { reduce_columns(reducer, totals); }, {}, uniform);
   butterfly(reducer, totals, warp_levels());
   across_warps(totals, [&](const Board& board, Expr first) {
     // The row's lanes in each warp share out the row's warps, which may be fewer than a power of two.
     const Expr levels = levels_among_warps(reducer);
-    const Expr own = (row_lane_ & ((1 << levels) - 1)) * warp_step();
-    const Expr exists = layout_.row_is_fastest ? own < index(layout_.row.lanes, "row_lanes") : builder_.truth(true);
+    const Expr own = (exchanging_lane_ & ((1 << levels) - 1)) * warp_step();
+    const Expr exists = layout_.row_is_fastest ? own < exchanging_lanes() : builder_.truth(true);
     std::vector<State> states = totals.get();
     for (size_t i = 0; i < states.size(); ++i)
       states[i] = select(exists, board.read(i, first + select(exists, own, 0)), reducer.identity());

@@ -34,6 +34,9 @@ class Lanes {
   Expr row_lane() const { return row_lane_; }
   Expr thread() const { return thread_; }
 
+  // For each row.
+  Expr are_several() { return index(layout_.row.lanes, "row_lanes") > 1; }
+
   // Gives every lane of a row the combination of all of them, for each of the thread's rows.
   void reduce(const Reducer& reducer, const Accumulators& totals);
 
@@ -64,6 +67,9 @@ class Lanes {
 
   Expr index(const Size& size, const std::string& name = {}) { return parameters_.size(size, name); }
 
+  void place_by_powers_of_two();
+  // Of a row, while totals are exchanged. They differ from the layout's only where it has lines.
+  Expr exchanging_lanes();
   Expr warp_levels();
   Expr block_levels();
   Expr levels_among_warps(const Reducer& reducer);
@@ -71,6 +77,10 @@ class Lanes {
   Expr warp_step();
   void for_each_level(Expr levels, const std::function<void(Expr level)>& visit);
   void butterfly(const Reducer& reducer, const Accumulators& totals, Expr levels);
+  void exchange(const Reducer& reducer, const Accumulators& totals);
+  // Lines hand their totals to the threads that a power of two of lanes would have had them in, and get them back.
+  void leave_lines(const Reducer& reducer, const Accumulators& totals);
+  void return_to_lines(const Accumulators& totals);
   void reduce_columns(const Reducer& reducer, const Accumulators& totals);
   Prefix scan_warp(const Reducer& reducer, const State& own);
   // Where a row has several warps, posts the totals and visits the same thread of the first warp.
@@ -82,7 +92,7 @@ class Lanes {
   Builder& builder_;
   const KernelLayout& layout_;
   Size log2_step_;  // from the thread of one lane of a row to that of the next
-  Expr thread_, grid_lane_, row_lane_;
+  Expr thread_, grid_lane_, row_lane_, exchanging_lane_;
   std::map<DType, std::vector<Expr>> shared_;  // boards take turns at these
 };
 

@@ -8,8 +8,10 @@
 #include "codegen/cuda/crossing.h"
 #include "codegen/cuda/pairs.h"
 #include "codegen/cuda/shelves.h"
+#include "codegen/cuda/slabs.h"
 #include "codegen/cuda/strand_stores.h"
 #include "codegen/cuda/tuning.h"
+#include "codegen/cuda/walk.h"
 #include "codegen/lower/addressing.h"
 #include "codegen/lower/sizes.h"
 
@@ -65,18 +67,24 @@ class Chooser {
     layout_.row_is_fastest = !program_.axes.empty() && program_.axes.back().role == Role::Row;
     layout_.is_on_chip = is_on_chip(tier_);
     layout_.is_in_teams = is_in_teams(tier_);
+    layout_.is_in_slabs = tier_ == Tier::InSlabs;
     layout_.is_long_scan = is_long_scan(tier_);
-    layout_.has_short_columns = tier_ == Tier::ShortColumns || tier_ == Tier::Sliding;
+    layout_.walks = layout_.is_in_slabs || tier_ == Tier::ShortColumns;
+    layout_.slides = tier_ == Tier::Sliding;
     layout_.passes = tuning_.gains_from_merged_passes() ? merged_row_passes(program_) : row_passes(program_);
     width_ = is_vector(tier_) ? choose_width() : 1;
     if (program_.axes_with(Role::Row).empty())
       lay_out_map();
     else if (is_in_parts(tier_))
       lay_out_parts();
+    else if (layout_.is_in_slabs)
+      lay_out_slabs(program_, buffers_, layout_, variant_);
+    else if (layout_.walks)
+      lay_out_column_walks(program_, layout_, variant_);
     else if (layout_.is_long_scan)
       lay_out_long_scan();
-    else if (layout_.has_short_columns)
-      lay_out_short_columns();
+    else if (layout_.slides)
+      lay_out_windows();
     else if (layout_.is_in_teams)
       lay_out_team();
     else if (layout_.row_is_fastest)
@@ -261,7 +269,7 @@ class Chooser {
     variant_.requirements.at_most(layout_.grid.chunk(), 2 * grid_);
     variant_.requirements.equal(tuning_.shares_sectors(access_bytes), 0);
     if (!layout_.row_is_fastest) variant_.requirements.at_most(tuning_.longest_column_without_team() + 1, row_);
-    const int bytes = shelved_bytes(program_, layout_);
+    const int bytes = shelved_bytes(shelf_types(program_)) * layout_.points_of_chunk();
     layout_.shelved_chunks = std::max(tuning_.bytes_of_shelves() / bytes, 1);
     variant_.requirements.at_most(bytes, tuning_.bytes_of_shelves());
     variant_.shared_bytes = int64_t{bytes} * layout_.shelved_chunks;
@@ -276,19 +284,13 @@ class Chooser {
     variant_.requirements.equal(tuning_.shares_sectors(4) * has_few_rows(ceil_divide(grid_, layout_.grid.chunk())), 0);
   }
 
-  void lay_out_short_columns() {
-    constexpr int many_columns = 1 << 15;
-    constexpr int longest = 24;
+  void lay_out_windows() {
+    constexpr int many_windows = 1 << 15;
     layout_.row.packets = tuning_.packets(row_bytes, 1);
     trim(layout_.row, row_);
-    variant_.requirements.at_most(many_columns, grid_);
-    layout_.has_tail = tier_ == Tier::Sliding;
-    if (layout_.has_tail) {
-      layout_.row.whole_packets = layout_.row.packets;
-    } else {
-      variant_.requirements.at_most(few_points + 1, row_);
-      variant_.requirements.at_most(row_, longest);
-    }
+    variant_.requirements.at_most(many_windows, grid_);
+    layout_.has_tail = true;
+    layout_.row.whole_packets = layout_.row.packets;
     set_lanes(layout_.grid, "grid_lanes", usual_threads);
     variant_.threads = layout_.most_threads = usual_threads;
   }
@@ -302,7 +304,11 @@ class Chooser {
       require_one_chunk(has_short_rows(tier_) ? std::min(tuning_.longest_short_row(), held) : held);
     }
     const Size span = points_side_by_side(program_);
-    const Size columns = variant_.power_of_two("columns", min(ceil_divide(span, width_), tuning_.most_columns())).value;
+    const Size line = ceil_divide(grid_, width_);
+    layout_.has_lines = variant_.abbreviated("has_lines", tuning_.gains_from_lines(line, variant_));
+    const Size wanted =
+        max(min(ceil_divide(span, width_), tuning_.most_columns()), min(layout_.has_lines * line, 2 * warp_size));
+    const Size columns = variant_.power_of_two("columns", wanted).value;
     set_lanes(layout_.row, "row_lanes",
               min(ceil_divide(row_, layout_.row.packets), floor_divide(usual_threads, columns)));
     if (!layout_.crosses) trim(layout_.row, row_);
@@ -311,6 +317,16 @@ class Chooser {
     set_lanes(layout_.grid, "grid_lanes", min(floor_divide(usual_threads, layout_.row.lanes), usual_threads));
     variant_.threads = layout_.most_threads = usual_threads;
     if (!layout_.is_on_chip && layout_.passes.size() > 1) layout_.prefers_legs = tuning_.gains_from_legs_down_columns();
+    if (layout_.has_lines != 0) lay_out_lines(line);
+  }
+
+  // The logarithms stay those of the powers of two.
+  void lay_out_lines(const Size& line) {
+    const auto change = [&](Size& lanes, const std::string& name, const Size& wanted) {
+      lanes = variant_.abbreviated(name, min(max(lanes + layout_.has_lines * (wanted - lanes), 1), usual_threads));
+    };
+    change(layout_.grid.lanes, "line", line);
+    change(layout_.row.lanes, "lines", floor_divide(usual_threads, max(line, 1)));
   }
 
   // The lines that lie side by side fill many blocks and end with a line of the cache, or in a short row with a sector.

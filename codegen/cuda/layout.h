@@ -14,12 +14,14 @@
 namespace ingot::codegen::cuda {
 
 struct Spread {
-  // Chosen at the call, unless the sizes are constant. A power of two, but for a row that ends with its block.
+  // Chosen at the call, unless the sizes are constant. A power of two, but for a row that ends with its block, for
+  // walks and for lines.
   Size lanes = 1;
   Size log2_lanes = 0;  // rounded up
   int packets = 1;
   int width = 1;          // more than 1 only along the unit-stride axis
   int whole_packets = 0;  // so many of the first exist in every lane, and need no test
+  bool has_runs = false;  // a lane's packets follow each other: they are then the faster digit
 
   Size chunk() const { return lanes * packets * width; }
 };
@@ -33,8 +35,10 @@ struct KernelLayout {
   bool row_is_fastest = false;
   bool is_on_chip = false;         // the whole row is one chunk
   bool is_in_teams = false;        // see teams.h
+  bool walks = false;              // see walk.h
+  bool is_in_slabs = false;        // see slabs.h
   bool is_long_scan = false;       // see runs.h
-  bool has_short_columns = false;  // a thread goes down each, and no blocks share one
+  bool slides = false;             // a thread goes along each window, and no blocks share one
   bool is_in_parts = false;        // each block has one chunk of the only row, which may lie beyond its end
   bool unrolls = false;            // the exchanges between lanes, which pays only where a kernel is bound by latency
   bool crosses = false;            // some accesses run along the row, though the lanes follow the grid
@@ -46,6 +50,9 @@ struct KernelLayout {
   bool is_reversed = false;        // the last block comes first
   bool has_tail = false;           // the row's whole chunks go untested, and the rest comes a packet at a time
   std::vector<RowPass> passes;
+  // 1 where the threads form lines as long as the whole grid, and so neither number of lanes is a power of two. Any
+  // threads beyond the last line repeat the work of others.
+  Size has_lines = 0;
   Size grid_chunks;
   Size streams = 1;           // blocks take turns at so many equal parts of a map's grid
   Size splits = 1;            // blocks that share a chunk of the grid, each with a part of its rows
@@ -61,6 +68,8 @@ struct KernelLayout {
   int most_threads = 0;
   int resident_blocks = 0;  // for which a multiprocessor must have registers, if any
 
+  // In a block of the most threads.
+  int points_of_chunk() const { return most_threads * row.packets * row.width * grid.width; }
   // The threads of a *folded* kernel all follow the grid, which has each line, of the axes after the row's, once for
   // each lane of the row. So in a dense tensor a block's points lie side by side, however many columns there are.
   bool is_folded() const { return is_second_leg && !row_is_fastest && !crosses; }

@@ -10,8 +10,11 @@
 #include "codegen/cuda/prefetch.h"
 #include "codegen/cuda/scan.h"
 #include "codegen/cuda/shares.h"
+#include "codegen/cuda/slab_totals.h"
+#include "codegen/cuda/slabs.h"
 #include "codegen/cuda/strand_stores.h"
 #include "codegen/cuda/teams.h"
+#include "codegen/cuda/walk.h"
 
 namespace ingot::codegen::cuda {
 namespace {
@@ -24,7 +27,7 @@ class KernelWriter {
  public:
   KernelWriter(const Registers::Setting& setting, const KernelLayout& layout)
       : setting_(setting), layout_(layout), lanes_(setting.parameters, layout), chunks_(setting, layout, lanes_) {
-    if (program_.has(TileOp::Kind::Scan)) scan_.emplace(setting, layout, lanes_, chunks_);
+    if (program_.has(TileOp::Kind::Scan) && !layout.walks) scan_.emplace(setting, layout, lanes_, chunks_);
   }
 
   void write(const TileProgram* preface) {
@@ -67,6 +70,8 @@ class KernelWriter {
   void write_chunk() {
     Registers per_row(setting_, grid_packets_, layout_.grid.width);
     if (layout_.orders_strands) return store_with_strands(setting_, layout_, lanes_, per_row, chunks_.grid_start());
+    if (layout_.is_in_slabs) return write_slab(setting_, layout_, lanes_, chunks_, per_row);
+    if (layout_.walks) return write_column_walk(setting_, layout_, lanes_, chunks_, per_row);
     if (scan_) {
       scan_->write(block_, per_row);
     } else if (layout_.is_on_chip) {
@@ -99,6 +104,7 @@ class KernelWriter {
   }
 
   void write_totals(Expr share) {
+    if (layout_.is_in_slabs) return write_slab_totals(setting_, layout_, lanes_, chunks_, share);
     block_ = {share, index(0)};
     write_share(setting_, layout_, lanes_, chunks_, share,
                 [&](Registers& per_row, Registers& row) { make_passes(per_row, &row); });

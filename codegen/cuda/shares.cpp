@@ -8,29 +8,14 @@ namespace {
 class ShareWriter {
  public:
   ShareWriter(const Registers::Setting& setting, const KernelLayout& layout, Lanes& lanes, Chunks& chunks)
-      : setting_(setting), layout_(layout), lanes_(lanes), chunks_(chunks) {
-    for (const TileStore& store : program_.stores) {
-      if (program_.ops[store.value].kind != TileOp::Kind::Total) continue;
-      const Reducer reducer(setting_, store.value);
-      const std::vector columns(layout_.row.packets * layout_.row.width, reducer.identity());
-      totals_.push_back({store, reducer, {builder_, columns}});
-    }
-  }
+      : setting_(setting), layout_(layout), lanes_(lanes), chunks_(chunks) {}
 
   void write(Expr share, const RowWork& work) {
-    const Expr shares = index(TileAxis{program_.share}.extent(), "shares");
-    builder_.loop("grid_chunk", share, index(layout_.grid_chunks, "grid_chunks"), shares,
-                  [&](Expr grid_chunk) { write_chunk(grid_chunk, work); }, {.is_uniform = true});
+    for_each_chunk_of(share, setting_, layout_, [&](Expr grid_chunk) { write_chunk(grid_chunk, work); });
     store_totals(share);
   }
 
  private:
-  struct Total {
-    TileStore store;
-    Reducer reducer;
-    Accumulators columns;
-  };
-
   Expr index(const Size& size, const std::string& name = {}) { return setting_.parameters.size(size, name); }
 
   void write_chunk(Expr grid_chunk, const RowWork& work) {
@@ -42,7 +27,7 @@ class ShareWriter {
     work(per_row, row);
     for (const Total& total : totals_) {
       chunks_.evaluate(row, index(0), program_.ops[total.store.value].operands);
-      total.columns.add(total.reducer, [&](size_t point) { return total.reducer.of(row, static_cast<int>(point)); });
+      total.add(row);
     }
     per_row.store(final_stores(program_), equal(lanes_.row_lane(), 0));
   }
@@ -75,10 +60,32 @@ class ShareWriter {
   const KernelLayout& layout_;
   Lanes& lanes_;
   Chunks& chunks_;
-  std::vector<Total> totals_;
+  std::vector<Total> totals_ = totals_of(setting_, layout_.row.packets* layout_.row.width);
 };
 
 }  // namespace
+
+void Total::add(const Registers& points) const {
+  columns.add(reducer, [&](size_t point) { return reducer.of(points, static_cast<int>(point)); });
+}
+
+std::vector<Total> totals_of(const Registers::Setting& setting, int points) {
+  std::vector<Total> totals;
+  for (const TileStore& store : setting.program.stores) {
+    if (setting.program.ops[store.value].kind != TileOp::Kind::Total) continue;
+    const Reducer reducer(setting, store.value);
+    totals.push_back({store, reducer, {setting.parameters.builder(), std::vector(points, reducer.identity())}});
+  }
+  return totals;
+}
+
+void for_each_chunk_of(Expr share, const Registers::Setting& setting, const KernelLayout& layout,
+                       const std::function<void(Expr grid_chunk)>& visit) {
+  KernelParameters& parameters = setting.parameters;
+  const Expr shares = parameters.size(TileAxis{setting.program.share}.extent(), "shares");
+  parameters.builder().loop("grid_chunk", share, parameters.size(layout.grid_chunks, "grid_chunks"), shares, visit,
+                            {.is_uniform = true});
+}
 
 void write_share(const Registers::Setting& setting, const KernelLayout& layout, Lanes& lanes, Chunks& chunks,
                  Expr share, const RowWork& work) {

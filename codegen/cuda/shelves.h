@@ -1,45 +1,60 @@
-// Shared memory in which a block keeps several chunks of a row between its passes. There is a *shelf* for each load,
-// and each thread has places of its own on it, so nothing here needs a barrier.
+// Shared memory in which a block keeps rows between their passes. There is a *shelf* for each load, and each thread has
+// places of its own on it, so nothing here needs a barrier.
 #pragma once
 
 #include "codegen/cuda/chunks.h"
 
 namespace ingot::codegen::cuda {
 
-// Of all shelves, for one chunk of a block.
-int shelved_bytes(const TileProgram& program, const KernelLayout& layout);
+// The types of the shelves, widest first. Stores take the place of loads of their type, and the rest need more.
+std::vector<DType> shelf_types(const TileProgram& program, std::span<const TileStore> stores = {});
+// Of all such shelves, for one point.
+int shelved_bytes(std::span<const DType> types);
 
 class Shelves {
  public:
-  Shelves(const Registers::Setting& setting, const KernelLayout& layout, const Lanes& lanes, const Chunks& chunks);
-
-  // Starts to copy the chunk that begins at `start` to the place of this trip. `await` ends all such copies.
-  void fetch(Expr trip, Expr start, const Registers& per_row) const;
-  void await() const;
-  Registers recall(Expr trip, Expr start, const Registers& per_row) const;
-  // Replaces the loads by the last values that the chunk has on the way to these ops, if the shelves have room.
-  // Code that is written after this recalls those values, and may fetch no more.
-  void keep_for(std::span<const int> ops, Expr trip, const Registers& chunk);
-
- private:
   struct Shelf {
     Expr array;
-    int op;
+    DType dtype;
+    int op = -1;  // whose values it has
   };
+  using Contents = std::vector<Shelf>;
+  // Counted in points. What tells one chunk from another is the caller's choice.
+  using PlaceOfPacket = std::function<Expr(Expr chunk, const Registers& points, int packet)>;
 
-  int width() const { return layout_.grid.width * layout_.row.width; }
-  // Of the first part of a packet.
-  Expr place(const Shelf& shelf, Expr trip, int packet) const;
-  std::vector<Number> read(const Shelf& shelf, Expr trip) const;
-  void write(const Shelf& shelf, Expr trip, const std::vector<Number>& values) const;
+  // Whether the points beyond the end of a row have places too, or must be left alone.
+  enum class Ends : uint8_t { Padded, Tight };
+
+  Shelves(const Registers::Setting& setting, std::span<const DType> types, int64_t points, Ends ends,
+          PlaceOfPacket place);
+
+  // The same shelves, with the points dealt out in another way.
+  Shelves at(PlaceOfPacket place) const;
+
+  // What `fetch` and `recall` go by. At first it is the loads.
+  const Contents& contents() const { return contents_; }
+  void hold(Contents contents) { contents_ = std::move(contents); }
+
+  // Starts to copy the loads at these points. `await` ends all such copies.
+  void fetch(Expr chunk, const Registers& points) const;
+  void await() const;
+  void recall(Expr chunk, Registers& points) const;
+  // These two write over the loads, and give the new contents. The first puts there the last values that the points
+  // have on the way to these ops, if the shelves have room. The second puts the stores' values, in their order.
+  Contents keep_for(std::span<const int> ops, Expr chunk, const Registers& points) const;
+  Contents put(std::span<const TileStore> stores, Expr chunk, const Registers& points) const;
+
+ private:
+  Expr has_place(const Registers& points, int point) const;
+  void write(const Shelf& shelf, Expr chunk, const Registers& points) const;
 
   const Registers::Setting& setting_;
   const TileProgram& program_ = setting_.program;
   Builder& builder_ = setting_.parameters.builder();
-  const KernelLayout& layout_;
-  const Lanes& lanes_;
-  const Chunks& chunks_;
-  std::vector<Shelf> shelves_;
+  Ends ends_;
+  PlaceOfPacket place_;
+  std::vector<Shelf> all_;
+  Contents contents_;
 };
 
 }  // namespace ingot::codegen::cuda

@@ -17,8 +17,7 @@ void Tallies::clear() const {
   for (const Tally& tally : tallies_) tally.totals.set(std::vector(rows_, tally.reducer.identity()));
 }
 
-void Tallies::take(Chunks& chunks, Registers& chunk, Expr start) const {
-  chunks.evaluate(chunk, start, pass_.inputs);
+void Tallies::add(const Registers& chunk) const {
   for (const Tally& tally : tallies_) {
     std::vector<State> totals = tally.totals.get();
     for (int row = 0; row < rows_; ++row) {
@@ -28,6 +27,11 @@ void Tallies::take(Chunks& chunks, Registers& chunk, Expr start) const {
     }
     tally.totals.set(totals);
   }
+}
+
+void Tallies::take(Chunks& chunks, Registers& chunk, Expr start) const {
+  chunks.evaluate(chunk, start, pass_.inputs);
+  add(chunk);
   chunks.store(chunk, start, pass_.stores);
 }
 

@@ -21,6 +21,8 @@ class Tallies {
   auto end() const { return tallies_.end(); }
 
   void clear() const;
+  // Of points that have the pass's inputs.
+  void add(const Registers& chunk) const;
   // Adds the chunk that begins at `start`, and makes the pass's stores there.
   void take(Chunks& chunks, Registers& chunk, Expr start) const;
   void reduce(Lanes& lanes) const;

@@ -13,12 +13,6 @@ namespace {
 
 constexpr scalar::Flags uniform{.is_uniform = true};
 
-std::vector<int> results_of(const RowPass& pass) {
-  std::vector<int> ops = pass.inputs;
-  for (const TileStore& store : pass.stores) ops.push_back(store.value);
-  return ops;
-}
-
 class TeamWriter {
  public:
   TeamWriter(const Registers::Setting& setting, const KernelLayout& layout, Lanes& lanes, Chunks& chunks, Block block,
@@ -38,6 +32,12 @@ class TeamWriter {
   Expr index(const Size& size, const std::string& name = {}) const { return setting_.parameters.size(size, name); }
   Expr members() const { return index(layout_.splits, "splits"); }
 
+  // On a shelf.
+  Expr place_of(Expr trip, int packet) const {
+    const int width = layout_.grid.width * layout_.row.width;
+    return trip * layout_.points_of_chunk() + lanes_.thread() * width + packet * layout_.most_threads * width;
+  }
+
   // The members take turns at the chunks.
   void for_each_chunk(Expr member, const std::function<void(Expr trip, Expr start)>& visit) const {
     const Size chunks = ceil_divide(setting_.program.extent(TileAxis::Role::Row), layout_.row.chunk());
@@ -49,7 +49,7 @@ class TeamWriter {
   }
 
   void fetch(Expr member) const {
-    for_each_chunk(member, [&](Expr trip, Expr start) { shelves_.fetch(trip, start, per_row_); });
+    for_each_chunk(member, [&](Expr trip, Expr start) { shelves_.fetch(trip, chunks_.along(start, per_row_)); });
     shelves_.await();
   }
 
@@ -67,10 +67,12 @@ class TeamWriter {
 
   void add_up(int number, const Tallies& tallies, Expr member) {
     for_each_chunk(member, [&](Expr trip, Expr start) {
-      Registers chunk = shelves_.recall(trip, start, per_row_);
+      Registers chunk = chunks_.along(start, per_row_);
+      shelves_.recall(trip, chunk);
       tallies.take(chunks_, chunk, start);
       // An earlier pass must leave the loads, from which a block that gives up its wait begins again.
-      if (number == std::ssize(layout_.passes) - 2) shelves_.keep_for(results_of(layout_.passes.back()), trip, chunk);
+      if (number == std::ssize(layout_.passes) - 2)
+        shelves_.hold(shelves_.keep_for(results_of(layout_.passes.back()), trip, chunk));
     });
     tallies.reduce(lanes_);
   }
@@ -126,7 +128,9 @@ class TeamWriter {
   Chunks& chunks_;
   Block block_;
   Registers& per_row_;
-  Shelves shelves_{setting_, layout_, lanes_, chunks_};
+  Shelves shelves_{setting_, shelf_types(setting_.program), int64_t{layout_.points_of_chunk()} * layout_.shelved_chunks,
+                   Shelves::Ends::Padded,
+                   [this](Expr trip, const Registers&, int packet) { return place_of(trip, packet); }};
   // Among those of its round.
   Expr team_ = setting_.parameters.digits(block_.grid_chunk, layout_.teams, "teams").fast.named("team");
 };

@@ -14,6 +14,7 @@ enum class Tier : uint8_t {
   Binned,    // as Scalar, for a scatter of many terms into few sums
   VectorInParts,
   ScalarInParts,  // for a sum so small that each block takes one short chunk, and leaves a part
+  InSlabs,        // see slabs.h
   ShortColumns,   // as Scalar, and the columns are so many and so short that each has a thread
   Sliding,        // as ShortColumns, for windows of any length that overlap
   ShortRows,      // as ScalarOnChip, and the row is so short that a thread takes few points of it
@@ -43,6 +44,7 @@ inline const char* name_of(Tier tier) {
                              "binned",
                              "vector_in_parts",
                              "scalar_in_parts",
+                             "in_slabs",
                              "short_columns",
                              "sliding",
                              "short_rows",

@@ -24,7 +24,7 @@ std::vector<Tier> usual_tiers(const TileProgram& program) {
   if (program.share.varies()) return {Tier::ShortRows, Tier::VectorOnChip, Tier::ScalarOnChip};
   // A strip keeps as many loads in flight as a wide access does, and both at once take too many registers. A table's
   // strips are there for their arithmetic.
-  if (std::ranges::any_of(program.axes, &TileAxis::has_several_strips) && !is_table_of_pairs(program))
+  if (std::ranges::any_of(program.axes, &TileAxis::has_several_strips) && !loads_for_each_point(program).empty())
     return {Tier::Scalar};
   if (program.passes_over_row() > 1 && row_is_fastest)
     return {Tier::ShortRows, Tier::VectorOnChip, Tier::ScalarOnChip, Tier::Vector};
@@ -43,10 +43,13 @@ bool would_read_twice(const TileProgram& program) { return merged_row_passes(pro
 void add_short_rows(std::vector<Tier>& tiers, const TileProgram& program) {
   if (program.passes_over_row() > 0 && std::ranges::count(tiers, Tier::ShortRows) == 0)
     tiers.insert(tiers.end() - 1, Tier::ShortRows);
-  // Plain sums are as quick without it, and columns that would be read twice are better on chip.
-  const bool reads_once_for_two_passes = program.passes_over_row() > 1 && !would_read_twice(program);
-  if (program.axes.back().role != Role::Row && (program.has(TileOp::Kind::Scan) || reads_once_for_two_passes))
-    put_before(tiers, {Tier::ShortRows}, Tier::ShortColumns);
+}
+
+void add_walks(std::vector<Tier>& tiers, const TileProgram& program) {
+  if (program.passes_over_row() == 0) return;
+  if (program.axes.back().role != Role::Row)
+    put_before(tiers, {Tier::ShortRows, Tier::ScalarOnChip}, Tier::ShortColumns);
+  put_before(tiers, {Tier::ShortColumns, Tier::ShortRows, Tier::VectorOnChip, Tier::Vector}, Tier::InSlabs);
 }
 
 void add_rows_on_chip(std::vector<Tier>& tiers, const TileProgram& program) {
@@ -88,6 +91,9 @@ std::vector<Tier> tiers_for(const TileProgram& program, std::span<const Buffer> 
   if (program.has_tiles()) return {Tier::Vector, Tier::General};
   std::vector<Tier> tiers = usual_tiers(program);
   if (program.share.varies()) {
+    if (effort >= Effort::Shapes) add_walks(tiers, program);
+    if (effort >= Effort::Most && gains_from_column_major(program, buffers))
+      tiers.push_back(Tier::ColumnMajorShortRows);
     if (effort >= Effort::Layouts && gains_from_column_major(program, buffers))
       tiers.push_back(Tier::ColumnMajorOnChip);
     return tiers;
@@ -104,6 +110,7 @@ std::vector<Tier> tiers_for(const TileProgram& program, std::span<const Buffer> 
     add_rows_on_chip(tiers, program);
     if (tiers.back() != Tier::Scalar) tiers.push_back(Tier::Scalar);
     add_long_rows(tiers, program);
+    add_walks(tiers, program);
     if (effort >= Effort::Layouts) add_layouts(tiers, program, buffers, effort);
   }
   tiers.push_back(Tier::General);

@@ -34,6 +34,10 @@ int affordable_points(const TileProgram& program, int passes) {
   return floor_power(most_instructions / instructions);
 }
 
+Size has_many_points(const TileProgram& program) {
+  return is_negative((1 << 22) - program.extent(Role::Grid) * program.extent(Role::Row));
+}
+
 bool holds_one_word(const TileProgram& program) {
   const int passes = program.passes_over_row();
   std::vector<int> last_pass(program.ops.size());
@@ -55,6 +59,7 @@ bool holds_one_word(const TileProgram& program) {
 // On chip that saves no read. It saves a team a wait, but down columns a thread has many totals, and most centred sums
 // are too dear to combine for that.
 bool Tuning::gains_from_merged_passes() const {
+  if (layout_.walks) return loads_narrow_elements();
   if (!layout_.is_in_teams || layout_.row_is_fastest) return !layout_.is_on_chip;
   const auto is_cheap = [&](const CentredSum& sum) {
     return sum.is_of_exponentials() && real_dtype(program_.ops[sum.op()].dtype) == DType::F32;
@@ -111,19 +116,20 @@ bool Tuning::needs_twice_the_data() const {
 // A scan needs all the points that it can have, to make up for its waits.
 int Tuning::most_points_of_tier() const {
   const auto is_across = [&](const TileStore& store) { return goes_across(program_, store); };
-  if (layout_.has_short_columns) return tier_ == Tier::Sliding ? few_points : most_points / 2;
+  if (layout_.slides) return few_points;
   if (tier_ == Tier::LongOnChip || layout_.is_long_scan) return 2 * most_points;
   if (is_scan_ && (is_vector(tier_) || (layout_.crosses && std::ranges::none_of(program_.stores, is_across))))
     return 2 * most_points;
   if (tier_ == Tier::VectorOnChip && layout_.row_is_fastest && !has_totals_ && loads_two_bytes_or_less())
     return 2 * most_points;
-  if (has_totals_ && !layout_.row_is_fastest) return most_points / 2;
+  if (has_totals_ && !layout_.row_is_fastest) return has_short_rows(tier_) ? longest_short_row() : most_points / 2;
   if (layout_.row_is_fastest && is_table_of_pairs(program_)) return few_points;
   return has_short_rows(tier_) || (tier_ == Tier::General && !is_scan_) ? few_points : most_points;
 }
 
 // A thread has few predicates. Where loads compete for them, with each other or with masks, each waits for the last.
 bool Tuning::gains_from_clamping() const {
+  if (layout_.walks) return layout_.is_in_slabs;
   if (layout_.passes.empty())
     return !has_wide_offsets(tier_) && (program_.has(TileOp::Kind::Bind) || is_like_a_stencil());
   if (layout_.has_tail || layout_.is_second_leg) return true;
@@ -180,6 +186,7 @@ bool Tuning::gains_from_few_rows() const { return tier_ == Tier::Vector && layou
 // A thread that only reduces does well with many points, as long as half of them exist. Down columns, lanes meet in
 // shared memory, which is dear for so few points. A column-major matrix is soon better turned there.
 int Tuning::longest_short_row() const {
+  if (has_totals_ && !layout_.row_is_fastest) return few_points;
   if (has_totals_) return stores_rows() ? 32 : 8;
   if (tier_ == Tier::ColumnMajorShortRows) {
     if (layout_.row_is_fastest) return stores_rows() ? 16 : 8;
@@ -205,13 +212,22 @@ int Tuning::most_lanes_down_columns() const {
   return most_threads_down_columns * layout_.grid.width / fewest_columns;
 }
 
-// Memory then takes much longer than a launch.
-Size Tuning::has_many_points() const { return is_negative((1 << 22) - grid_ * row_); }
+// A few long columns would leave up to half of a power of two of lanes idle. With wide accesses, only exponentials make
+// that matter. Threads beyond the last line must store nothing.
+Size Tuning::gains_from_lines(const Size& line, Variant& variant) const {
+  constexpr int longest_line = 48;  // with fewer lines, blocks would join in too small groups
+  const bool is_dear = std::ranges::any_of(layout_.passes[0].centred, &CentredSum::is_of_exponentials);
+  const bool suits = tier_ == Tier::Scalar || tier_ == Tier::ColumnMajor || (tier_ == Tier::Vector && is_dear);
+  if (!suits || layout_.passes.size() > 1 || stores_rows() || is_scan_ || layout_.crosses || is_all_pairs(program_))
+    return 0;
+  const Size padded = variant.power_of_two("padded_line", min(line, longest_line)).value;
+  return is_negative(9 * line - 8 * padded) * is_negative(line - longest_line - 1) * has_many_points(program_);
+}
 
 // A block that has long columns to itself takes too few to read memory quickly, but a team is slower to start.
 Size Tuning::longest_column_without_team() const {
   const int longest = most_lanes_down_columns() * packets(on_chip_bytes, layout_.grid.width);
-  return longest - has_many_points() * (longest - longest / 4);
+  return longest - has_many_points(program_) * (longest - longest / 4);
 }
 
 // Blocks that lie side by side then each store to a part of a sector, which is slow unless they do so at once.
@@ -229,13 +245,13 @@ Size Tuning::shares_sectors(int most_bytes) const {
 // The longer their columns, the further such blocks drift apart.
 Size Tuning::stores_long_columns_badly() const {
   constexpr int longest_short_column = 256;
-  return shares_sectors(access_bytes) * has_many_points() * is_negative(longest_short_column - row_);
+  return shares_sectors(access_bytes) * has_many_points(program_) * is_negative(longest_short_column - row_);
 }
 
 // A block's long columns have left the cache by its next pass.
 Size Tuning::gains_from_legs_down_columns() const {
   const Size are_long = is_negative(fewest_split_chunks * layout_.row.chunk() - 1 - row_);
-  return max(has_many_points() * are_long, stores_long_columns_badly());
+  return max(has_many_points(program_) * are_long, stores_long_columns_badly());
 }
 
 // Down columns a block has more to do for its totals, and so gains from more points.
@@ -249,11 +265,12 @@ bool Tuning::gains_from_whole_packets() const {
 
 // A scan spends its time waiting, so it gains from one more block, unless that spills too much.
 int Tuning::resident_blocks() const {
+  if (layout_.walks) return has_totals_ ? fewest_resident_blocks : 0;
+  if (layout_.slides) return 0;
   if (tier_ == Tier::Binned) return 6;  // all that shared memory has room for
   if (layout_.is_long_scan)
     return fewest_resident_blocks + (tier_ == Tier::LongScan && !layout_.row_is_fastest ? 1 : 0);
   if (layout_.is_in_teams) return bytes_of_all_shelves / bytes_of_shelves();
-  if (layout_.has_short_columns) return 0;
   if (layout_.is_second_leg) return fewest_resident_blocks;
   // Columns of wide elements would otherwise leave room for only one of the largest blocks.
   if (layout_.most_threads > usual_threads && !layout_.row_is_fastest && !has_totals_ && !loads_narrow_elements())

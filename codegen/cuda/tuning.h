@@ -20,6 +20,9 @@ constexpr int on_chip_bytes = 128;  // a block of 1024 threads has 64 registers 
 // that streams the row does the work of the earlier ones again.
 int affordable_points(const TileProgram& program, int passes = 1);
 
+// 1 where memory takes much longer than a launch, and otherwise 0.
+Size has_many_points(const TileProgram& program);
+
 // Whether no more than 4 bytes of each point must be kept from one pass over its row to the next.
 bool holds_one_word(const TileProgram& program);
 
@@ -46,6 +49,7 @@ class Tuning {
   Size most_columns() const;            // lanes, in a block that streams them
   int most_lanes_down_columns() const;  // on chip
   Size longest_column_without_team() const;
+  Size gains_from_lines(const Size& line, Variant& variant) const;  // 1 or 0
   // Once the row has its packets and the grid its lanes. Each size is 1 at the calls where it holds, and otherwise 0.
   int resident_blocks() const;
   // Only stores of elements of up to so many bytes count.
@@ -54,7 +58,6 @@ class Tuning {
   Size gains_from_legs_down_columns() const;
 
  private:
-  Size has_many_points() const;
   bool is_like_a_stencil() const;
   bool loads_narrow_elements() const;
   bool loads_two_bytes_or_less() const;

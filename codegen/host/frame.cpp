@@ -74,8 +74,12 @@ void Frame::define_strides(const Buffer& parameter) {
 }
 
 void Frame::define_variables_of(const Variant& variant) {
-  for (const auto& [variable, value] : variant.abbreviations) define(variable, size(value));
-  for (const PowerOfTwo& power : variant.powers) {
+  for (const Definition& definition : variant.definitions) {
+    if (const auto* abbreviation = std::get_if<Abbreviation>(&definition)) {
+      define(abbreviation->variable, size(abbreviation->value));
+      continue;
+    }
+    const auto& power = std::get<PowerOfTwo>(definition);
     const Expr exponent = builder_.add(scalar::Code::BitWidth, {DType::I64}, {size(max(power.at_least - 1, 0))});
     define(power.exponent, exponent);
     std::string name = power.value.atom()->name;

@@ -48,6 +48,8 @@ class Reducer {
 // A reducer's states in memory, with an array for each part.
 class StateArray {
  public:
+  // `allocate` makes the array of each part.
+  StateArray(const Reducer& reducer, const std::function<Expr(DType)>& allocate);
   static StateArray in_scratch(const Reducer& reducer, KernelParameters& parameters, const Size& count);
   static StateArray local(const Reducer& reducer, const std::string& name, int64_t count);
 
@@ -55,8 +57,6 @@ class StateArray {
   void store(Expr index, const State& state) const;
 
  private:
-  StateArray(const Reducer& reducer, const std::function<Expr(DType)>& allocate);
-
   State like_;
   std::vector<Expr> arrays_;
 };

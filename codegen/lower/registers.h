@@ -35,6 +35,7 @@ class Registers {
 
   int width() const { return width_; }
   int size() const { return static_cast<int>(packets_.size()) * width_; }
+  Expr coordinate(int packet, const Size& axis) const { return packets_[packet].coordinates.at(axis); }
   Expr exists(int point) const { return packets_[point / width_].exists; }
   // It is a term of its row's sum, though that row may repeat another.
   Expr is_term(int point) const;

@@ -42,6 +42,12 @@ std::vector<RowPass> merged_row_passes(const TileProgram& program) {
   return passes;
 }
 
+std::vector<int> results_of(const RowPass& pass) {
+  std::vector<int> ops = pass.inputs;
+  for (const TileStore& store : pass.stores) ops.push_back(store.value);
+  return ops;
+}
+
 std::vector<TileStore> final_stores(const TileProgram& program) {
   std::vector<TileStore> stores = program.stores;
   std::erase_if(stores, [&](const TileStore& store) { return store.varies || program.is_of_part(store); });

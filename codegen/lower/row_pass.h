@@ -16,6 +16,9 @@ std::vector<RowPass> row_passes(const TileProgram& program);
 // The same, less those that only take centred sums. The pass before takes them.
 std::vector<RowPass> merged_row_passes(const TileProgram& program);
 
+// What a pass adds up or stores.
+std::vector<int> results_of(const RowPass& pass);
+
 // The stores that do not vary along the row: those of the whole row, and those of a part of it.
 std::vector<TileStore> final_stores(const TileProgram& program);
 std::vector<TileStore> stores_of_parts(const TileProgram& program);

@@ -9,6 +9,16 @@
 #include "ir/index_map.h"
 
 namespace ingot::codegen {
+namespace {
+
+PowerOfTwo scale_of(const Size& divisor, Variant& variant) {
+  for (const Definition& definition : variant.definitions)
+    if (const auto* power = std::get_if<PowerOfTwo>(&definition); power != nullptr && power->at_least == divisor)
+      return *power;
+  return variant.power_of_two(text("scale{}", variant.definitions.size()), divisor);
+}
+
+}  // namespace
 
 bool Requirements::is_impossible() const {
   return std::ranges::any_of(nonnegative, [](const Size& size) { return size.bounds().high < 0; }) ||
@@ -51,13 +61,17 @@ PowerOfTwo Variant::power_of_two(const std::string& name, const Size& at_least) 
   const int64_t least = rounded(at_least.bounds().low);
   const int64_t most = rounded(at_least.bounds().high);
   if (least == most) return {most, exponent(most), at_least};
-  return powers.emplace_back(Size::variable("launch." + name, {least, most}),
-                             Size::variable("launch.log2_" + name, {exponent(least), exponent(most)}), at_least);
+  const PowerOfTwo power{Size::variable("launch." + name, {least, most}),
+                         Size::variable("launch.log2_" + name, {exponent(least), exponent(most)}), at_least};
+  definitions.emplace_back(power);
+  return power;
 }
 
 Size Variant::abbreviated(const std::string& name, const Size& size) {
   if (size.constant()) return size;
-  return abbreviations.emplace_back(Size::variable("launch." + name, size.bounds()), size).first;
+  Size variable = Size::variable("launch." + name, size.bounds());
+  definitions.emplace_back(Abbreviation{variable, size});
+  return variable;
 }
 
 void Variant::adopt(scalar::Function& kernel) {
@@ -134,9 +148,7 @@ Expr KernelParameters::quotient(Expr index, const Size& extent) {
     return divide_nonnegative(scalar::Code::Divide, index, size(divisor));
   constexpr int64_t index_limit = int64_t{1} << 31;
   const Size narrow = min(divisor, index_limit);
-  const auto known = std::ranges::find(variant_.powers, narrow, &PowerOfTwo::at_least);
-  const PowerOfTwo scale =
-      known != variant_.powers.end() ? *known : variant_.power_of_two(text("scale{}", variant_.powers.size()), narrow);
+  const PowerOfTwo scale = scale_of(narrow, variant_);
   const Expr reciprocal = parameter({Argument::Kind::Reciprocal, 0, ceil_divide(scale.value * index_limit, narrow)},
                                     "reciprocal", {DType::U32});
   const Expr high = prelude_call("high_product", {convert(index, DType::U32) << 1, reciprocal}, DType::U32);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <variant>
 
 #include "codegen/lower/number.h"
 
@@ -33,6 +34,12 @@ struct PowerOfTwo {
   Size at_least = 1;
 };
 
+// A variable that the host program gives a value, so that arithmetic on it stays short.
+struct Abbreviation {
+  Size variable, value;
+};
+using Definition = std::variant<PowerOfTwo, Abbreviation>;
+
 // What must hold at a call for a variant to be chosen.
 struct Requirements {
   std::set<Size> nonnegative, zero;
@@ -52,9 +59,8 @@ struct Variant {
   int64_t number = 0;               // among the kernels of a CUDA module
   std::vector<Argument> arguments;  // one for each of its parameters
   Requirements requirements;
-  std::vector<PowerOfTwo> powers;                    // each may use those before it
-  std::vector<std::pair<Size, Size>> abbreviations;  // variables and their values, likewise
-  Size blocks;                                       // on the CPU, tasks
+  std::vector<Definition> definitions;  // each may use those before it
+  Size blocks;                          // on the CPU, tasks
   Size threads;
   Size waiting_blocks = 0;       // so many wait for each other, and are slow unless each has a multiprocessor
   int64_t shared_bytes = 0;      // beyond the kernel's static arrays
@@ -69,7 +75,6 @@ struct Variant {
   static Size round_variable() { return Size::variable("launch.round", {0, 1 << 20}); }
   static Size first_ticket() { return Size::variable("launch.first_ticket", {0, 1 << 20}); }
   PowerOfTwo power_of_two(const std::string& name, const Size& at_least);
-  // A variable that the host program gives this value, so that arithmetic on it stays short.
   Size abbreviated(const std::string& name, const Size& size);
   // Takes the finished function, less the parameters that it turned out not to need.
   void adopt(scalar::Function& kernel);

@@ -88,7 +88,8 @@ TEST_CASE("more effort goes to rare shapes first, then to rare layouts, and last
   };
   CHECK(added_at(Effort::Least, Effort::Dense) == "scalar_on_chip short_rows vector vector_on_chip");
   CHECK(added_at(Effort::Dense, Effort::Shapes) ==
-        "long_on_chip scalar scalar_first_leg scalar_in_teams scalar_second_leg vector_first_leg vector_in_teams "
+        "in_slabs long_on_chip scalar scalar_first_leg scalar_in_teams scalar_second_leg vector_first_leg "
+        "vector_in_teams "
         "vector_second_leg");
   CHECK(added_at(Effort::Shapes, Effort::Layouts) == "column_major column_major_on_chip large large_vector");
   CHECK(added_at(Effort::Layouts, Effort::Most) ==
