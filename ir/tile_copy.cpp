@@ -84,9 +84,10 @@ TileCopier::Key TileCopier::key_of(const TileOp& op) {
 int TileCopier::add(TileOp op) {
   // Along an axis that is unrolled, it is known which part of a concatenation a point has.
   if (op.kind == Kind::Map && op.op == Op::Where)
-    if (const TileOp& condition = into_.ops[op.operands[0]];
-        condition.kind == Kind::Holds && condition.guard.constant())
-      return op.operands[*condition.guard.constant() >= 0 ? 1 : 2];
+    if (const TileOp& condition = into_.ops[op.operands[0]]; condition.kind == Kind::Holds) {
+      if (condition.guard == 0) return op.operands[1];
+      if (provably_nonnegative(-1 - condition.guard)) return op.operands[2];
+    }
   const auto [entry, is_new] = known_.try_emplace(key_of(op));
   if (is_new) entry->second = into_.add(std::move(op));
   return entry->second;

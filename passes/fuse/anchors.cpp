@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <ranges>
-#include <set>
 
 #include "ir/index_map.h"
+#include "passes/fuse/edges.h"
 #include "passes/fuse/products.h"
 #include "passes/fuse/strips.h"
 
@@ -75,6 +75,11 @@ class Chooser {
            node.op() == Op::Scatter || kind(node.op()) >= OpKind::Routine || needs_row(node);
   }
 
+  // As x * x does.
+  static bool evaluates_one_operand(Value node) {
+    return (node->operands.size() == 2 && node[0] == node[1]) || copies_to_edge(node);
+  }
+
   static Value beneath_swaps(Value x) {
     return x.op() == Op::Transpose || x.op() == Op::Conjugate ? beneath_swaps(x[0]) : x;
   }
@@ -100,8 +105,7 @@ class Chooser {
       demand_[operand].consumers += asked.consumers;
       demand_[operand].elements += asked.elements;
       demand_[operand].is_summed_up |= kind(node.op()) == OpKind::Reduction && !product(reduced_shape(node)).constant();
-      // x * x evaluates x once.
-      if (node->operands.size() == 2 && node[0] == node[1]) break;
+      if (evaluates_one_operand(node)) break;
     }
   }
 
@@ -112,6 +116,7 @@ class Chooser {
       sum.instructions += expression_[operand].instructions;
       // What is broadcast comes from the cache.
       if (node.op() != Op::Broadcast && operand.rank() > 0) sum.bytes += expression_[operand].bytes;
+      if (copies_to_edge(node)) break;
     }
     const bool is_unrolled = kind(node.op()) == OpKind::Reduction && !needs_row(node);
     const double times = is_unrolled ? cost_.estimate(product(reduced_shape(node))) : 1;
@@ -170,24 +175,12 @@ class Chooser {
   NodeMap<Expression> expression_{*function_.graph};
 };
 
-// Whether an update replaces all but a rim of a tensor, by a function of other windows of the same tensor.
-bool is_stencil(Value update, int parameter) {
+bool leaves_only_a_rim(Value update) {
   constexpr int64_t widest_rim = 16;
-  for (int axis = 0; axis < update.rank(); ++axis)
-    if (!provably_nonnegative(update[1].shape()[axis] + widest_rim - update.shape()[axis])) return false;
-  std::set<Value> seen;
-  for (std::vector<Value> open{update[1]}; !open.empty();) {
-    const Value node = open.back();
-    open.pop_back();
-    if (node.op() == Op::Slice && node.attributes().starts != update.attributes().starts) {
-      Value source = node[0];
-      while (source.op() == Op::Update) source = source[0];
-      if (source.op() == Op::Parameter && source.attributes().parameter == parameter) return true;
-    }
-    for (const Value operand : node->operands)
-      if (kind(node.op()) == OpKind::Elementwise && seen.insert(operand).second) open.push_back(operand);
-  }
-  return false;
+  return std::ranges::equal(update[1].shape(), update.shape(), [](const Size& window, const Size& whole) {
+    const bool is_lesser_part = window != whole && provably_nonnegative(whole - 2 * window);
+    return provably_nonnegative(window + widest_rim - whole) && !is_lesser_part;
+  });
 }
 
 }  // namespace
@@ -207,8 +200,9 @@ std::vector<Write> writes_of(const Output& output) {
   std::vector<Write> writes;
   Value rest = output.value;
   for (; rest.op() == Op::Update && writes.size() < most_windows; rest = rest[0]) {
-    // A stencil needs a second buffer anyway, and a loop can take turns at two whole ones.
-    if (output.parameter && is_stencil(rest, *output.parameter)) break;
+    // Later steps can then read the whole in place. A stencil needs a second buffer anyway, and a loop can take turns
+    // at two whole ones.
+    if (leaves_only_a_rim(rest)) break;
     Index index = make_index(rest[1].shape(), "i");
     for (size_t axis = 0; axis < index.size(); ++axis)
       index[axis] = rest.attributes().starts[axis] + rest.attributes().steps[axis] * index[axis];

@@ -47,6 +47,17 @@ struct Candidate : Group {
   bool has_row() const { return std::ranges::count(axes, Role::Row, &TileAxis::role) > 0; }
 };
 
+bool has_all_axes(const Read& read, const Trace& trace) {
+  return std::ranges::count_if(read.index, &Size::varies) >= std::ssize(trace.axes);
+}
+
+// Whether two axes that only have the same extent would make a reduction go across memory, as in a square matrix.
+bool would_turn(const Trace& trace, const Candidate& group, const TileAxis& own, const TileAxis& theirs) {
+  const auto is_large = [&](const Read& read) { return has_all_axes(read, trace); };
+  return !trace.reduced.empty() && trace.axes.size() == group.axes.size() && own.index == trace.axes.back().index &&
+         theirs.index != group.axes.back().index && std::ranges::any_of(trace.reads, is_large);
+}
+
 // Pairs the axes that index one anchor alike, then the rest by their extents. A reduction may bring new axes.
 std::optional<AxisMap> match_axes(const Trace& trace, const Candidate& group, const Read* shared) {
   AxisMap map;
@@ -62,9 +73,9 @@ std::optional<AxisMap> match_axes(const Trace& trace, const Candidate& group, co
     if (own != trace.axes.end() && theirs != group.axes.end()) pair(*own, *theirs);
   }
   for (const TileAxis& own : trace.axes) {
-    for (const TileAxis& theirs : group.axes)
-      if (theirs.role == own.role) pair(own, theirs);
-    for (const TileAxis& theirs : group.axes) pair(own, theirs);
+    for (const bool in_any_role : {false, true})
+      for (const TileAxis& theirs : group.axes)
+        if ((in_any_role || theirs.role == own.role) && !would_turn(trace, group, own, theirs)) pair(own, theirs);
     if (own.role == Role::Row && !group.has_row()) pair(own, {Size::index(text("k{}", map.to.size()), own.extent())});
     if (!map.has(own.index)) return std::nullopt;
   }
@@ -108,10 +119,8 @@ bool can_read_rows_twice(const std::vector<TileAxis>& axes) {
 }
 
 bool reads_new_rows(const Trace& trace, const Candidate& group) {
-  return std::ranges::any_of(trace.reads, [&](const Read& read) {
-    return !group.touched.contains(read.anchor) &&
-           std::ranges::count_if(read.index, &Size::varies) >= std::ssize(trace.axes);
-  });
+  return std::ranges::any_of(
+      trace.reads, [&](const Read& read) { return !group.touched.contains(read.anchor) && has_all_axes(read, trace); });
 }
 
 // Whether the task only tests what a scatter reads anyway, such as its indices.
@@ -140,7 +149,7 @@ class Grouping {
  public:
   Grouping(std::span<const Trace> traces, const PassOptions& options) : options_(options) {
     for (const Trace& trace : traces) {
-      for (const Read& read : trace.reads) first_consumers_.emplace(read.anchor, &trace);
+      for (const Read& read : trace.reads) consumers_[read.anchor].push_back(&trace);
       for (const TileAxis& axis : trace.axes)
         if (std::ranges::count(trace.axes, axis.extent(), &TileAxis::extent) > 1) sides_.insert(axis.extent());
       if (trace.reduced.empty()) continue;
@@ -191,14 +200,37 @@ class Grouping {
     std::set<int, std::greater<>> met;
     const Trace* next = &trace;
     for (int distance = 0; distance < farthest_consumer && !next->task.copy_to; ++distance) {
-      const auto consumer = first_consumers_.find(next->task.node);
-      if (consumer == first_consumers_.end()) break;
-      next = consumer->second;
+      const auto consumer = consumers_.find(next->task.node);
+      if (consumer == consumers_.end()) break;
+      next = consumer->second[0];
       if (next->task.is_call() || next->task.needs_tiles() || next->task.begins_kernel()) break;
       for (const Read& read : next->reads)
         if (producers_.contains(read.anchor)) met.insert(producers_.at(read.anchor));
       const auto spanned = std::ranges::find_if(met, [&](int number) { return spans(*next, groups_[number]); });
       if (spanned != met.end()) return *spanned;
+    }
+    return std::nullopt;
+  }
+
+  // A kernel with rows that computes or reads what a task over the same points needs.
+  std::optional<int> source_of(const Trace& trace) const {
+    for (const Read& read : trace.reads) {
+      const auto readers = readers_.find(read.anchor);
+      const bool is_shared = readers != readers_.end() && !readers->second.empty() && has_all_axes(read, trace);
+      if (const auto producer = producers_.find(read.anchor);
+          producer != producers_.end() && spans(trace, groups_[producer->second]))
+        return producer->second;
+      if (is_shared && spans(trace, groups_[readers->second.back()])) return readers->second.back();
+    }
+    return std::nullopt;
+  }
+
+  // That of a later task which reads a reduction's terms too. All three can then read them once.
+  std::optional<int> source_of_later_reader(const Trace& reduction) const {
+    for (const Read& terms : reduction.reads) {
+      if (reduction.reduced.empty() || reduction.axes.size() < 2 || !has_all_axes(terms, reduction)) continue;
+      for (const Trace* other : consumers_.at(terms.anchor) | std::views::take(most_candidates))
+        if (const std::optional<int> source = other > &reduction ? source_of(*other) : std::nullopt) return source;
     }
     return std::nullopt;
   }
@@ -226,6 +258,7 @@ class Grouping {
       for (const int number : readers_[read.anchor] | std::views::reverse | std::views::take(most_candidates))
         consider(number, &read);
     if (destination) consider_destination();
+    if (const std::optional<int> later = source_of_later_reader(trace)) consider(*later, nullptr);
     found.resize(std::min(found.size(), most_candidates));
     return found;
   }
@@ -314,7 +347,7 @@ class Grouping {
   std::set<Size> sides_;  // extents that some task has on two axes
   std::map<Value, int> producers_;
   std::map<Value, std::vector<int>> readers_;
-  std::map<Value, const Trace*> first_consumers_;
+  std::map<Value, std::vector<const Trace*>> consumers_;
   std::set<std::pair<Value, std::pair<Size, Size>>> reduced_over_;  // reductions and what they read, with their extents
 };
 

@@ -52,17 +52,22 @@ Value as_small_product(Value a, Value b) {
   return reshape(each, product.shape());
 }
 
+bool is_given(Value operand) { return kind(analyse_operand(operand).base.op()) == OpKind::Leaf; }
+
+bool is_output(const Function& function, Value product) {
+  return std::ranges::any_of(function.outputs,
+                             [&](const Output& output) { return beneath_reshapes(output.value) == product; });
+}
+
 // With nothing to fuse with, only a product that is bound by memory does as well as the library, which has tensor cores
 // for doubles.
 bool is_better_alone(const Function& function, Value product) {
   constexpr int64_t most_light_results = 1024;
   constexpr int64_t most_light_wide_terms = 14'000;
-  const auto is_given = [](Value x) { return kind(analyse_operand(x).base.op()) == OpKind::Leaf; };
-  const auto is_it = [&](const Output& output) { return beneath_reshapes(output.value) == product; };
   const std::optional<int64_t> results = capacity::constant_count(std::span(product.shape()).last(2));
   const std::optional<int64_t> terms = product[0].shape().back().constant();
   if (!results || !terms || !is_given(product[0]) || !is_given(product[1])) return false;
-  if (std::ranges::none_of(function.outputs, is_it)) return false;
+  if (!is_output(function, product)) return false;
   if (*results > most_light_results) return true;
   // With c64 the library's lead is so slight that any other use of the result outweighs it.
   return *results * *terms > most_light_wide_terms &&
@@ -71,17 +76,30 @@ bool is_better_alone(const Function& function, Value product) {
 
 // A library would need all pairs of a set in memory, to weigh a few coordinates with them. Halves would round each
 // term.
-bool weighs_with_pairs(const Function& function, Value product, const CostModel& cost) {
+bool weighs_with_pairs(const Function& function, Value product, Value a, Value b, const CostModel& cost) {
   constexpr int64_t most_coordinates = 8;
-  constexpr int most_uses = 2;  // of pairs that are quicker computed again than stored
+  constexpr int most_uses = 4;  // of pairs that are quicker computed again than stored
   const auto is_few = [&](const Size& size) { return size.constant() && size.constant() <= most_coordinates; };
-  const auto are_pairs = [&](Value x) {
-    const Value base = analyse_operand(x).base;
+  const auto are_pairs = [&](Value old, Value x) {
+    const Value base = analyse_operand(old).base;
     return kind(base.op()) == OpKind::Elementwise && has_small_sources(x, cost) &&
            std::ranges::count(function.outputs, base, &Output::value) == 0 && count_uses(function)[base] <= most_uses;
   };
-  return !is_half(product.dtype()) && ((is_few(product.shape().back()) && are_pairs(product[0])) ||
-                                       (is_few(product.shape().end()[-2]) && are_pairs(product[1])));
+  return !is_half(product.dtype()) && ((is_few(product.shape().back()) && are_pairs(product[0], a)) ||
+                                       (is_few(product.shape().end()[-2]) && are_pairs(product[1], b)));
+}
+
+// Either each element has so few terms that its consumers had best compute it, as for distances by |x|^2 + |y|^2 - 2 x
+// y, or there are so few elements that their sums had best compute an operand.
+bool is_worth_fusing(const Function& function, Value product) {
+  constexpr int64_t most_terms = 4;
+  constexpr int64_t most_results = 32;
+  const std::optional<int64_t> terms = product[0].shape().back().constant();
+  const std::optional<int64_t> results = capacity::constant_count(std::span(product.shape()).last(2));
+  if (is_half(product.dtype())) return false;
+  if (terms && terms <= most_terms) return !is_output(function, product);
+  return product.place() == Place::Device && results && results <= most_results &&
+         !(is_given(product[0]) && is_given(product[1]));
 }
 
 // A BLAS conjugates only what it also transposes. Where the other operand is transposed, the conjugates change sides,
@@ -105,10 +123,11 @@ Value with_conjugates_moved(Value a, Value b) {
 
 // Null, if the product is best as it is. `a` and `b` are its operands in the new graph.
 Value quicker_form(const Function& function, Value product, Value a, Value b, const CostModel& cost) {
-  if (weighs_with_pairs(function, product, cost)) return as_sum(a, b);
+  if (weighs_with_pairs(function, product, a, b, cost)) return as_sum(a, b);
   if (!suits_library(product)) return {};
   if (product.place() == Place::Device && !is_better_alone(function, product))
     if (const Value small = as_small_product(a, b)) return small;
+  if (is_worth_fusing(function, product)) return as_sum(a, b);
   return gains_from_conjugates(product, cost) ? with_conjugates_moved(a, b) : Value();
 }
 

@@ -1,6 +1,7 @@
 #include "passes/fuse/stages.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "ir/build.h"
@@ -31,20 +32,38 @@ int axes_reduced_before(Value terms) {
   return 0;
 }
 
+// Reductions of the same shape along the same axes have one key.
+using Sweep = std::pair<Shape, std::vector<int>>;
+Sweep sweep_of(Value reduction) { return {reduction[0].shape(), reduction.attributes().axes}; }
+
+// Those with a member whose axes end with rows that it needs the totals of, and how many axes such a row has.
+std::map<Sweep, int> find_sweeps_over_rows(const Function& function) {
+  std::map<Sweep, int> found;
+  for (const Value node : live_nodes(function)) {
+    if (node.op() != Op::Reduce || node.attributes().axes.size() < 2) continue;
+    const std::vector<int>& axes = node.attributes().axes;
+    const int row = axes_reduced_before(node[0]);
+    if (row > 0 && row < std::ssize(axes) && axes.end()[-row] == node[0].rank() - row)
+      found.emplace(sweep_of(node), row);
+  }
+  return found;
+}
+
 // The last of a reduction's axes, for its first stage. None, if it is better whole.
-int axes_of_first_stage(Value reduction, const CostModel& cost) {
+int axes_of_first_stage(Value reduction, const std::map<Sweep, int>& over_rows, const CostModel& cost) {
   const std::vector<int>& axes = reduction.attributes().axes;
   const Value terms = reduction[0];
   const auto is_long = [&](int axis) { return cost.estimate(terms.shape()[axis]) >= many; };
   if (std::ranges::count_if(axes, is_long) >= 2 && has_small_sources(terms, cost))
     return static_cast<int>(axes.end() - std::ranges::find_if(axes, is_long)) - 1;
-  return reduction.rank() == 0 && axes.size() > 1 ? axes_reduced_before(terms) : 0;
+  const auto rows = over_rows.find(sweep_of(reduction));
+  return rows != over_rows.end() ? rows->second : 0;
 }
 
-Value in_stages(Value reduction, const CostModel& cost) {
+Value in_stages(Value reduction, int first_axes) {
+  if (first_axes == 0) return reduction;
   const std::vector<int>& axes = reduction.attributes().axes;
-  const auto inner = axes.end() - axes_of_first_stage(reduction, cost);
-  if (inner == axes.end()) return reduction;
+  const auto inner = axes.end() - first_axes;
   const Op combiner = reduction.attributes().combiner;
   const Value of_members = reduce(Op::Reduce, combiner, reduction[0], {inner, axes.end()});
   return settle(reduce(Op::Reduce, combiner, of_members, {axes.begin(), inner}), reduction.place());
@@ -69,10 +88,13 @@ bool has_small_sources(Value terms, const CostModel& cost) {
 
 Function reduce_in_stages(const Function& function) {
   const CostModel cost(function);
+  const std::map<Sweep, int> over_rows = find_sweeps_over_rows(function);
   return rewrite(function, [&](Graph& graph, Value old, std::vector<Value> operands) {
     const Value node = rebuild(graph, old, std::move(operands));
     // Two-byte floats would be rounded between the stages.
-    return node.op() == Op::Reduce && !is_half(node.dtype()) ? in_stages(node, cost) : node;
+    return node.op() == Op::Reduce && !is_half(node.dtype())
+               ? in_stages(node, axes_of_first_stage(node, over_rows, cost))
+               : node;
   });
 }
 

@@ -5,6 +5,7 @@
 #include <ranges>
 #include <set>
 
+#include "ir/gpu.h"
 #include "ir/tile_copy.h"
 #include "passes/fuse/trace.h"
 
@@ -17,6 +18,9 @@ constexpr int64_t longest_whole_strip = 8;
 // These bound the time that it takes to trace a kernel.
 constexpr size_t most_traced_ops = 400;
 constexpr size_t most_readers = 4;
+// A strip costs registers, threads and compile time. One along a short axis also gives up wide accesses.
+constexpr double worthwhile = 0.97;
+constexpr double worthwhile_if_short = 0.8;
 
 bool is_at_most(const Size& extent, int64_t longest) { return extent.constant() > 1 && extent.constant() <= longest; }
 bool is_short(const Size& extent) { return is_at_most(extent, longest_whole_strip); }
@@ -47,6 +51,17 @@ bool has_common_rows(const TileProgram& program, const Size& axis) {
          std::ranges::any_of(std::views::iota(0, static_cast<int>(program.ops.size())), is_common);
 }
 
+// The loads of such a row in a map, where it is unrolled.
+int64_t count_common_components(const TileProgram& program, const Size& axis) {
+  const auto is_common = [&](const TileOp& op) {
+    const auto is_along = [](const Size& along) { return [&along](const Size& at) { return depends_on(at, along); }; };
+    return op.kind == Kind::Load && op.index.size() > 1 && op.index.back().constant() &&
+           std::ranges::any_of(op.index, is_along(program.axes.back().index)) &&
+           std::ranges::none_of(op.index, is_along(axis));
+  };
+  return program.passes_over_row() == 0 ? std::ranges::count_if(program.ops, is_common) : 0;
+}
+
 // Whether a map makes planes of a short last axis, as of the colours of pixels.
 bool is_taken_apart(const TileProgram& program, const TileAxis& axis) {
   const auto has_it_last = [&](const Index& index) {
@@ -68,6 +83,7 @@ std::vector<int> strips_for(const TileProgram& program, const TileAxis& axis) {
   const int64_t longest = &axis == &program.axes.back() ? longest_whole_strip : 2 * longest_whole_strip;
   if (is_at_most(axis.extent(), longest)) return {static_cast<int>(*axis.extent().constant())};
   if (has_common_rows(program, axis.index)) return {4, 8};
+  if (const int64_t common = count_common_components(program, axis.index); common >= 4) return {common > 4 ? 8 : 4};
   if (&axis != &program.axes.back())
     return count_shifted_loads(program, axis.index) > 0 ? std::vector{4, 8} : std::vector<int>();
   // Along the unit-stride axis a strip scatters a warp's accesses, which only a long filter makes up for.
@@ -80,6 +96,45 @@ std::vector<int> strips_for(const TileProgram& program, const TileAxis& axis) {
 
 bool can_have_strips(const TileProgram& program) {
   return !program.has_tiles() && !program.has(Kind::Bind) && !program.has(Kind::Scan) && program.passes_over_row() <= 1;
+}
+
+// The same work with an axis cut into equal pieces, which all make one strip. Null, unless some mask along it may tell
+// them apart, as for the halves of a concatenation.
+std::optional<TileProgram> in_pieces(const TileProgram& program, size_t position, int pieces) {
+  const TileAxis& axis = program.axes[position];
+  const Size length = floor_divide(axis.extent(), pieces);
+  const auto is_mask = [&](const TileOp& op) { return depends_on(op.guard, axis.index); };
+  if (axis.role != TileAxis::Role::Grid || length * pieces != axis.extent() ||
+      provably_nonnegative(warp_size - 1 - length) || std::ranges::none_of(program.ops, is_mask))
+    return std::nullopt;
+  const Size piece = Size::index("piece", pieces);
+  const Size within = Size::index(axis.index.atom()->name, length);
+  TileProgram cut = outline_of(program);
+  cut.axes[position] = {within};
+  cut.axes.insert(cut.axes.begin() + static_cast<ptrdiff_t>(position), {.index = piece, .strip = pieces});
+  TileCopier(cut).copy_stores(program, {axis.index}, {piece * length + within});
+  return cut;
+}
+
+int64_t count_masks(const TileProgram& program) {
+  return std::ranges::count_if(program.ops, [](const TileOp& op) { return op.guard.varies(); });
+}
+
+// Gives the seconds of the program as it leaves it.
+double try_pieces(TileProgram& program, double seconds, const CostModel& cost, Place place) {
+  constexpr int most_pieces = 4;
+  for (size_t position = 0; position < program.axes.size(); ++position) {
+    for (int pieces = 2; pieces <= most_pieces; ++pieces) {
+      std::optional<TileProgram> cut = in_pieces(program, position, pieces);
+      if (!cut) continue;
+      const TileProgram unrolled = with_strips_unrolled(*cut);
+      const double own = cost.seconds(unrolled, place);
+      if (count_masks(unrolled) >= count_masks(program) || own > seconds * worthwhile) continue;
+      program = *std::move(cut);
+      return own;
+    }
+  }
+  return seconds;
 }
 
 class Recomputing {
@@ -170,9 +225,6 @@ class Recomputing {
 }  // namespace
 
 double choose_strips(TileProgram& program, const CostModel& cost, Place place) {
-  // A strip costs registers, threads and compile time. One along a short axis also gives up wide accesses.
-  constexpr double worthwhile = 0.97;
-  constexpr double worthwhile_if_short = 0.8;
   const double plain = cost.seconds(program, place);
   if (!can_have_strips(program) || program.ops.size() > most_traced_ops) return plain;
   double best = plain;
@@ -191,7 +243,10 @@ double choose_strips(TileProgram& program, const CostModel& cost, Place place) {
     axis.strip = 1;
   }
   program.axes = std::move(chosen);
-  return best;
+  return best < plain || std::ranges::any_of(
+                             program.axes, [](const TileAxis& axis) { return axis.strip > 1; })
+             ? best
+             : try_pieces(program, plain, cost, place);
 }
 
 void recompute_in_strips(const Function& function, const CostModel& cost, const std::vector<Value>& chosen,

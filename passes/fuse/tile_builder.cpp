@@ -7,6 +7,7 @@
 #include "ir/fold.h"
 #include "ir/index_map.h"
 #include "passes/fuse/anchors.h"
+#include "passes/fuse/edges.h"
 
 namespace ingot {
 
@@ -118,6 +119,8 @@ int TileBuilder::compute_update(Value update, const Index& index, const Size& gu
   // Without a selection, the points of a strip can share what they compute from a padded tensor.
   if (domains_ == 0 && is_zero_padding(update) && is_zero_beyond_its_bounds(update[1]))
     return read(update[1], part_index, min(guard, is_inside));
+  if (copies_to_edge(update) && domains_ == 0 && !is_anchor_[update[0]])
+    return read(update[0], index_beneath_edge(update, index), guard);
   const int old = read(update[0], index, guard);
   if (provably_nonnegative(-is_inside - 1)) return old;
   const int written = read(update[1], part_index, min(guard, is_inside));

@@ -186,6 +186,47 @@ TEST_CASE("one block takes a large plane only if the batch is known to fill a GP
   CHECK(steps("x: c64[b, 128, 128]", "return np.fft.ifft2(np.fft.fft2(x) ** 2)") == "kernel");
 }
 
+const TileProgram& last_kernel(const Program& program) {
+  return std::get<KernelStep>(program.schedule->steps.back().work).program;
+}
+
+TEST_CASE("a product with few terms or few results is a sum, if that fuses", "[fuse]") {
+  CHECK(steps("x: f32[n, 4], y: f32[m, 4]", "return np.tanh(x @ y.T)") == "kernel");
+  CHECK(steps("x: f32[n, 4], y: f32[m, 4]", "return x @ y.T") == "cublasSgemm");
+  CHECK(steps("x: f32[n, 5], y: f32[m, 5]", "return np.tanh(x @ y.T)") == "cublasSgemm kernel");
+  CHECK(steps("x: f32[n, 4], y: f32[n, 8]", "return (x - 1).T @ y") == "kernel");
+  CHECK(steps("x: f32[n, 4], y: f32[n, 8]", "return x.T @ y") == "cublasSgemm");
+  CHECK(steps("x: f32[n, 2], v: f32[n, 2]", "K = np.exp(x @ x.T); return K @ v, K @ x") == "kernel");
+}
+
+TEST_CASE("sums over a square share no kernel in which one would go across memory", "[fuse]") {
+  CHECK(steps("u: f32[n, n]", "return np.diff(u, axis=0).sum(), np.diff(u, axis=1).sum()") == "kernel kernel");
+  CHECK(steps("u: f32[n, n], v: f32[n, n]", "return (u * v).sum(), u.sum()") == "kernel");
+}
+
+TEST_CASE("sums over several rows begin in the kernel of those rows", "[fuse]") {
+  const Program program = scheduled(
+      "def f(x: f32[b, c, p], dy: f32[b, c, p]):\n"
+      "  return dy.sum((0, 2)), (dy * (x - x.mean(2, keepdims=True))).sum((0, 2))");
+  CHECK(std::ranges::count_if(program.schedule->steps, [](const Step& step) { return step.reads(1); }) == 1);
+}
+
+TEST_CASE("boundaries that repeat other slices add no loads", "[fuse]") {
+  const Program program = scheduled(
+      "def f(x: f32[n, m]):\n"
+      "  u = 2 * x; u[0] = u[1]; u[-1] = u[-2]; u[:, 0] = u[:, -2]; u[:, -1] = u[:, 1]\n"
+      "  return u");
+  CHECK(std::ranges::count(last_kernel(program).ops, TileOp::Kind::Load, &TileOp::kind) == 1);
+}
+
+TEST_CASE("equal pieces of an axis are one strip, where that spares masks and work", "[fuse]") {
+  const auto count_axes = [](const std::string& result) {
+    return last_kernel(scheduled("def f(x: f32[n], y: f32[m]): return " + result)).axes.size();
+  };
+  CHECK(count_axes("np.concatenate([np.tanh(x), np.tanh(x) * x])") == 2);
+  CHECK(count_axes("np.concatenate([np.tanh(x), np.tanh(y)])") == 1);
+}
+
 TEST_CASE("the next kernel finishes a dot product too", "[relay-sums]") {
   const Program program = scheduled("def f(x: f32[n], y: f32[n]): return x[::-1] / (x @ y)");
   CHECK(std::get<KernelStep>(program.schedule->steps.back().work).preface.has_value());
