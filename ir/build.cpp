@@ -103,6 +103,11 @@ Value shear(Value x, int axis, const Size& start, const Size& step, const Size& 
   return view(Op::Shear, x, std::move(shape), {.axes = {axis}, .starts = {start}, .steps = {step}});
 }
 
+Value roll(Value x, int axis, const Size& shift) {
+  return remainder(shift, x.shape()[axis]) == 0 ? x
+                                                : view(Op::Roll, x, x.shape(), {.axes = {axis}, .starts = {-shift}});
+}
+
 Value update(Value x, Value part, std::vector<Size> starts, std::vector<Size> steps) {
   if (covers(x.shape(), starts, steps, part.shape())) return part;
   return computed(Op::Update, {x, part}, x.shape(), {.starts = std::move(starts), .steps = std::move(steps)});

@@ -38,6 +38,7 @@ Value slice(Value x, std::vector<Size> starts, std::vector<Size> steps, Shape sh
 inline Value corner(Value x, Shape shape) { return slice(x, Index(x.rank(), 0), Index(x.rank(), 1), std::move(shape)); }
 // Element [i, j] of this axis and the next is x[i, start + step * i + j], for j below `length`.
 Value shear(Value x, int axis, const Size& start, const Size& step, const Size& length);
+Value roll(Value x, int axis, const Size& shift);
 
 Value update(Value x, Value part, std::vector<Size> starts, std::vector<Size> steps);
 // `op` is Reduce or ArgReduce.

@@ -35,7 +35,7 @@ struct Attributes {
   std::vector<int> axes;  // Transpose: the operand's axis for each of its own. Reductions, Scan: ascending. Transforms:
                           // a real one halves the last of them
   Op combiner = Op::Add;  // Reductions, Scan and Scatter. ArgReduce counts through its axes in row-major order
-  std::vector<Size> starts, steps;  // Slice: where it reads. Update: where its second operand replaces its first
+  std::vector<Size> starts, steps;  // Slice, Roll: where it reads. Update: where its second operand replaces its first
   std::shared_ptr<const Region> region;
   RoutineOptions options;
   Routine routine = Routine::Fft;  // Call

@@ -69,15 +69,43 @@ Index unflatten(const Size& position, const Shape& shape) {
   return index;
 }
 
+Index reshaped_index(const Index& index, const Shape& shape, const Shape& other) {
+  return reshaped(index, shape, other).index;
+}
+
+// Constant distances are added up, so that a roll can undo another.
+Size wrapped(const Size& position, const Size& distance, const Size& extent) {
+  if (distance == 0) return position;
+  const auto unwrapped = [&](const Size& size) {
+    const Atom* atom = size.atom();
+    return atom != nullptr && atom->kind == Atom::Kind::Remainder && atom->operands[1] == extent ? atom->operands[0]
+                                                                                                 : size;
+  };
+  const Size earlier = unwrapped(position);
+  std::vector<Term> fixed;
+  std::ranges::copy_if(earlier.terms(), std::back_inserter(fixed),
+                       [](const Term& term) { return !Size({term}).varies(); });
+  const Size offset(std::move(fixed));
+  if (earlier == position || !distance.constant() || !unwrapped(offset).constant())
+    return remainder(position + remainder(distance, extent), extent);
+  return remainder(earlier - offset + remainder(unwrapped(offset) + distance, extent), extent);
+}
+
 Index source_index(Value view, const Index& index) {
   const Shape& source = view[0].shape();
   const Attributes& attributes = view.attributes();
   if (view.op() == Op::Copy) return index;
-  if (view.op() == Op::Reshape) return reshaped(index, view.shape(), source).index;
+  if (view.op() == Op::Reshape) return reshaped_index(index, view.shape(), source);
   if (view.op() == Op::Shear) {
     Index moved = index;
     const int axis = attributes.axes[0];
     moved[axis + 1] = attributes.starts[0] + attributes.steps[0] * index[axis] + index[axis + 1];
+    return moved;
+  }
+  if (view.op() == Op::Roll) {
+    Index moved = index;
+    const int axis = attributes.axes[0];
+    moved[axis] = wrapped(index[axis], attributes.starts[0], source[axis]);
     return moved;
   }
   Index result(source.size());

@@ -13,6 +13,11 @@ Size offset_of(const Index& index, const std::vector<Size>& strides);
 inline Size flatten(const Index& index, const Shape& shape) { return offset_of(index, dense_strides(shape)); }
 Index unflatten(const Size& position, const Shape& shape);
 
+// The element at the same flat position in a tensor of another shape.
+Index reshaped_index(const Index& index, const Shape& shape, const Shape& other);
+// The position so far on, along an axis whose end joins its start.
+Size wrapped(const Size& position, const Size& distance, const Size& extent);
+
 // The element of a view's operand that the view shows at `index`.
 Index source_index(Value view, const Index& index);
 // How far the arithmetic of that counts, for a Reshape.

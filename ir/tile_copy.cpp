@@ -41,6 +41,14 @@ bool has_no_overlap(const TileProgram& program, const Size& axis) {
       program.ops, [&](const TileOp& op) { return op.guard != 0 || std::ranges::any_of(op.index, is_shifted); });
 }
 
+// Those of what is the same at all points of a strip.
+void erase_repeated_stores(TileProgram& program) {
+  std::set<std::tuple<int, Index, int, Size>> made;
+  std::erase_if(program.stores, [&](const TileStore& store) {
+    return !store.combiner && !made.emplace(store.buffer, store.index, store.value, store.guard).second;
+  });
+}
+
 TileProgram unrolled_along(const TileProgram& program, size_t position) {
   const TileAxis& axis = program.axes[position];
   const Size strips = ceil_divide(axis.extent(), axis.strip);
@@ -67,6 +75,7 @@ TileProgram unrolled_along(const TileProgram& program, size_t position) {
     clamps ? copier.copy_stores(program, {axis.index}, {min(point, axis.extent() - 1)}, {}, exists)
            : copier.copy_stores(program, {axis.index}, {point}, share_loads, exists);
   }
+  erase_repeated_stores(unrolled);
   return without_dead_ops(unrolled);
 }
 
@@ -76,7 +85,16 @@ TileCopier::TileCopier(TileProgram& into) : into_(into) {
   for (int op = 0; op < std::ssize(into.ops); ++op) known_.emplace(key_of(into.ops[op]), op);
 }
 
-TileCopier::Key TileCopier::key_of(const TileOp& op) {
+// The distance from a to b is that from b to a, bit for bit. So both ends of a pair share their work.
+TileCopier::Key TileCopier::key_of(const TileOp& op) const {
+  if (op.kind == Kind::Map && is_float(op.dtype) && (op.op == Op::Add || op.op == Op::Multiply)) {
+    const TileOp& first = into_.ops[op.operands[0]];
+    const bool squares_difference = op.op == Op::Multiply && op.operands[0] == op.operands[1] &&
+                                    first.kind == Kind::Map && first.op == Op::Subtract;
+    std::vector<int> operands = squares_difference ? first.operands : op.operands;
+    std::ranges::sort(operands);
+    return {op.kind, op.dtype, operands, op.op, squares_difference ? 1 : 0, {}, 0};
+  }
   const bool is_known_by_node = op.kind == Kind::Immediate || (op.makes_tile() && op.kind != Kind::Carry);
   return {op.kind, op.dtype, op.operands, op.op, is_known_by_node ? op.node.id() : op.buffer, op.index, op.guard};
 }

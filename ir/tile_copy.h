@@ -26,7 +26,7 @@ class TileCopier {
 
  private:
   using Key = std::tuple<TileOp::Kind, DType, std::vector<int>, Op, int, Index, Size>;
-  static Key key_of(const TileOp& op);
+  Key key_of(const TileOp& op) const;
 
   TileProgram& into_;
   std::map<Key, int> known_;

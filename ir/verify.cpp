@@ -70,6 +70,7 @@ class Verifier {
         return std::ranges::equal(attributes.axes, shape, {}, [&](int axis) { return node[0].shape().at(axis); });
       case Op::Reshape: return true;  // the counts may agree only by a check at the call
       case Op::Shear: return node[0].rank() == node.rank() && attributes.axes.at(0) + 1 < node.rank();
+      case Op::Roll: return node[0].shape() == shape && attributes.axes.at(0) < node.rank();
       case Op::Slice:
       case Op::Update:
         return node->operands.back().rank() == node.rank() && attributes.starts.size() == shape.size() &&

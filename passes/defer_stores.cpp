@@ -3,6 +3,7 @@
 #include <ranges>
 #include <set>
 
+#include "ir/index_map.h"
 #include "ir/tile_copy.h"
 #include "passes/passes.h"
 
@@ -40,8 +41,10 @@ class Deferral {
     TileProgram both = outline_of(columns_);
     std::ranges::copy(rows_.index_limits, std::back_inserter(both.index_limits));
     TileCopier copier(both);
-    copier.copy_stores(late_, joined(rows_.indices_with(Role::Grid), rows_.indices_with(Role::Row)),
-                       joined(columns_.indices_with(Role::Row), columns_.indices_with(Role::Grid)));
+    const Index row = rows_.indices_with(Role::Grid);
+    const Index term = columns_.indices_with(Role::Row);
+    copier.copy_stores(late_, joined(row, rows_.indices_with(Role::Row)),
+                       joined(reshaped_index(term, shape_of(term), shape_of(row)), columns_.indices_with(Role::Grid)));
     const std::vector<TileStore> deferred = both.stores;
     copier.copy_stores(columns_, {}, {}, [&](TileOp& op) -> std::optional<int> {
       for (const TileStore& store : deferred)

@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "ir/gpu.h"
+#include "ir/index_map.h"
 #include "ir/tile_copy.h"
 #include "passes/passes.h"
 
@@ -86,14 +87,17 @@ class Pair {
   }
 
  private:
+  // The rows may have been reshaped into one matrix, or out of one.
   bool match_axes() {
-    for (const auto& [their_role, our_role] : {std::pair(Role::Row, Role::Grid), std::pair(Role::Grid, Role::Row)}) {
-      const Index theirs = columns_.program.indices_with(their_role);
-      const Index ours = fused_.indices_with(our_role);
-      if (shape_of(theirs) != shape_of(ours)) return false;
-      theirs_.insert(theirs_.end(), theirs.begin(), theirs.end());
-      ours_.insert(ours_.end(), ours.begin(), ours.end());
-    }
+    const Index rows = fused_.indices_with(Role::Grid);
+    const Index columns = fused_.indices_with(Role::Row);
+    const Index their_columns = columns_.program.indices_with(Role::Grid);
+    theirs_ = columns_.program.indices_with(Role::Row);
+    if (product(shape_of(theirs_)) != product(shape_of(rows)) || shape_of(their_columns) != shape_of(columns))
+      return false;
+    ours_ = reshaped_index(rows, shape_of(rows), shape_of(theirs_));
+    std::ranges::copy(their_columns, std::back_inserter(theirs_));
+    std::ranges::copy(columns, std::back_inserter(ours_));
     return true;
   }
 

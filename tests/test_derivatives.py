@@ -144,6 +144,7 @@ EXAMPLES = {op: [f"np.{op.lower()}(x - 0.1)"] for op in UNARY.split()} | {
     "Reshape": ["x.T.reshape(-1, 2)"],
     "Slice": ["x[::-2, 1::2]", "np.diagonal(A, 0, 1, 2)"],
     "Shear": [f"np.lib.stride_tricks.sliding_window_view(x, {size})[::2]" for size in ("2, 1", "(1, x.shape[1] - 1)")],
+    "Roll": ["np.roll(x, (1, -2), (0, 1)) * x", "np.fft.fftshift(x)"],
     "Update": ["written(x, (slice(1, None), slice(None, None, -2)), y[0, :2])", "np.pad(x, 2, mode='reflect')"],
     "Reduce": ["with_zeros(x).prod(1)", "B.sum((0, 2))", "B.prod((0, 2))", "x.std(0)", "linalg.norm(x, axis=1)"],
     "Scan": ["with_zeros(x).cumprod(1)", "x.cumsum(0)", "x.cumprod(0)"],

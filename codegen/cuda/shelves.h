@@ -1,5 +1,5 @@
-// Shared memory in which a block keeps rows between their passes. There is a *shelf* for each load, and each thread has
-// places of its own on it, so nothing here needs a barrier.
+// Shared memory in which a block keeps rows between their passes. There is a *shelf* for each load. Nothing here places
+// a barrier: where threads share places, that is the caller's to do.
 #pragma once
 
 #include "codegen/cuda/chunks.h"

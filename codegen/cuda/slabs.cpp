@@ -15,7 +15,9 @@ using Kind = TileOp::Kind;
 using Role = TileAxis::Role;
 
 // There are no more than four blocks with totals for each multiprocessor.
-int bytes_of_slabs(const TileProgram& program) { return program.share.varies() ? 40 << 10 : bytes_for_walks; }
+constexpr int bytes_with_totals = 40 << 10;
+
+int bytes_of_slabs(const TileProgram& program) { return program.share.varies() ? bytes_with_totals : bytes_for_walks; }
 
 // Other variants are as quick where they have wide accesses and their lanes are busy.
 void require_gain(const TileProgram& program, const KernelLayout& layout, const SlabShape& shape, Variant& variant) {

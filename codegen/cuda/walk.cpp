@@ -85,8 +85,10 @@ void Walk::scan(const RowPass& pass, const Chunks::TakeChunk& store) {
 
 void lay_out_column_walks(const TileProgram& program, KernelLayout& layout, Variant& variant) {
   // Blocks with longer ones take too little of each line. Plain sums are soon as quick with several lanes.
+  constexpr int longest = 24;
+  constexpr int longest_plain_sum = 8;
   const bool only_sums = program.passes_over_row() == 1 && layout.passes[0].stores.empty();
-  variant.requirements.at_most(program.extent(Role::Row), only_sums ? 8 : 24);
+  variant.requirements.at_most(program.extent(Role::Row), only_sums ? longest_plain_sum : longest);
   const Size warps = floor_divide(room_down_columns(program) / warp_size, max(program.extent(Role::Row), 1));
   lay_out_walks(program, warps * warp_size, layout, variant);
   variant.shared_bytes = bytes_for_walks;

@@ -50,6 +50,7 @@ bool keeps_positions(Value x, const Size& count) {
     case Op::Slice:
       return x[0].shape()[axis] == count && attributes.starts[axis] == 0 && attributes.steps[axis] == 1 &&
              !mentions(attributes.starts, count) && !mentions(attributes.steps, count);
+    case Op::Roll: return attributes.axes[0] != axis && !mentions(attributes.starts, count);
     default: return kind(x.op()) == OpKind::Elementwise;
   }
 }

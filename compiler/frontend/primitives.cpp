@@ -121,6 +121,13 @@ Object sheared(const Call& call) {
   return tensor.view(shear(tensor.read(), static_cast<int>(axis), start, step, length));
 }
 
+Object rolled(const Call& call) {
+  const Value x = call.value(0);
+  const int64_t axis = call.tracer.integer(call.arguments[1]);
+  if (axis < 0 || axis >= x.rank()) throw Error("{} has no axis {} to roll", x.type(), axis);
+  return Tensor(roll(x, static_cast<int>(axis), call.tracer.size(call.arguments[2])));
+}
+
 Object updated(const Call& call) {
   const Value whole = call.value(0);
   const Value part = call.value(1);
@@ -210,6 +217,7 @@ constexpr auto primitives = std::to_array<Primitive>({
     {"reshape",          2, reshaped},
     {"slice",            4, sliced},
     {"shear",            5, sheared},
+    {"roll",             3, rolled},
     {"update",           4, updated},
     {"reduce",           3, [](const Call& c) { return reduced(c, Op::Reduce); }},
     {"arg_reduce",       3, [](const Call& c) { return reduced(c, Op::ArgReduce); }},

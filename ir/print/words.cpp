@@ -106,6 +106,7 @@ std::string describe(Value node, const Function& function) {
     case Op::Shear:
       return text("{}{{axis {}; from {}; by {}}}", node.op(), attributes.axes[0], attributes.starts[0],
                   attributes.steps[0]);
+    case Op::Roll: return text("{}{{axis {}; by {}}}", node.op(), attributes.axes[0], -attributes.starts[0]);
     case Op::Reduce:
     case Op::ArgReduce:
     case Op::Scan:

@@ -85,6 +85,7 @@ Value pull_back(Value y, int i, Value c) {
     case Op::Transpose: return undo_transpose(c, axes);
     case Op::Slice: return update(zeros_like(x), c, attributes.starts, attributes.steps);
     case Op::Shear: return shear_adjoint(y, c);
+    case Op::Roll: return roll(c, axes[0], attributes.starts[0]);
     case Op::Update:
       return i == 0 ? update(c, zeros_like(y[1]), attributes.starts, attributes.steps)
                     : slice(c, attributes.starts, attributes.steps, x.shape());

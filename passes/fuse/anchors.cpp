@@ -114,8 +114,9 @@ class Chooser {
     for (const Value operand : node->operands) {
       sum.nodes += expression_[operand].nodes;
       sum.instructions += expression_[operand].instructions;
-      // What is broadcast comes from the cache.
-      if (node.op() != Op::Broadcast && operand.rank() > 0) sum.bytes += expression_[operand].bytes;
+      // What is broadcast comes from the cache, and so do a periodic stencil's neighbours.
+      if (node.op() != Op::Broadcast && node.op() != Op::Roll && operand.rank() > 0)
+        sum.bytes += expression_[operand].bytes;
       if (copies_to_edge(node)) break;
     }
     const bool is_unrolled = kind(node.op()) == OpKind::Reduction && !needs_row(node);
@@ -124,7 +125,7 @@ class Chooser {
   }
 
   Value routine_beneath(Value node) const {
-    if (kind(node.op()) != OpKind::Elementwise) return {};
+    if (kind(node.op()) != OpKind::Elementwise && node.op() != Op::Roll) return {};
     Value routine;
     for (const Value operand : node->operands) {
       const Expression& own = expression_[operand];

@@ -22,15 +22,19 @@ constexpr int64_t warp = 32;
 constexpr int64_t bytes_per_thread = 256;
 constexpr double per_read = 3;  // instructions, with its address and its guard
 
-// By task: which axis of its result each axis of the grid is.
-using Grid = std::map<int, std::vector<int>>;
+// What an axis of the grid is in a task's result. The task's position there may be some way ahead, as after a roll.
+struct GridAxis {
+  int axis;
+  Size lead = 0;
+};
+using Grid = std::map<int, std::vector<GridAxis>>;  // by task
 
 bool is_factorisation(const Task& task) {
   return task.needs_tiles() && !is_transform(task.node.op()) && task.node.op() != Op::SmallMatmul;
 }
 
-Shape tile_shape(Shape shape, const std::vector<int>& grid_axes) {
-  for (const int axis : grid_axes) shape[axis] = 1;
+Shape tile_shape(Shape shape, const std::vector<GridAxis>& grid_axes) {
+  for (const GridAxis& along : grid_axes) shape[along.axis] = 1;
   return shape;
 }
 
@@ -56,9 +60,9 @@ class Clustering {
       for (const Read& read : trace.reads)
         if (producers_.contains(read.anchor)) inputs_[task].insert(producers_.at(read.anchor));
       if (!trace.task.copy_to) producers_[trace.task.node] = task;
-      std::vector<int>& axes = grids_.emplace_back()[task];
+      std::vector<GridAxis>& axes = grids_.emplace_back()[task];
       for (int axis = 0; axis < std::ssize(trace.index); ++axis)
-        if (trace.index[axis].varies()) axes.push_back(axis);
+        if (trace.index[axis].varies()) axes.push_back({axis});
       homes_.push_back(task);
       has_tiles_.push_back(trace.task.needs_tiles());
     }
@@ -107,19 +111,36 @@ class Clustering {
     has_tiles_[home] = true;
   }
 
-  // Whether the tasks of one cluster read those of the other only at their own position along these axes.
-  bool reads_along(const Grid& consumers, size_t own, const Grid& producers, size_t theirs) const {
+  // How far the producers would have to move along their axis, for each read by the consumers to find its element at
+  // the same point of the grid. Nothing, if some read goes along the axes in another way.
+  std::optional<Index> moves_for(const Grid& consumers, size_t own, const Grid& producers, size_t theirs) const {
+    Index moves;
     for (const auto& [task, axes] : consumers) {
+      const Size& position = traces_[task].index[axes[own].axis];
+      const Size& extent = traces_[task].task.node.shape()[axes[own].axis];
       for (const Read& read : traces_[task].reads) {
         const auto producer = producers_.find(read.anchor);
         if (producer == producers_.end() || !producers.contains(producer->second)) continue;
-        const int axis = producers.at(producer->second)[theirs];
-        if (read.index[axis] != traces_[task].index[axes[own]] ||
-            read.anchor.shape()[axis] != traces_[task].task.node.shape()[axes[own]])
-          return false;
+        const auto& [axis, lead] = producers.at(producer->second)[theirs];
+        const Size distance = substitute(read.index[axis], Index{position}, Index{0});
+        if (read.anchor.shape()[axis] != extent || (distance != 0 && !(distance.constant() && extent.constant())) ||
+            read.index[axis] != wrapped(position, distance, extent))
+          return std::nullopt;
+        moves.push_back(remainder(axes[own].lead + distance - lead, extent));
       }
     }
-    return true;
+    return moves;
+  }
+
+  // How far the second grid must move along its axis to run with that of the first, if it can.
+  std::optional<Size> alignment(const Grid& a, size_t i, const Grid& b, size_t j) const {
+    std::optional<Index> moves = moves_for(a, i, b, j);
+    const std::optional<Index> opposite = moves_for(b, j, a, i);
+    if (!moves || !opposite) return std::nullopt;
+    for (const Size& move : *opposite) moves->push_back(remainder(-move, extents(a)[i]));
+    if (moves->empty()) return 0;
+    return std::ranges::count(*moves, moves->front()) == std::ssize(*moves) ? std::optional(moves->front())
+                                                                            : std::nullopt;
   }
 
   // Their other axes move on chip.
@@ -132,9 +153,12 @@ class Clustering {
     std::set<size_t> taken;
     for (size_t i = 0; i < a.begin()->second.size(); ++i) {
       for (size_t j = 0; j < b.begin()->second.size(); ++j) {
-        if (!reads_along(a, i, b, j) || !reads_along(b, j, a, i) || !taken.insert(j).second) continue;
-        for (const auto& [task, axes] : a) common[task].push_back(axes[i]);
-        for (const auto& [task, axes] : b) common[task].push_back(axes[j]);
+        const std::optional<Size> move = alignment(a, i, b, j);
+        if (!move || !taken.insert(j).second) continue;
+        // A routine keeps its place, since its plain accesses show the layout which way memory runs.
+        const Size back = has_tiles_[first] ? 0 : *move;
+        for (const auto& [task, axes] : a) common[task].push_back({axes[i].axis, axes[i].lead - back});
+        for (const auto& [task, axes] : b) common[task].push_back({axes[j].axis, axes[j].lead + *move - back});
         break;
       }
     }
@@ -203,7 +227,7 @@ class Clustering {
   Shape extents(const Grid& grid) const {
     const auto& [task, axes] = *grid.begin();
     Shape shape;
-    for (const int axis : axes) shape.push_back(traces_[task].task.node.shape()[axis]);
+    for (const GridAxis& along : axes) shape.push_back(traces_[task].task.node.shape()[along.axis]);
     return shape;
   }
 
@@ -234,11 +258,12 @@ class Clustering {
     if (is_done[home]) return;
     is_done[home] = true;
     for (const int source : sources(home)) emit(source, is_done, ordered);
-    const Index position = make_index(extents(grids_[home]), "i");
+    const Shape shape = extents(grids_[home]);
+    const Index position = make_index(shape, "i");
     Cluster& cluster = ordered.emplace_back(Cluster{.axes = tile_over(position).axes, .has_tiles = has_tiles_[home]});
     for (const auto& [task, axes] : grids_[home]) {
       Index index(traces_[task].index.size(), 0);
-      for (size_t i = 0; i < axes.size(); ++i) index[axes[i]] = position[i];
+      for (size_t i = 0; i < axes.size(); ++i) index[axes[i].axis] = wrapped(position[i], axes[i].lead, shape[i]);
       cluster.members.push_back({&traces_[task], std::move(index)});
       if (cluster.reason.empty()) cluster.reason = reasons_[task];
     }

@@ -10,7 +10,7 @@ namespace ingot {
 struct Cluster {
   struct Member {
     const Trace* trace;
-    Index index;  // the grid's axes where it has them, and 0 elsewhere
+    Index index;  // its position along the grid's axes, and 0 elsewhere
   };
   std::vector<Member> members;  // one, unless it has tiles
   std::vector<TileAxis> axes;

@@ -6,9 +6,12 @@
 #include "ir/build.h"
 #include "ir/index_map.h"
 #include "ir/region.h"
+#include "ir/tile_copy.h"
 #include "passes/fuse/anchors.h"
+#include "passes/fuse/batches.h"
 #include "passes/fuse/calls.h"
 #include "passes/fuse/groups.h"
+#include "passes/fuse/margins.h"
 #include "passes/fuse/naming.h"
 #include "passes/fuse/products.h"
 #include "passes/fuse/roots.h"
@@ -202,7 +205,7 @@ class Scheduler {
       const int value = task.copy_to ? builder.read(task.node, index) : builder.define(task.node, index, reduced);
       if (is_stored(task)) builder.program().store(buffer(), index, value);
     }
-    TileProgram& program = builder.program();
+    TileProgram program = with_strips_unrolled(builder.program());
     if (options_.optimize && !group.has_tiles)
       choose_strips(program, cost_, schedule_.buffers[program.stores[0].buffer].place);
     add_kernel_step(std::move(program), builder.nodes(), group.reason);
@@ -230,8 +233,8 @@ class Scheduler {
 }  // namespace
 
 void fuse(Program& program, const PassOptions& options) {
-  if (options.optimize) program.function = reduce_in_stages(use_reciprocal_roots(program.function));
-  program.function = prepare_products(prepare_routines(program.function, options), options);
+  if (options.optimize) program.function = reduce_in_stages(fold_batches(use_reciprocal_roots(program.function)));
+  program.function = prepare_products(skip_margins(prepare_routines(program.function, options)), options);
   program.schedule = Scheduler(program.function, options).run();
 }
 

@@ -6,6 +6,7 @@
 
 #include "ir/index_map.h"
 #include "passes/fuse/clusters.h"
+#include "passes/fuse/strips.h"
 
 namespace ingot {
 namespace {
@@ -40,6 +41,7 @@ struct Candidate : Group {
   bool is_closed = false;
   size_t op_count = 0;
   int reductions = 0;
+  bool has_only_pairs = false;  // it has reductions, and all are over pairs
   std::set<int> dependencies;
   std::map<Value, Index> touched;  // where it computes or first reads each anchor
   std::map<Value, int> phases;     // of its own anchors, as TileOp::phase
@@ -49,6 +51,21 @@ struct Candidate : Group {
 
 bool has_all_axes(const Read& read, const Trace& trace) {
   return std::ranges::count_if(read.index, &Size::varies) >= std::ssize(trace.axes);
+}
+
+bool is_of_components(const TileAxis& axis) {
+  return axis.role == Role::Grid && axis.extent().constant() && axis.extent().constant() <= longest_whole_strip;
+}
+
+// Whether the task reduces, and all that it reads is small beside its terms.
+bool sums_over_pairs(const Trace& trace) {
+  const auto is_large = [&](const Read& read) {
+    return read.is_indirect || std::ranges::all_of(trace.axes, [&](const TileAxis& axis) {
+             return is_of_components(axis) ||
+                    std::ranges::any_of(read.index, [&](const Size& at) { return depends_on(at, axis.index); });
+           });
+  };
+  return !trace.reduced.empty() && !trace.reads.empty() && std::ranges::none_of(trace.reads, is_large);
 }
 
 // Whether two axes that only have the same extent would make a reduction go across memory, as in a square matrix.
@@ -67,7 +84,9 @@ std::optional<AxisMap> match_axes(const Trace& trace, const Candidate& group, co
     map.to.push_back(theirs.index);
   };
   const Index their_index = shared != nullptr ? group.touched.at(shared->anchor) : Index();
-  for (size_t dimension = 0; dimension < their_index.size(); ++dimension) {
+  // Both axes of all pairs index the same tensors.
+  const bool are_pairs = group.has_only_pairs && sums_over_pairs(trace);
+  for (size_t dimension = 0; dimension < their_index.size() && !are_pairs; ++dimension) {
     const auto own = std::ranges::find(trace.axes, shared->index[dimension], &TileAxis::index);
     const auto theirs = std::ranges::find(group.axes, their_index[dimension], &TileAxis::index);
     if (own != trace.axes.end() && theirs != group.axes.end()) pair(*own, *theirs);
@@ -77,9 +96,26 @@ std::optional<AxisMap> match_axes(const Trace& trace, const Candidate& group, co
       for (const TileAxis& theirs : group.axes)
         if ((in_any_role || theirs.role == own.role) && !would_turn(trace, group, own, theirs)) pair(own, theirs);
     if (own.role == Role::Row && !group.has_row()) pair(own, {Size::index(text("k{}", map.to.size()), own.extent())});
+    if (are_pairs && is_of_components(own)) pair(own, {Size::index(text("c{}", map.to.size()), own.extent())});
     if (!map.has(own.index)) return std::nullopt;
   }
   return map;
+}
+
+// The longer of two lists that differ by an axis of components, as a force's and an energy's do. A thread must then
+// take all components, since some results are the same for each.
+std::optional<std::vector<TileAxis>> with_components(std::vector<TileAxis> more, std::vector<TileAxis> fewer) {
+  if (more.size() < fewer.size()) std::swap(more, fewer);
+  const auto is_common = [&](const TileAxis& axis) {
+    return std::ranges::any_of(
+        fewer, [&](const TileAxis& other) { return other.index == axis.index && other.role == axis.role; });
+  };
+  const auto extra = std::ranges::find_if_not(more, is_common);
+  if (more.size() != fewer.size() + 1 || std::ranges::count_if(more, is_common) != std::ssize(fewer) ||
+      !is_of_components(*extra) || std::ranges::count_if(more, is_of_components) > 1)
+    return std::nullopt;
+  extra->strip = static_cast<int>(*extra->extent().constant());
+  return more;
 }
 
 // The group's axes once the task has joined, if every member then spans the grid, with or without the row.
@@ -95,7 +131,9 @@ std::optional<std::vector<TileAxis>> joint_axes(const Trace& trace, const Candid
   const bool spans_all = indices(own) == indices(group.axes);
   const bool shares_grid = indices(own, Role::Grid) == indices(group.axes, Role::Grid);
   if (trace.reduced.empty()) return spans_all || shares_grid ? std::optional(group.axes) : std::nullopt;
-  if (group.has_row()) return spans_all && shares_grid ? std::optional(group.axes) : std::nullopt;
+  if (group.has_row() && spans_all && shares_grid) return group.axes;
+  if (group.has_row())
+    return group.has_only_pairs && sums_over_pairs(trace) ? with_components(own, group.axes) : std::nullopt;
   return spans_all || shares_grid ? std::optional(own) : std::nullopt;
 }
 
@@ -299,8 +337,14 @@ class Grouping {
         (phase > 1 || reduced_over_.contains({trace.task.node, extents_of(*axes)})) && !reads_new_rows(trace, group);
     if (phase > 0 && spans_row && !can_read_rows_twice(*axes) && !is_only_a_side(*axes) && !saves_traffic)
       return "it needs a reduction that is split over the whole grid";
-    if (group.op_count + trace.op_count > most_ops || buffers > most_buffers || (spans_row && phase >= most_sweeps) ||
-        (!trace.reduced.empty() && group.reductions >= most_reductions))
+    size_t strip = 1;
+    for (const TileAxis& axis : *axes) strip *= axis.strip;
+    const auto gathers = [](const Group::Member& member) { return member.task.is_gather(); };
+    if (strip > 1 && (trace.task.is_gather() || std::ranges::any_of(group.members, gathers)))
+      return "a gather cannot be unrolled over components";
+    if (strip > 1 && phase > 0 && spans_row) return "it needs a reduction over all pairs";
+    if ((group.op_count + trace.op_count) * strip > most_ops || buffers > most_buffers ||
+        (spans_row && phase >= most_sweeps) || (!trace.reduced.empty() && group.reductions >= most_reductions))
       return "the kernel would grow too large";
     if (any_waits_for(std::move(other_producers), number)) return "another step must run between them";
     group.axes = *axes;
@@ -318,6 +362,8 @@ class Grouping {
     }
     group.members.push_back({trace.task, map(trace.index), map(trace.reduced)});
     group.op_count += trace.op_count;
+    if (!trace.reduced.empty())
+      group.has_only_pairs = (group.reductions == 0 || group.has_only_pairs) && sums_over_pairs(trace);
     group.reductions += trace.reduced.empty() ? 0 : 1;
     if (trace.task.copy_to) return;
     producers_[trace.task.node] = number;

@@ -16,9 +16,9 @@ struct Group {
     Index index, reduced;  // in the group's axes
   };
   std::vector<Member> members;  // a library call or a transfer has only its Parts with it, and no axes
-  std::vector<TileAxis> axes;
-  std::set<Value> inputs;  // anchors that it reads from memory
-  std::string reason;      // see Step::reason
+  std::vector<TileAxis> axes;   // a strip among them must be unrolled, since some members lack its axis
+  std::set<Value> inputs;       // anchors that it reads from memory
+  std::string reason;           // see Step::reason
   bool has_tiles = false;
 };
 

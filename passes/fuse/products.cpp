@@ -160,7 +160,7 @@ class Folding {
     }
     const std::optional<size_t> inner = kind(old.op()) == OpKind::View ? 0 : scaled_operand(old);
     if (!inner || !is_product_[old[*inner]] || uses_[old[*inner]] > 1) return node;
-    if (old.op() == Op::Broadcast || old.op() == Op::Slice || old.op() == Op::Shear) return node;
+    if (kind(old.op()) == OpKind::View && old.op() != Op::Reshape && old.op() != Op::Transpose) return node;
     is_product_[old] = true;
     if (kind(old.op()) != OpKind::View) return scale_result(node[*inner], node);
     if (node[0].op() != Op::Matmul || !is_swap(node)) return node;

@@ -148,11 +148,11 @@ bool is_real_number(Value scalar) {
   return !is_complex((scalar.op() == Op::Cast ? scalar[0] : scalar).dtype());
 }
 
-// A generated transform that `x` is an elementwise function of, or null.
+// A generated transform that `x` is an elementwise function of, perhaps rolled, or null.
 Value transform_beneath(Value x, int depth = 0) {
   constexpr int deepest = 8;
   if (is_transform(x.op())) return x;
-  if (kind(x.op()) != OpKind::Elementwise || depth == deepest) return {};
+  if ((kind(x.op()) != OpKind::Elementwise && x.op() != Op::Roll) || depth == deepest) return {};
   for (const Value operand : x->operands)
     if (const Value found = transform_beneath(operand, depth + 1)) return found;
   return {};

@@ -69,6 +69,26 @@ Value in_stages(Value reduction, int first_axes) {
   return settle(reduce(Op::Reduce, combiner, of_members, {axes.begin(), inner}), reduction.place());
 }
 
+// Whether the node goes on with a reduction down columns, as in x.sum(0).sum(0).
+bool continues_down_columns(Value node) {
+  const auto keeps_columns = [](Value x) {
+    return x.op() == Op::Reduce && x.rank() > 0 && std::ranges::count(x.attributes().axes, x[0].rank() - 1) == 0;
+  };
+  return keeps_columns(node) && keeps_columns(node[0]) && needs_row(node[0]) &&
+         node.attributes().combiner == node[0].attributes().combiner;
+}
+
+Value in_one_stage(Value outer) {
+  const Value inner = outer[0];
+  const Index is_reduced =
+      operand_index(inner, operand_index(outer, Index(outer.rank(), 0), Index(outer.attributes().axes.size(), 1)),
+                    Index(inner.attributes().axes.size(), 1));
+  std::vector<int> axes;
+  for (int axis = 0; axis < inner[0].rank(); ++axis)
+    if (is_reduced[axis] == 1) axes.push_back(axis);
+  return settle(reduce(Op::Reduce, outer.attributes().combiner, inner[0], std::move(axes)), outer.place());
+}
+
 }  // namespace
 
 bool has_small_sources(Value terms, const CostModel& cost) {
@@ -89,12 +109,14 @@ bool has_small_sources(Value terms, const CostModel& cost) {
 Function reduce_in_stages(const Function& function) {
   const CostModel cost(function);
   const std::map<Sweep, int> over_rows = find_sweeps_over_rows(function);
+  const NodeMap<int> uses = count_uses(function);
   return rewrite(function, [&](Graph& graph, Value old, std::vector<Value> operands) {
     const Value node = rebuild(graph, old, std::move(operands));
     // Two-byte floats would be rounded between the stages.
-    return node.op() == Op::Reduce && !is_half(node.dtype())
-               ? in_stages(node, axes_of_first_stage(node, over_rows, cost))
-               : node;
+    if (node.op() != Op::Reduce || is_half(node.dtype())) return node;
+    if (uses[old[0]] == 1 && continues_down_columns(node) && !has_small_sources(node[0][0], cost))
+      return in_one_stage(node);
+    return in_stages(node, axes_of_first_stage(node, over_rows, cost));
   });
 }
 

@@ -14,7 +14,6 @@ namespace {
 
 using Kind = TileOp::Kind;
 
-constexpr int64_t longest_whole_strip = 8;
 // These bound the time that it takes to trace a kernel.
 constexpr size_t most_traced_ops = 400;
 constexpr size_t most_readers = 4;
@@ -83,7 +82,9 @@ std::vector<int> strips_for(const TileProgram& program, const TileAxis& axis) {
   const int64_t longest = &axis == &program.axes.back() ? longest_whole_strip : 2 * longest_whole_strip;
   if (is_at_most(axis.extent(), longest)) return {static_cast<int>(*axis.extent().constant())};
   if (has_common_rows(program, axis.index)) return {4, 8};
-  if (const int64_t common = count_common_components(program, axis.index); common >= 4) return {common > 4 ? 8 : 4};
+  constexpr int64_t few_components = 4;  // fewer are as cheap to load as to share
+  if (const int64_t common = count_common_components(program, axis.index); common >= few_components)
+    return {common > few_components ? 8 : 4};
   if (&axis != &program.axes.back())
     return count_shifted_loads(program, axis.index) > 0 ? std::vector{4, 8} : std::vector<int>();
   // Along the unit-stride axis a strip scatters a warp's accesses, which only a long filter makes up for.
@@ -92,6 +93,10 @@ std::vector<int> strips_for(const TileProgram& program, const TileAxis& axis) {
   const bool pays = count_shifted_loads(program, axis.index) >= long_filter &&
                     std::none_of(program.axes.begin(), program.axes.end() - 1, is_shifted);
   return pays ? std::vector{4} : std::vector<int>();
+}
+
+bool has_strips(const TileProgram& program) {
+  return std::ranges::any_of(program.axes, [](const TileAxis& axis) { return axis.strip > 1; });
 }
 
 bool can_have_strips(const TileProgram& program) {
@@ -179,7 +184,7 @@ class Recomputing {
   };
 
   static bool spreads(Value node) {
-    return node.op() == Op::Slice || node.op() == Op::Shear || node.op() == Op::Update ||
+    return node.op() == Op::Slice || node.op() == Op::Shear || node.op() == Op::Roll || node.op() == Op::Update ||
            (node.op() == Op::Broadcast && std::ranges::any_of(node.shape(), is_short));
   }
 
@@ -243,10 +248,7 @@ double choose_strips(TileProgram& program, const CostModel& cost, Place place) {
     axis.strip = 1;
   }
   program.axes = std::move(chosen);
-  return best < plain || std::ranges::any_of(
-                             program.axes, [](const TileAxis& axis) { return axis.strip > 1; })
-             ? best
-             : try_pieces(program, plain, cost, place);
+  return has_strips(program) ? best : try_pieces(program, plain, cost, place);
 }
 
 void recompute_in_strips(const Function& function, const CostModel& cost, const std::vector<Value>& chosen,

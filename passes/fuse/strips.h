@@ -6,7 +6,10 @@
 
 namespace ingot {
 
-// Sets the strip of the axis along which that saves most, if there is one. Gives the time that the kernel then takes.
+constexpr int64_t longest_whole_strip = 8;
+
+// Sets the strip of the axis along which that saves most, if there is one. It may first cut an axis into
+// pieces, as for the halves of a concatenation. Gives the time that the kernel then takes.
 double choose_strips(TileProgram& program, const CostModel& cost, Place place);
 
 // Of these anchors, which come each after its operands, drops those that their readers had better compute in strips.

@@ -22,7 +22,7 @@ std::vector<int> positions_of(const std::vector<int>& wanted, const std::vector<
 TileBuilder::Domain TileBuilder::open(const Shape& shape, const Index& index) {
   Domain domain{make_index(shape, text("t{}_", domains_++))};
   for (int axis = 0; axis < std::ssize(shape); ++axis) {
-    if (axis < std::ssize(index) && std::ranges::count(program_.axes, index[axis], &TileAxis::index) > 0) {
+    if (axis < std::ssize(index) && index[axis].varies()) {
       domain.whole[axis] = index[axis];
     } else {
       domain.on_chip.push_back(domain.whole[axis]);

@@ -138,6 +138,13 @@ TEST_CASE("column sums join the kernel that has their rows on chip", "[fuse-tota
   CHECK_FALSE(has_totals("return x.sum(1), y.sum(0)"));
 }
 
+TEST_CASE("column sums join that kernel however they count its rows", "[fuse-totals]") {
+  for (const char* sums : {"x.sum((0, 1))", "x.sum(0).sum(0)", "x.sum(1).sum(0)", "x.reshape(a * b, m).sum(0)"}) {
+    const Program program = scheduled(text("def f(x: f32[a, b, m]): return x.max(2), {}", sums));
+    CHECK(std::get<KernelStep>(program.schedule->steps[0].work).shortcut.has_value());
+  }
+}
+
 TEST_CASE("rows that do not fit on chip are stored by the kernel that sums their columns", "[defer-stores]") {
   const auto is_deferred = [](const std::string& x, const std::string& body) {
     const Program program =
@@ -225,6 +232,26 @@ TEST_CASE("equal pieces of an axis are one strip, where that spares masks and wo
   };
   CHECK(count_axes("np.concatenate([np.tanh(x), np.tanh(x) * x])") == 2);
   CHECK(count_axes("np.concatenate([np.tanh(x), np.tanh(y)])") == 1);
+}
+
+TEST_CASE("both ends of a pair share its distance", "[fuse]") {
+  const Program program = scheduled(
+      "def f(x: f32[n, 3]):\n"
+      "  return value_and_grad(lambda x: np.exp(-((x[:, None] - x) ** 2).sum(2)).sum())(x)");
+  REQUIRE(program.schedule->steps.size() == 2);
+  CHECK(std::ranges::count(std::get<KernelStep>(program.schedule->steps[0].work).program.ops, Op::Exp, &TileOp::op) ==
+        1);
+}
+
+TEST_CASE("transforms skip the lines that are padding or are cut off", "[fuse]") {
+  const Program program = scheduled(
+      "def f(z: c64[100, 512], H: c64[512, 512]): return np.fft.ifft2(np.fft.fft2(z, s=(512, 512)) * H)[:90]");
+  std::vector<Size> lines;
+  for (const Step& step : program.schedule->steps)
+    lines.push_back(std::get<KernelStep>(step.work).program.extent(TileAxis::Role::Grid));
+  CHECK(lines == std::vector<Size>{100, 512, 90});
+  for (const Buffer& buffer : program.schedule->buffers)
+    if (buffer.storage == Buffer::Storage::Temporary) CHECK(buffer.shape[0].constant() <= 100);
 }
 
 TEST_CASE("the next kernel finishes a dot product too", "[relay-sums]") {
