@@ -221,16 +221,16 @@ class VariantWriter {
 }  // namespace
 
 std::vector<Variant> lower_kernel(scalar::Module& module, const std::string& name, const TileProgram& program,
-                                  std::optional<TileProgram> preface, std::span<const Buffer> buffers, Effort effort) {
+                                  std::optional<TileProgram> preface, std::span<const Buffer> buffers, Effort effort, Rows rows) {
   return VariantWriter(module, name, program, std::move(preface), buffers)
-      .write(effort, forms_for(program, buffers, effort));
+      .write(effort, forms_for(program, buffers, effort, rows));
 }
 
 std::map<Effort, int64_t> work_of_variants(const TileProgram& program, std::optional<TileProgram> preface,
-                                           std::span<const Buffer> buffers, Effort effort) {
+                                           std::span<const Buffer> buffers, Effort effort, Rows rows) {
   scalar::Module module;
   VariantWriter writer(module, "trial", program, std::move(preface), buffers);
-  writer.write(effort, forms_for(program, buffers, effort));
+  writer.write(effort, forms_for(program, buffers, effort, rows));
   return writer.work();
 }
 

@@ -132,8 +132,9 @@ std::vector<Form> forms_for_other_strides(const TileProgram& program, std::span<
 
 }  // namespace
 
-std::vector<Form> forms_for(const TileProgram& program, std::span<const Buffer> buffers, Effort effort) {
-  const std::vector<Tier> tiers = tiers_for(program, buffers, effort);
+std::vector<Form> forms_for(const TileProgram& program, std::span<const Buffer> buffers, Effort effort, Rows rows) {
+  std::vector<Tier> tiers = tiers_for(program, buffers, effort);
+  if (rows == Rows::Long) std::erase_if(tiers, [](Tier tier) { return tier == Tier::InSlabs || tier == Tier::ShortRows; });
   // With four axes, that is the more common way to be turned.
   const Strides turned = gains_from_channels_last(program, buffers) ? Strides::ChannelsLast : Strides::ColumnMajor;
   std::vector<Form> forms;
@@ -160,7 +161,8 @@ std::vector<Form> forms_for(const TileProgram& program, std::span<const Buffer> 
 std::optional<Effort> Form::effort_of_legs() const {
   if (effort == Effort::Lavish) return std::nullopt;
   if (tier == Tier::Vector || tier == Tier::Scalar) return Effort::Shapes;
-  return tier == Tier::ColumnMajor || tier == Tier::LargeVector ? std::optional(Effort::Most) : std::nullopt;
+  if (tier == Tier::ColumnMajor) return Effort::Most;
+  return tier == Tier::LargeVector ? std::optional(Effort::Ample) : std::nullopt;
 }
 
 std::string Form::name() const {

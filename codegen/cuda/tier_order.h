@@ -18,6 +18,6 @@ struct Form {
 };
 
 // In the order in which a call tries them.
-std::vector<Form> forms_for(const TileProgram& program, std::span<const Buffer> buffers, Effort effort);
+std::vector<Form> forms_for(const TileProgram& program, std::span<const Buffer> buffers, Effort effort, Rows rows);
 
 }  // namespace ingot::codegen::cuda

@@ -22,6 +22,10 @@ void swap_last_two(std::vector<T>& items) {
 // Totals are few, so one variant does for such a kernel.
 bool finishes_totals(const TileProgram& shortcut) { return !shortcut.share.varies(); }
 
+cuda::Rows rows_without_shortcut(const KernelStep& kernel) {
+  return kernel.shortcut && !finishes_totals(*kernel.shortcut) ? cuda::Rows::Long : cuda::Rows::Any;
+}
+
 // Finds the most effort at which NVRTC's work on an entry stays within the budget.
 class Budget {
  public:
@@ -47,7 +51,7 @@ class Budget {
       if (kernel->program.has_tiles())
         spend({{Effort::Dense, work_of_tiles}});
       else
-        spend(cuda::work_of_variants(kernel->program, kernel->preface, buffers, effort()));
+        spend(cuda::work_of_variants(kernel->program, kernel->preface, buffers, effort(), rows_without_shortcut(*kernel)));
       if (const std::optional<TileProgram>& shortcut = kernel->shortcut)
         spend(cuda::work_of_variants(*shortcut, {}, buffers, finishes_totals(*shortcut) ? Effort::Least : effort()));
     }
@@ -64,7 +68,7 @@ class Budget {
     return sum;
   }
 
-  std::vector<Effort> affordable_{Effort::Dense, Effort::Shapes, Effort::Layouts, Effort::Most, Effort::Lavish};
+  std::vector<Effort> affordable_{Effort::Dense, Effort::Shapes, Effort::Layouts, Effort::Most, Effort::Ample, Effort::Lavish};
   std::map<Effort, int64_t> work_;  // by the least effort that includes it
 };
 
@@ -95,7 +99,7 @@ class Lowering {
       LoweredStep& lowered = entry_.steps.emplace_back(&step);
       if (const auto* kernel = std::get_if<KernelStep>(&step.work)) {
         if (kernel->shortcut) lower_shortcut(lowered, *kernel);
-        std::ranges::move(lower(step.name, kernel->program, step.place, false, kernel->preface),
+        std::ranges::move(lower(step.name, kernel->program, step.place, false, kernel->preface, rows_without_shortcut(*kernel)),
                           std::back_inserter(lowered.variants));
       }
       if (const auto* product = std::get_if<ProductStep>(&step.work)) {
@@ -120,11 +124,11 @@ class Lowering {
 
  private:
   std::vector<Variant> lower(const std::string& name, const TileProgram& program, Place place, bool rarely_run,
-                             const std::optional<TileProgram>& preface = {}) {
+                             const std::optional<TileProgram>& preface = {}, cuda::Rows rows = cuda::Rows::Any) {
     const std::string symbol = text("{}_{}", prefix_, name);
     if (place != Place::Device) return lower_kernel(modules_.host, symbol, program, entry_.buffers, rarely_run);
     return printed(cuda::lower_kernel(modules_.device, symbol, program, preface, entry_.buffers,
-                                      rarely_run ? cuda::Effort::Least : thrift_.effort()));
+                                      rarely_run ? cuda::Effort::Least : thrift_.effort(), rows));
   }
 
   std::vector<Variant> printed(std::vector<Variant> variants) {
