@@ -221,7 +221,8 @@ class VariantWriter {
 }  // namespace
 
 std::vector<Variant> lower_kernel(scalar::Module& module, const std::string& name, const TileProgram& program,
-                                  std::optional<TileProgram> preface, std::span<const Buffer> buffers, Effort effort, Rows rows) {
+                                  std::optional<TileProgram> preface, std::span<const Buffer> buffers, Effort effort,
+                                  Rows rows) {
   return VariantWriter(module, name, program, std::move(preface), buffers)
       .write(effort, forms_for(program, buffers, effort, rows));
 }

@@ -22,7 +22,8 @@ enum class Rows : uint8_t { Any, Long };
 
 // Adds the kernel's variants to the module, fastest first. The last has no requirements.
 std::vector<Variant> lower_kernel(scalar::Module& module, const std::string& name, const TileProgram& program,
-                                  std::optional<TileProgram> preface, std::span<const Buffer> buffers, Effort effort, Rows rows = Rows::Any);
+                                  std::optional<TileProgram> preface, std::span<const Buffer> buffers, Effort effort,
+                                  Rows rows = Rows::Any);
 
 // What NVRTC would spend on those variants, by the least effort that has each.
 std::map<Effort, int64_t> work_of_variants(const TileProgram& program, std::optional<TileProgram> preface,

@@ -53,6 +53,8 @@ class SlabTotalsWriter {
       chunks_.enter(grid_chunk);
       slab_.fetch();
       slab_.for_walkers([&] { walk(); });
+      // Results take the place of what the walks read.
+      if (!layout_.passes.back().stores.empty()) builder_.barrier();
       slab_.store(go_down_column());
       builder_.barrier();
     });

@@ -134,7 +134,8 @@ std::vector<Form> forms_for_other_strides(const TileProgram& program, std::span<
 
 std::vector<Form> forms_for(const TileProgram& program, std::span<const Buffer> buffers, Effort effort, Rows rows) {
   std::vector<Tier> tiers = tiers_for(program, buffers, effort);
-  if (rows == Rows::Long) std::erase_if(tiers, [](Tier tier) { return tier == Tier::InSlabs || tier == Tier::ShortRows; });
+  if (rows == Rows::Long)
+    std::erase_if(tiers, [](Tier tier) { return tier == Tier::InSlabs || tier == Tier::ShortRows; });
   // With four axes, that is the more common way to be turned.
   const Strides turned = gains_from_channels_last(program, buffers) ? Strides::ChannelsLast : Strides::ColumnMajor;
   std::vector<Form> forms;

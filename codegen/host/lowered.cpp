@@ -51,7 +51,8 @@ class Budget {
       if (kernel->program.has_tiles())
         spend({{Effort::Dense, work_of_tiles}});
       else
-        spend(cuda::work_of_variants(kernel->program, kernel->preface, buffers, effort(), rows_without_shortcut(*kernel)));
+        spend(cuda::work_of_variants(kernel->program, kernel->preface, buffers, effort(),
+                                     rows_without_shortcut(*kernel)));
       if (const std::optional<TileProgram>& shortcut = kernel->shortcut)
         spend(cuda::work_of_variants(*shortcut, {}, buffers, finishes_totals(*shortcut) ? Effort::Least : effort()));
     }
@@ -68,7 +69,8 @@ class Budget {
     return sum;
   }
 
-  std::vector<Effort> affordable_{Effort::Dense, Effort::Shapes, Effort::Layouts, Effort::Most, Effort::Ample, Effort::Lavish};
+  std::vector<Effort> affordable_{Effort::Dense, Effort::Shapes, Effort::Layouts,
+                                  Effort::Most,  Effort::Ample,  Effort::Lavish};
   std::map<Effort, int64_t> work_;  // by the least effort that includes it
 };
 
@@ -99,8 +101,9 @@ class Lowering {
       LoweredStep& lowered = entry_.steps.emplace_back(&step);
       if (const auto* kernel = std::get_if<KernelStep>(&step.work)) {
         if (kernel->shortcut) lower_shortcut(lowered, *kernel);
-        std::ranges::move(lower(step.name, kernel->program, step.place, false, kernel->preface, rows_without_shortcut(*kernel)),
-                          std::back_inserter(lowered.variants));
+        std::ranges::move(
+            lower(step.name, kernel->program, step.place, false, kernel->preface, rows_without_shortcut(*kernel)),
+            std::back_inserter(lowered.variants));
       }
       if (const auto* product = std::get_if<ProductStep>(&step.work)) {
         lower_product(lowered, *product);

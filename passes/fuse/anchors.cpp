@@ -1,7 +1,9 @@
 #include "passes/fuse/anchors.h"
 
 #include <algorithm>
+#include <map>
 #include <ranges>
+#include <set>
 
 #include "ir/index_map.h"
 #include "passes/fuse/edges.h"
@@ -21,7 +23,8 @@ constexpr double hidden_by_gather = 64;
 // What one element of a node takes, as far down as the anchors.
 struct Expression {
   double nodes = 0, instructions = 0, bytes = 0;
-  Value routine;  // generated, and all that it loads for each element
+  std::map<int, int> far_copies;  // to an edge, one after another, by axis
+  std::set<Value> routines;       // generated, and all that it loads for each element
 };
 
 // What a node's consumers ask of it, seen through views.
@@ -53,14 +56,17 @@ class Chooser {
     std::vector<Value> chosen;
     for (const Value node : nodes) {
       if (node.place() == Place::Immediate) continue;
+      if (ends_far_copies(node)) {
+        is_anchor_[node[0]] = true;
+        expression_[node[0]] = expression_of_anchor(node[0]);
+      }
       const Expression expression = expression_of(node);
       const bool is_forced = is_anchor_[node] || must_be_anchor(node);
       is_anchor_[node] = is_forced || expression.nodes > largest_expression ||
                          (!is_free(node) && (!options_.optimize || is_cheaper_stored(node, expression))) ||
-                         narrows_a_routine(node, expression);
+                         narrows_routines(node, expression);
       if (is_anchor_[node] && !is_forced) chosen.push_back(node);
-      const Value routine = kind(node.op()) == OpKind::Routine ? node : Value();
-      expression_[node] = is_anchor_[node] ? Expression{1, 1, 1.0 * byte_size(node.dtype()), routine} : expression;
+      expression_[node] = is_anchor_[node] ? expression_of_anchor(node) : expression;
     }
     if (options_.optimize) recompute_in_strips(function_, cost_, chosen, is_anchor_);
     return std::move(is_anchor_);
@@ -109,6 +115,21 @@ class Chooser {
     }
   }
 
+  // Whether the node would add a third to the copies to both edges of an axis.
+  bool ends_far_copies(Value node) const {
+    const std::optional<int> axis = copies_to_edge(node) ? axis_of_far_copy(node) : std::nullopt;
+    const std::map<int, int>* earlier = axis ? &expression_[node[0]].far_copies : nullptr;
+    return earlier != nullptr && earlier->contains(*axis) && earlier->at(*axis) >= 2;
+  }
+
+  static Expression expression_of_anchor(Value node) {
+    return {1,
+            1,
+            1.0 * byte_size(node.dtype()),
+            {},
+            kind(node.op()) == OpKind::Routine ? std::set{node} : std::set<Value>()};
+  }
+
   Expression expression_of(Value node) const {
     Expression sum{1, instructions_of(node.op(), node.dtype()), 0};
     for (const Value operand : node->operands) {
@@ -117,29 +138,34 @@ class Chooser {
       // What is broadcast comes from the cache, and so do a periodic stencil's neighbours.
       if (node.op() != Op::Broadcast && node.op() != Op::Roll && operand.rank() > 0)
         sum.bytes += expression_[operand].bytes;
-      if (copies_to_edge(node)) break;
+      for (const auto& [axis, copies] : expression_[operand].far_copies)
+        sum.far_copies[axis] = std::max(sum.far_copies[axis], copies);
+      if (!copies_to_edge(node)) continue;
+      if (const std::optional<int> axis = axis_of_far_copy(node)) ++sum.far_copies[*axis];
+      break;
     }
     const bool is_unrolled = kind(node.op()) == OpKind::Reduction && !needs_row(node);
     const double times = is_unrolled ? cost_.estimate(product(reduced_shape(node))) : 1;
-    return {sum.nodes * times, sum.instructions * times, sum.bytes * times, routine_beneath(node)};
+    return {sum.nodes * times, sum.instructions * times, sum.bytes * times, sum.far_copies, routines_beneath(node)};
   }
 
-  Value routine_beneath(Value node) const {
+  std::set<Value> routines_beneath(Value node) const {
     if (kind(node.op()) != OpKind::Elementwise && node.op() != Op::Roll) return {};
-    Value routine;
+    std::set<Value> routines;
     for (const Value operand : node->operands) {
       const Expression& own = expression_[operand];
-      if (operand.rank() == 0 || own.bytes == 0) continue;
-      if (!own.routine || (routine && routine != own.routine)) return {};
-      routine = own.routine;
+      if (operand.rank() == 0 || (own.bytes == 0 && own.routines.empty())) continue;
+      if (own.routines.empty()) return {};
+      routines.insert(own.routines.begin(), own.routines.end());
     }
-    return routine;
+    return routines;
   }
 
-  // Such as the power of a spectrum. The routine's kernel then computes it, and stores fewer bytes.
-  bool narrows_a_routine(Value node, const Expression& expression) const {
-    return demand_[node].is_summed_up && expression.routine && !is_half(node.dtype()) &&
-           byte_size(node.dtype()) < byte_size(expression.routine.dtype());
+  // Such as the power of a spectrum, or the product of two. Their kernel then computes it, and stores fewer bytes.
+  bool narrows_routines(Value node, const Expression& expression) const {
+    int bytes = 0;
+    for (const Value routine : expression.routines) bytes += byte_size(routine.dtype());
+    return demand_[node].is_summed_up && !is_half(node.dtype()) && byte_size(node.dtype()) < bytes;
   }
 
   bool resolves_index(Value node) const {
@@ -150,7 +176,8 @@ class Chooser {
 
   // As if its consumers were all in other kernels. Where they turn out to share its kernel, both choices are free.
   bool is_cheaper_stored(Value node, const Expression& expression) const {
-    const bool costs_nothing = expression.nodes <= 2 && node.op() == Op::Cast;
+    const bool costs_nothing =
+        (node.op() == Op::Cast || node.op() == Op::Conjugate) && expression_[node[0]].instructions <= 1;
     if (costs_nothing || demand_[node].consumers == 0 ||
         (expression.bytes == 0 && expression.instructions <= cheaper_than_load))
       return false;
@@ -175,6 +202,21 @@ class Chooser {
   NodeMap<Demand> demand_{*function_.graph};
   NodeMap<Expression> expression_{*function_.graph};
 };
+
+// Whether the window shares a kernel with work along its rows, which the whole tensor could not.
+bool follows_rows(Value window) {
+  constexpr size_t most_nodes = 200;
+  std::set<Value> seen;
+  for (std::vector<Value> open{window}; !open.empty() && seen.size() <= most_nodes;) {
+    const Value node = open.back();
+    open.pop_back();
+    if (needs_row(node) && (node[0].shape() == window.shape() || node.shape() == window.shape())) return true;
+    if (kind(node.op()) != OpKind::Elementwise && node.op() != Op::Broadcast && node.op() != Op::Reshape) continue;
+    for (const Value operand : node->operands)
+      if (seen.insert(operand).second) open.push_back(operand);
+  }
+  return false;
+}
 
 bool leaves_only_a_rim(Value update) {
   constexpr int64_t widest_rim = 16;
@@ -203,7 +245,7 @@ std::vector<Write> writes_of(const Output& output) {
   for (; rest.op() == Op::Update && writes.size() < most_windows; rest = rest[0]) {
     // Later steps can then read the whole in place. A stencil needs a second buffer anyway, and a loop can take turns
     // at two whole ones.
-    if (leaves_only_a_rim(rest)) break;
+    if (leaves_only_a_rim(rest) && !follows_rows(rest[1])) break;
     Index index = make_index(rest[1].shape(), "i");
     for (size_t axis = 0; axis < index.size(); ++axis)
       index[axis] = rest.attributes().starts[axis] + rest.attributes().steps[axis] * index[axis];

@@ -25,15 +25,22 @@ bool copies_to_edge(Value node) {
   return start == 0 || start == node.shape()[*axis] - 1;
 }
 
+std::optional<int> axis_of_far_copy(Value update) {
+  const int axis = *thin_axis(update[1].shape(), update.shape());
+  const Size& edge = update.attributes().starts[axis];
+  const Size& source = update[1].attributes().starts[axis];
+  return source == (edge == 0 ? 1 : edge - 1) ? std::nullopt : std::optional(axis);
+}
+
 Index index_beneath_edge(Value update, Index index) {
   const int axis = *thin_axis(update[1].shape(), update.shape());
   const Size& edge = update.attributes().starts[axis];
   const Size& source = update[1].attributes().starts[axis];
   Size& position = index[axis];
-  if (edge == 0)
-    position = source == 1 ? max(position, 1) : position + (source - edge) * max(1 - position, 0);
+  if (axis_of_far_copy(update))
+    position = position + (source - edge) * max(edge == 0 ? 1 - position : position + 1 - edge, 0);
   else
-    position = source == edge - 1 ? min(position, source) : position + (source - edge) * max(position + 1 - edge, 0);
+    position = edge == 0 ? max(position, source) : min(position, source);
   return index;
 }
 

@@ -9,6 +9,10 @@ namespace ingot {
 // Whether the node is an Update of the first or the last of a tensor's slices along one axis, by another of them.
 bool copies_to_edge(Value node);
 
+// The axis of such a node, unless the slice is the edge's neighbour. Only then is the arithmetic a mere clamp: any
+// other grows several times with each copy along the same axis.
+std::optional<int> axis_of_far_copy(Value update);
+
 // The element of such a node's first operand that it has at `index`.
 Index index_beneath_edge(Value update, Index index);
 

@@ -55,8 +55,9 @@ Value as_small_product(Value a, Value b) {
 bool is_given(Value operand) { return kind(analyse_operand(operand).base.op()) == OpKind::Leaf; }
 
 bool is_output(const Function& function, Value product) {
-  return std::ranges::any_of(function.outputs,
-                             [&](const Output& output) { return beneath_reshapes(output.value) == product; });
+  return std::ranges::any_of(function.outputs, [&](const Output& output) {
+    return beneath_reshapes(is_swap(output.value) ? output.value[0] : output.value) == product;
+  });
 }
 
 // With nothing to fuse with, only a product that is bound by memory does as well as the library, which has tensor cores
@@ -91,15 +92,15 @@ bool weighs_with_pairs(const Function& function, Value product, Value a, Value b
 
 // Either each element has so few terms that its consumers had best compute it, as for distances by |x|^2 + |y|^2 - 2 x
 // y, or there are so few elements that their sums had best compute an operand.
-bool is_worth_fusing(const Function& function, Value product) {
+bool is_worth_fusing(const Function& function, Value product, Value a, Value b) {
   constexpr int64_t most_terms = 4;
   constexpr int64_t most_results = 32;
   const std::optional<int64_t> terms = product[0].shape().back().constant();
   const std::optional<int64_t> results = capacity::constant_count(std::span(product.shape()).last(2));
   if (is_half(product.dtype())) return false;
   if (terms && terms <= most_terms) return !is_output(function, product);
-  return product.place() == Place::Device && results && results <= most_results &&
-         !(is_given(product[0]) && is_given(product[1]));
+  const auto is_stored = [](Value x) { return is_given(x) || analyse_operand(x).base.op() == Op::Matmul; };
+  return product.place() == Place::Device && results && results <= most_results && !(is_stored(a) && is_stored(b));
 }
 
 // A BLAS conjugates only what it also transposes. Where the other operand is transposed, the conjugates change sides,
@@ -127,7 +128,7 @@ Value quicker_form(const Function& function, Value product, Value a, Value b, co
   if (!suits_library(product)) return {};
   if (product.place() == Place::Device && !is_better_alone(function, product))
     if (const Value small = as_small_product(a, b)) return small;
-  if (is_worth_fusing(function, product)) return as_sum(a, b);
+  if (is_worth_fusing(function, product, a, b)) return as_sum(a, b);
   return gains_from_conjugates(product, cost) ? with_conjugates_moved(a, b) : Value();
 }
 

@@ -16,6 +16,18 @@ namespace {
 // A two-byte float could not hold a reciprocal that is stored.
 bool is_worth_it(Value v) { return is_float(v.dtype()) && !is_half(v.dtype()) && v.place() != Place::Immediate; }
 
+// Null, unless the node is a product of one root with itself. Counts the factors.
+Value root_among_factors(Value node, int& power, int depth = 0) {
+  constexpr int highest = 5;  // each factor adds to the error
+  if (node.op() != Op::Multiply || depth == highest) {
+    Value base = node;
+    while (base.op() == Op::Broadcast || base.op() == Op::Reshape) base = base[0];
+    return base.op() == Op::Sqrt && ++power <= highest ? node : Value();
+  }
+  const Value root = root_among_factors(node[0], power, depth + 1);
+  return root && root == root_among_factors(node[1], power, depth + 1) ? root : Value();
+}
+
 // a / divisor, or null if the divisor is no root. `view` leads from the divisor's shape to that of `a`.
 Value over_root(Value a, Value divisor, const std::function<Value(Value)>& view) {
   if (divisor.op() == Op::Broadcast || divisor.op() == Op::Reshape) {
@@ -28,7 +40,11 @@ Value over_root(Value a, Value divisor, const std::function<Value(Value)>& view)
     const Value r = view(reciprocal(divisor[i]));
     return a * r * r * of(Op::Abs, r);
   }
-  return {};
+  int power = 0;
+  const Value root = root_among_factors(divisor, power);
+  if (!root) return {};
+  for (; power > 0; --power) a = over_root(a, root, view);
+  return a;
 }
 
 Value divide_by_root(Value v) {
@@ -48,7 +64,9 @@ Value expand_power_of_quarters(Value v) {
   const int quarters = static_cast<int>(4 * std::abs(power));
   Value result = quarters % 2 == 0 ? half : of(Op::Sqrt, half);
   if (quarters % 4 == 3) result = result * half;
-  for (int whole = 0; whole < quarters / 4; ++whole) result = result * (power > 0 ? x : number(1) / x);
+  // A division is dear, but more than one square of the reciprocal root would be too inexact.
+  const Value factor = power > 0 ? x : power > -2 ? half * half : number(1) / x;
+  for (int whole = 0; whole < quarters / 4; ++whole) result = result * factor;
   return settle(broadcast(result, v.shape()), v.place());
 }
 

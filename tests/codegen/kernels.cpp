@@ -93,9 +93,9 @@ TEST_CASE("more effort goes to rare shapes first, then to rare layouts, and last
         "vector_second_leg");
   CHECK(added_at(Effort::Shapes, Effort::Layouts) == "column_major column_major_on_chip large large_vector");
   CHECK(added_at(Effort::Layouts, Effort::Most) ==
-        "column_major_first_leg column_major_second_leg column_major_short_rows large_vector_first_leg "
-        "large_vector_second_leg");
-  CHECK(added_at(Effort::Most, Effort::Lavish) ==
+        "column_major_first_leg column_major_second_leg column_major_short_rows");
+  CHECK(added_at(Effort::Most, Effort::Ample) == "large_vector_first_leg large_vector_second_leg");
+  CHECK(added_at(Effort::Ample, Effort::Lavish) ==
         "pitched_scalar_on_chip pitched_vector pitched_vector_on_chip strided_scalar");
 }
 

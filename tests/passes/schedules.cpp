@@ -200,6 +200,8 @@ const TileProgram& last_kernel(const Program& program) {
 TEST_CASE("a product with few terms or few results is a sum, if that fuses", "[fuse]") {
   CHECK(steps("x: f32[n, 4], y: f32[m, 4]", "return np.tanh(x @ y.T)") == "kernel");
   CHECK(steps("x: f32[n, 4], y: f32[m, 4]", "return x @ y.T") == "cublasSgemm");
+  CHECK(steps("x: f32[n, 4], y: f32[m, 4]", "return (x @ y.T).T") == "cublasSgemm");
+  CHECK(steps("x: f32[n, k], w: f32[k, 4], y: f32[n, 8]", "return (x @ w).T @ y") == "cublasSgemm cublasSgemm");
   CHECK(steps("x: f32[n, 5], y: f32[m, 5]", "return np.tanh(x @ y.T)") == "cublasSgemm kernel");
   CHECK(steps("x: f32[n, 4], y: f32[n, 8]", "return (x - 1).T @ y") == "kernel");
   CHECK(steps("x: f32[n, 4], y: f32[n, 8]", "return x.T @ y") == "cublasSgemm");
@@ -224,6 +226,17 @@ TEST_CASE("boundaries that repeat other slices add no loads", "[fuse]") {
       "  u = 2 * x; u[0] = u[1]; u[-1] = u[-2]; u[:, 0] = u[:, -2]; u[:, -1] = u[:, 1]\n"
       "  return u");
   CHECK(std::ranges::count(last_kernel(program).ops, TileOp::Kind::Load, &TileOp::kind) == 1);
+}
+
+TEST_CASE("the indices of a chain of periodic boundaries stay short", "[fuse]") {
+  const Program program = scheduled(
+      "def f(x: f32[n, m]):\n"
+      "  u = 2 * x\n"
+      "  for _ in (0, 1, 2, 3): u[0] = u[-2]; u[-1] = u[1]\n"
+      "  return u");
+  for (const Step& step : program.schedule->steps)
+    for (const TileOp& op : std::get<KernelStep>(step.work).program.ops)
+      if (op.kind == TileOp::Kind::Load) CHECK(to_string(op.index[0]).size() < 1000);
 }
 
 TEST_CASE("equal pieces of an axis are one strip, where that spares masks and work", "[fuse]") {
@@ -252,6 +265,14 @@ TEST_CASE("transforms skip the lines that are padding or are cut off", "[fuse]")
   CHECK(lines == std::vector<Size>{100, 512, 90});
   for (const Buffer& buffer : program.schedule->buffers)
     if (buffer.storage == Buffer::Storage::Temporary) CHECK(buffer.shape[0].constant() <= 100);
+}
+
+TEST_CASE("a power of a root is no divisor", "[fuse]") {
+  for (const char* quotient : {"m / np.sqrt(x) ** 3", "m[:, None] / np.sqrt(x)[None] ** 2", "m * x**-1.5"}) {
+    const Program program = scheduled(text("def f(x: f32[n], m: f32[n]): return {}", quotient));
+    for (const Step& step : program.schedule->steps)
+      CHECK(std::ranges::count(std::get<KernelStep>(step.work).program.ops, Op::Divide, &TileOp::op) == 0);
+  }
 }
 
 TEST_CASE("the next kernel finishes a dot product too", "[relay-sums]") {
