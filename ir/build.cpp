@@ -104,8 +104,10 @@ Value shear(Value x, int axis, const Size& start, const Size& step, const Size& 
 }
 
 Value roll(Value x, int axis, const Size& shift) {
-  return remainder(shift, x.shape()[axis]) == 0 ? x
-                                                : view(Op::Roll, x, x.shape(), {.axes = {axis}, .starts = {-shift}});
+  const Size rest = remainder(shift, x.shape()[axis]);
+  // The least integer has no negative.
+  const Size start = shift.bounds().low == Interval().low ? -rest : -shift;
+  return rest == 0 ? x : view(Op::Roll, x, x.shape(), {.axes = {axis}, .starts = {start}});
 }
 
 Value update(Value x, Value part, std::vector<Size> starts, std::vector<Size> steps) {

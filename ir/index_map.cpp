@@ -1,6 +1,7 @@
 #include "ir/index_map.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace ingot {
 namespace {
@@ -86,7 +87,8 @@ Size wrapped(const Size& position, const Size& distance, const Size& extent) {
   std::ranges::copy_if(earlier.terms(), std::back_inserter(fixed),
                        [](const Term& term) { return !Size({term}).varies(); });
   const Size offset(std::move(fixed));
-  if (earlier == position || !distance.constant() || !unwrapped(offset).constant())
+  const auto is_modest = [](const Size& size) { return size.constant() && std::in_range<int32_t>(*size.constant()); };
+  if (earlier == position || !is_modest(distance) || !is_modest(unwrapped(offset)))
     return remainder(position + remainder(distance, extent), extent);
   return remainder(earlier - offset + remainder(unwrapped(offset) + distance, extent), extent);
 }

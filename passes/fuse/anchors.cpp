@@ -9,6 +9,7 @@
 #include "passes/fuse/edges.h"
 #include "passes/fuse/products.h"
 #include "passes/fuse/strips.h"
+#include "passes/fuse/writes.h"
 
 namespace ingot {
 namespace {
@@ -118,16 +119,15 @@ class Chooser {
   // Whether the node would add a third to the copies to both edges of an axis.
   bool ends_far_copies(Value node) const {
     const std::optional<int> axis = copies_to_edge(node) ? axis_of_far_copy(node) : std::nullopt;
-    const std::map<int, int>* earlier = axis ? &expression_[node[0]].far_copies : nullptr;
-    return earlier != nullptr && earlier->contains(*axis) && earlier->at(*axis) >= 2;
+    if (!axis) return false;
+    const std::map<int, int>& earlier = expression_[node[0]].far_copies;
+    return earlier.contains(*axis) && earlier.at(*axis) >= 2;
   }
 
   static Expression expression_of_anchor(Value node) {
-    return {1,
-            1,
-            1.0 * byte_size(node.dtype()),
-            {},
-            kind(node.op()) == OpKind::Routine ? std::set{node} : std::set<Value>()};
+    Expression load{1, 1, 1.0 * byte_size(node.dtype())};
+    if (kind(node.op()) == OpKind::Routine) load.routines = {node};
+    return load;
   }
 
   Expression expression_of(Value node) const {
@@ -203,29 +203,6 @@ class Chooser {
   NodeMap<Expression> expression_{*function_.graph};
 };
 
-// Whether the window shares a kernel with work along its rows, which the whole tensor could not.
-bool follows_rows(Value window) {
-  constexpr size_t most_nodes = 200;
-  std::set<Value> seen;
-  for (std::vector<Value> open{window}; !open.empty() && seen.size() <= most_nodes;) {
-    const Value node = open.back();
-    open.pop_back();
-    if (needs_row(node) && (node[0].shape() == window.shape() || node.shape() == window.shape())) return true;
-    if (kind(node.op()) != OpKind::Elementwise && node.op() != Op::Broadcast && node.op() != Op::Reshape) continue;
-    for (const Value operand : node->operands)
-      if (seen.insert(operand).second) open.push_back(operand);
-  }
-  return false;
-}
-
-bool leaves_only_a_rim(Value update) {
-  constexpr int64_t widest_rim = 16;
-  return std::ranges::equal(update[1].shape(), update.shape(), [](const Size& window, const Size& whole) {
-    const bool is_lesser_part = window != whole && provably_nonnegative(whole - 2 * window);
-    return provably_nonnegative(window + widest_rim - whole) && !is_lesser_part;
-  });
-}
-
 }  // namespace
 
 NodeMap<bool> choose_anchors(const Function& function, const CostModel& cost, const PassOptions& options) {
@@ -238,21 +215,19 @@ bool needs_row(Value node) {
   return node.op() == Op::Reduce ? !length || *length > longest_unrolled_reduction : length != 1;
 }
 
-std::vector<Write> writes_of(const Output& output) {
-  constexpr size_t most_windows = 4;
-  std::vector<Write> writes;
-  Value rest = output.value;
-  for (; rest.op() == Op::Update && writes.size() < most_windows; rest = rest[0]) {
-    // Later steps can then read the whole in place. A stencil needs a second buffer anyway, and a loop can take turns
-    // at two whole ones.
-    if (leaves_only_a_rim(rest) && !follows_rows(rest[1])) break;
-    Index index = make_index(rest[1].shape(), "i");
-    for (size_t axis = 0; axis < index.size(); ++axis)
-      index[axis] = rest.attributes().starts[axis] + rest.attributes().steps[axis] * index[axis];
-    writes.insert(writes.begin(), {rest[1], std::move(index)});
+std::vector<Value> rows_beneath(Value x) {
+  constexpr size_t most_nodes = 200;
+  std::vector<Value> found;
+  std::set<Value> seen;
+  for (std::vector<Value> open{x}; !open.empty() && seen.size() <= most_nodes;) {
+    const Value node = open.back();
+    open.pop_back();
+    if (needs_row(node)) found.push_back(node);
+    if (kind(node.op()) != OpKind::Elementwise && node.op() != Op::Broadcast && node.op() != Op::Reshape) continue;
+    for (const Value operand : node->operands)
+      if (seen.insert(operand).second) open.push_back(operand);
   }
-  if (rest.op() == Op::Parameter && rest.attributes().parameter == output.parameter) return writes;
-  return {{output.value, make_index(output.value.shape(), "i")}};
+  return found;
 }
 
 Value dense_source(Value operand) {

@@ -11,13 +11,8 @@ NodeMap<bool> choose_anchors(const Function& function, const CostModel& cost, co
 
 // Whether the node works along a row of its kernel. A reduction of a few elements is written out instead.
 bool needs_row(Value node);
-
-// An output is written whole, unless it is its `inout` parameter with a few windows replaced.
-struct Write {
-  Value value;
-  Index index;  // in terms of make_index(value.shape(), "i")
-};
-std::vector<Write> writes_of(const Output& output);
+// Such nodes that x is computed from, through elementwise work, broadcasts and reshapes. The search is bounded.
+std::vector<Value> rows_beneath(Value x);
 
 // The node whose dense buffer a library can take for this operand.
 Value dense_source(Value operand);

@@ -19,6 +19,7 @@
 #include "passes/fuse/stages.h"
 #include "passes/fuse/strips.h"
 #include "passes/fuse/tile_builder.h"
+#include "passes/fuse/writes.h"
 #include "passes/passes.h"
 
 namespace ingot {

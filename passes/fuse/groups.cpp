@@ -6,7 +6,7 @@
 
 #include "ir/index_map.h"
 #include "passes/fuse/clusters.h"
-#include "passes/fuse/strips.h"
+#include "passes/fuse/pairs.h"
 
 namespace ingot {
 namespace {
@@ -47,25 +47,17 @@ struct Candidate : Group {
   std::map<Value, int> phases;     // of its own anchors, as TileOp::phase
 
   bool has_row() const { return std::ranges::count(axes, Role::Row, &TileAxis::role) > 0; }
+  bool gathers() const { return std::ranges::any_of(members, &Task::is_gather, &Member::task); }
 };
+
+size_t count_unrolled(const std::vector<TileAxis>& axes) {
+  size_t points = 1;
+  for (const TileAxis& axis : axes) points *= axis.strip;
+  return points;
+}
 
 bool has_all_axes(const Read& read, const Trace& trace) {
   return std::ranges::count_if(read.index, &Size::varies) >= std::ssize(trace.axes);
-}
-
-bool is_of_components(const TileAxis& axis) {
-  return axis.role == Role::Grid && axis.extent().constant() && axis.extent().constant() <= longest_whole_strip;
-}
-
-// Whether the task reduces, and all that it reads is small beside its terms.
-bool sums_over_pairs(const Trace& trace) {
-  const auto is_large = [&](const Read& read) {
-    return read.is_indirect || std::ranges::all_of(trace.axes, [&](const TileAxis& axis) {
-             return is_of_components(axis) ||
-                    std::ranges::any_of(read.index, [&](const Size& at) { return depends_on(at, axis.index); });
-           });
-  };
-  return !trace.reduced.empty() && !trace.reads.empty() && std::ranges::none_of(trace.reads, is_large);
 }
 
 // Whether two axes that only have the same extent would make a reduction go across memory, as in a square matrix.
@@ -102,22 +94,6 @@ std::optional<AxisMap> match_axes(const Trace& trace, const Candidate& group, co
   return map;
 }
 
-// The longer of two lists that differ by an axis of components, as a force's and an energy's do. A thread must then
-// take all components, since some results are the same for each.
-std::optional<std::vector<TileAxis>> with_components(std::vector<TileAxis> more, std::vector<TileAxis> fewer) {
-  if (more.size() < fewer.size()) std::swap(more, fewer);
-  const auto is_common = [&](const TileAxis& axis) {
-    return std::ranges::any_of(
-        fewer, [&](const TileAxis& other) { return other.index == axis.index && other.role == axis.role; });
-  };
-  const auto extra = std::ranges::find_if_not(more, is_common);
-  if (more.size() != fewer.size() + 1 || std::ranges::count_if(more, is_common) != std::ssize(fewer) ||
-      !is_of_components(*extra) || std::ranges::count_if(more, is_of_components) > 1)
-    return std::nullopt;
-  extra->strip = static_cast<int>(*extra->extent().constant());
-  return more;
-}
-
 // The group's axes once the task has joined, if every member then spans the grid, with or without the row.
 std::optional<std::vector<TileAxis>> joint_axes(const Trace& trace, const Candidate& group, const AxisMap& map) {
   std::vector<TileAxis> own = trace.axes;
@@ -128,6 +104,9 @@ std::optional<std::vector<TileAxis>> joint_axes(const Trace& trace, const Candid
       if (!role || axis.role == role) chosen.insert(axis.index);
     return chosen;
   };
+  // What is unrolled already, a task may lack.
+  for (const TileAxis& axis : group.axes)
+    if (axis.strip > 1 && !map.takes(axis.index)) own.push_back(axis);
   const bool spans_all = indices(own) == indices(group.axes);
   const bool shares_grid = indices(own, Role::Grid) == indices(group.axes, Role::Grid);
   if (trace.reduced.empty()) return spans_all || shares_grid ? std::optional(group.axes) : std::nullopt;
@@ -337,13 +316,11 @@ class Grouping {
         (phase > 1 || reduced_over_.contains({trace.task.node, extents_of(*axes)})) && !reads_new_rows(trace, group);
     if (phase > 0 && spans_row && !can_read_rows_twice(*axes) && !is_only_a_side(*axes) && !saves_traffic)
       return "it needs a reduction that is split over the whole grid";
-    size_t strip = 1;
-    for (const TileAxis& axis : *axes) strip *= axis.strip;
-    const auto gathers = [](const Group::Member& member) { return member.task.is_gather(); };
-    if (strip > 1 && (trace.task.is_gather() || std::ranges::any_of(group.members, gathers)))
+    const size_t components = count_unrolled(*axes);
+    if (components > 1 && (trace.task.is_gather() || group.gathers()))
       return "a gather cannot be unrolled over components";
-    if (strip > 1 && phase > 0 && spans_row) return "it needs a reduction over all pairs";
-    if ((group.op_count + trace.op_count) * strip > most_ops || buffers > most_buffers ||
+    if (components > 1 && phase > 0 && spans_row) return "it needs a reduction over all pairs";
+    if ((group.op_count + trace.op_count) * components > most_ops || buffers > most_buffers ||
         (spans_row && phase >= most_sweeps) || (!trace.reduced.empty() && group.reductions >= most_reductions))
       return "the kernel would grow too large";
     if (any_waits_for(std::move(other_producers), number)) return "another step must run between them";

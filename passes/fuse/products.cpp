@@ -8,8 +8,8 @@
 #include "ir/index_map.h"
 #include "passes/fuse/anchors.h"
 #include "passes/fuse/capacity.h"
+#include "passes/fuse/pairs.h"
 #include "passes/fuse/settle.h"
-#include "passes/fuse/stages.h"
 
 namespace ingot {
 namespace {

@@ -2,32 +2,22 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "ir/build.h"
 #include "ir/index_map.h"
 #include "passes/fuse/anchors.h"
+#include "passes/fuse/pairs.h"
 #include "passes/fuse/settle.h"
 
 namespace ingot {
 namespace {
 
-constexpr double many = 64;
-constexpr size_t most_nodes = 200;  // keeps the search short in a long graph
-
 // How many of the last axes of the terms make rows whose totals they are computed from. 0 for none.
 int axes_reduced_before(Value terms) {
-  std::set<Value> seen;
-  for (std::vector<Value> open{terms}; !open.empty() && seen.size() <= most_nodes;) {
-    const Value node = open.back();
-    open.pop_back();
-    if (node.op() == Op::Reduce && needs_row(node) && node[0].shape() == terms.shape()) {
-      const std::vector<int>& axes = node.attributes().axes;
-      if (node.rank() > 0 && axes[0] == node.rank()) return static_cast<int>(axes.size());
-    }
-    if (kind(node.op()) != OpKind::Elementwise && node.op() != Op::Broadcast && node.op() != Op::Reshape) continue;
-    for (const Value operand : node->operands)
-      if (seen.insert(operand).second) open.push_back(operand);
+  for (const Value node : rows_beneath(terms)) {
+    const std::vector<int>& axes = node.attributes().axes;
+    if (node.op() == Op::Reduce && node[0].shape() == terms.shape() && node.rank() > 0 && axes[0] == node.rank())
+      return static_cast<int>(axes.size());
   }
   return 0;
 }
@@ -53,7 +43,7 @@ std::map<Sweep, int> find_sweeps_over_rows(const Function& function) {
 int axes_of_first_stage(Value reduction, const std::map<Sweep, int>& over_rows, const CostModel& cost) {
   const std::vector<int>& axes = reduction.attributes().axes;
   const Value terms = reduction[0];
-  const auto is_long = [&](int axis) { return cost.estimate(terms.shape()[axis]) >= many; };
+  const auto is_long = [&](int axis) { return cost.estimate(terms.shape()[axis]) >= many_members; };
   if (std::ranges::count_if(axes, is_long) >= 2 && has_small_sources(terms, cost))
     return static_cast<int>(axes.end() - std::ranges::find_if(axes, is_long)) - 1;
   const auto rows = over_rows.find(sweep_of(reduction));
@@ -90,21 +80,6 @@ Value in_one_stage(Value outer) {
 }
 
 }  // namespace
-
-bool has_small_sources(Value terms, const CostModel& cost) {
-  std::set<Value> seen;
-  for (std::vector<Value> open{terms}; !open.empty() && seen.size() <= most_nodes;) {
-    const Value node = open.back();
-    open.pop_back();
-    if (cost.elements(node) * many <= cost.elements(terms)) continue;
-    const bool is_fused = kind(node.op()) == OpKind::Elementwise || kind(node.op()) == OpKind::View ||
-                          (node.op() == Op::Reduce && !needs_row(node));
-    if (!is_fused) return false;
-    for (const Value operand : node->operands)
-      if (seen.insert(operand).second) open.push_back(operand);
-  }
-  return seen.size() <= most_nodes;
-}
 
 Function reduce_in_stages(const Function& function) {
   const CostModel cost(function);

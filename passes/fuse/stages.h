@@ -1,11 +1,8 @@
 #pragma once
 
-#include "passes/fuse/cost.h"
+#include "ir/function.h"
 
 namespace ingot {
-
-// Whether all that the terms are computed from is small beside them, as with all pairs of a set's members.
-bool has_small_sources(Value terms, const CostModel& cost);
 
 // Cuts a reduction in two, so that the first has a grid. Over all pairs, as for an energy, the grid's points then share
 // their loads. Over rows that have been reduced before, as for the loss of a softmax, it can join their kernel. Two
