@@ -47,6 +47,11 @@ Index make_index(const Shape& shape, const std::string& prefix) {
   return index;
 }
 
+Shape with_size(Shape shape, int axis, const Size& size) {
+  shape[axis] = size;
+  return shape;
+}
+
 std::vector<Size> dense_strides(const Shape& shape) {
   std::vector<Size> strides(shape.size(), 1);
   for (size_t axis = shape.size(); axis-- > 1;) strides[axis - 1] = strides[axis] * shape[axis];

@@ -156,6 +156,10 @@ TileProgram without_dead_ops(const TileProgram& program) {
   return live;
 }
 
+bool has_strips(const TileProgram& program) {
+  return std::ranges::any_of(program.axes, [](const TileAxis& axis) { return axis.strip > 1; });
+}
+
 TileProgram with_strips_unrolled(const TileProgram& program) {
   const auto axis = std::ranges::find_if(program.axes, [](const TileAxis& one) { return one.strip > 1; });
   return axis == program.axes.end() ? program

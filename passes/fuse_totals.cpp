@@ -39,7 +39,7 @@ KernelStep* kernel_with_rows(Step& step, Role fastest) {
   const TileProgram& program = kernel->program;
   const bool suits = !program.indices_with(Role::Grid).empty() && !program.indices_with(Role::Row).empty() &&
                      program.axes.back().role == fastest && !program.has(Kind::Bind) && !program.has(Kind::Scan) &&
-                     std::ranges::all_of(program.axes, [](const TileAxis& axis) { return axis.strip == 1; });
+                     !has_strips(program);
   return suits ? kernel : nullptr;
 }
 

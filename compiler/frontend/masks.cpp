@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/build.h"
+#include "ir/index_map.h"
 
 namespace ingot::frontend {
 namespace {
@@ -22,11 +23,6 @@ std::pair<Value, Value> flattened(Tracer& tracer, const Indexed& indexed) {
   Shape line(shape.size(), 1);
   line[indexed.axis] = shape[indexed.axis];
   return {reshape(indexed.view.read(), shape), broadcast(reshape(mask, std::move(line)), shape)};
-}
-
-Shape with_size(Shape shape, int axis, const Size& size) {
-  shape[axis] = size;
-  return shape;
 }
 
 bool mentions(const Shape& sizes, const Size& count) {

@@ -1,10 +1,8 @@
 #include "passes/fuse/batches.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "ir/build.h"
-#include "ir/index_map.h"
 #include "passes/fuse/capacity.h"
 #include "passes/fuse/products.h"
 #include "passes/fuse/settle.h"

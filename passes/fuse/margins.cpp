@@ -5,6 +5,7 @@
 #include <set>
 
 #include "ir/build.h"
+#include "ir/index_map.h"
 #include "passes/fuse/capacity.h"
 #include "passes/fuse/routines.h"
 #include "passes/fuse/settle.h"
@@ -29,21 +30,17 @@ bool covers(const Window& window, Value x) {
   return window.start == 0 && window.step == 1 && window.length == x.shape()[window.axis];
 }
 
-std::vector<Size> with(std::vector<Size> sizes, int axis, const Size& size) {
-  sizes[axis] = size;
-  return sizes;
-}
-
 Value sliced(Value x, const Window& window) {
   if (x.rank() == 0) return x;
-  return slice(x, with(Index(x.rank(), 0), window.axis, window.start),
-               with(Index(x.rank(), 1), window.axis, window.step), with(x.shape(), window.axis, window.length));
+  return slice(x, with_size(Index(x.rank(), 0), window.axis, window.start),
+               with_size(Index(x.rank(), 1), window.axis, window.step),
+               with_size(x.shape(), window.axis, window.length));
 }
 
 Value padded(Value x, const Window& window, const Size& length) {
-  return update(zeros(x.graph(), {x.dtype(), with(x.shape(), window.axis, length)}), x,
-                with(Index(x.rank(), 0), window.axis, window.start),
-                with(Index(x.rank(), 1), window.axis, window.step));
+  return update(zeros(x.graph(), {x.dtype(), with_size(x.shape(), window.axis, length)}), x,
+                with_size(Index(x.rank(), 0), window.axis, window.start),
+                with_size(Index(x.rank(), 1), window.axis, window.step));
 }
 
 // The node on operands that have another length along an axis which it does nothing with.
@@ -143,13 +140,14 @@ class Skipping {
     const bool is_padding = x.op() == Op::Update && is_zero(x[0]);
     std::vector<Value> operands = x->operands;
     const auto with_length = [&](const Size& length) {
-      return zeros(x.graph(), {x.dtype(), with(x.shape(), axis, length)});
+      return zeros(x.graph(), {x.dtype(), with_size(x.shape(), axis, length)});
     };
     if (is_padding && !covers(window_of(x, axis), x)) {
       const Window window = window_of(x, axis);
       const Attributes& at = x.attributes();
-      return Unpadded{update(with_length(window.length), x[1], with(at.starts, axis, 0), with(at.steps, axis, 1)),
-                      window};
+      return Unpadded{
+          update(with_length(window.length), x[1], with_size(at.starts, axis, 0), with_size(at.steps, axis, 1)),
+          window};
     }
     const std::optional<size_t> source = is_padding                   ? std::optional<size_t>(1)
                                          : !is_transform(x.op())      ? operand_with_same_zeros(x)

@@ -24,10 +24,7 @@ bool has_small_sources(Value terms, const CostModel& cost) {
   return seen.size() <= most_nodes;
 }
 
-bool is_of_components(const TileAxis& axis) {
-  return axis.role == TileAxis::Role::Grid && axis.extent().constant() > 1 &&
-         axis.extent().constant() <= longest_whole_strip;
-}
+bool is_of_components(const TileAxis& axis) { return axis.role == TileAxis::Role::Grid && is_short(axis.extent()); }
 
 bool sums_over_pairs(const Trace& trace) {
   const auto is_large = [&](const Read& read) {

@@ -14,6 +14,7 @@ namespace {
 
 using Kind = TileOp::Kind;
 
+constexpr int64_t longest_whole_strip = 8;
 // These bound the time that it takes to trace a kernel.
 constexpr size_t most_traced_ops = 400;
 constexpr size_t most_readers = 4;
@@ -22,7 +23,6 @@ constexpr double worthwhile = 0.97;
 constexpr double worthwhile_if_short = 0.8;
 
 bool is_at_most(const Size& extent, int64_t longest) { return extent.constant() > 1 && extent.constant() <= longest; }
-bool is_short(const Size& extent) { return is_at_most(extent, longest_whole_strip); }
 
 // The loads of an element that another loads at one of the next points along this axis.
 int64_t count_shifted_loads(const TileProgram& program, const Size& axis) {
@@ -93,10 +93,6 @@ std::vector<int> strips_for(const TileProgram& program, const TileAxis& axis) {
   const bool pays = count_shifted_loads(program, axis.index) >= long_filter &&
                     std::none_of(program.axes.begin(), program.axes.end() - 1, is_shifted);
   return pays ? std::vector{4} : std::vector<int>();
-}
-
-bool has_strips(const TileProgram& program) {
-  return std::ranges::any_of(program.axes, [](const TileAxis& axis) { return axis.strip > 1; });
 }
 
 bool can_have_strips(const TileProgram& program) {
@@ -228,6 +224,8 @@ class Recomputing {
 };
 
 }  // namespace
+
+bool is_short(const Size& extent) { return is_at_most(extent, longest_whole_strip); }
 
 double choose_strips(TileProgram& program, const CostModel& cost, Place place) {
   const double plain = cost.seconds(program, place);

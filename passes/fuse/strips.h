@@ -6,7 +6,8 @@
 
 namespace ingot {
 
-constexpr int64_t longest_whole_strip = 8;
+// Whether one strip can take a whole axis of this extent.
+bool is_short(const Size& extent);
 
 // Sets the strip of the axis along which that saves most, if there is one. It may first cut an axis into
 // pieces, as for the halves of a concatenation. Gives the time that the kernel then takes.
