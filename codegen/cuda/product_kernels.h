@@ -1,13 +1,13 @@
 // The generated kernels that a library product has for the sizes at which cuBLAS is slow. The call chooses.
 #pragma once
 
-#include "codegen/lower/variant.h"
+#include "codegen/cuda/panel_product.h"
 
 namespace ingot::codegen::cuda {
 
 struct ProductKernels {
   bool is_ever_small = false;
-  bool is_ever_deep = false;
+  std::vector<Proportion> in_panels;
   std::vector<int> thin_terms;  // the most that each thin kernel takes
 };
 

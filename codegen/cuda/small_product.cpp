@@ -1,14 +1,11 @@
 // A thread adds up some of the terms of a square *patch* of the result, straight from global memory. The fewer patches
-// there are, the more lanes share each. Their sums meet in shared memory, in a fixed order. Each block of a
-// deep product has all patches and a *split* of the terms, and a second round adds up the splits.
+// there are, the more lanes share each. Their sums meet in shared memory, in a fixed order.
 #include "codegen/cuda/small_product.h"
 
 #include <algorithm>
 
 #include "codegen/cuda/barriers.h"
-#include "codegen/cuda/lanes.h"
 #include "codegen/lower/sizes.h"
-#include "ir/gpu.h"
 #include "ir/index_map.h"
 
 namespace ingot::codegen::cuda {
@@ -29,7 +26,6 @@ constexpr int board_stride = threads + 8;  // so that a row of patches is read f
 constexpr int64_t most_patches = 1 << 14;
 constexpr int64_t most_inner = 2048;
 constexpr int64_t most_terms = 1 << 24;
-constexpr int64_t most_deep_patches = threads / 2;
 
 struct Matrix {
   int buffer;
@@ -42,11 +38,11 @@ Size patches_of(const ProductStep& product) {
 
 class ProductWriter {
  public:
-  ProductWriter(const ProductStep& product, std::span<const Buffer> buffers, Variant& variant, Depth depth)
-      : product_(product), buffers_(buffers), variant_(variant), is_deep_(depth == Depth::Deep) {}
+  ProductWriter(const ProductStep& product, std::span<const Buffer> buffers, Variant& variant)
+      : product_(product), buffers_(buffers), variant_(variant) {}
 
   void write(scalar::Function& function) {
-    is_deep_ ? choose_deep_blocks() : choose_shallow_blocks();
+    choose_blocks();
     variant_.starts_early = true;
     variant_.threads = function.most_threads = threads;
 
@@ -57,12 +53,6 @@ class ProductWriter {
     builder.call("await_earlier_kernels", {});
     thread_ = convert(builder.symbol("threadIdx.x", {DType::U32}), DType::I64).named("thread");
     block_ = convert(builder.symbol("blockIdx.x", {DType::U32}), DType::I64);
-    if (is_deep_) {
-      // At other calls there may be very many results.
-      const Size are_few = is_negative(patches_ - most_deep_patches - 1) * is_negative(most_inner - inner_);
-      partials_ = parameters.scratch(dtype_, are_few * splits_ * min(rows_ * columns_, most_deep_patches * patch_size));
-      builder.when(index(Variant::round_variable(), "round") > 0, [&] { add_up_splits(); });
-    }
     log2_patches_ = (log2_threads - index(lanes_.exponent, "log2_lanes")).named("log2_patches");
     const Expr board = builder.array("board", dtype_, int64_t{patch_size} * board_stride, {.is_shared = true});
     for (int element = 0; const scalar::Variable& sum : add_up())
@@ -72,20 +62,10 @@ class ProductWriter {
   }
 
  private:
-  void choose_shallow_blocks() {
+  void choose_blocks() {
     const Size useful = min(ceil_divide(inner_, terms_in_flight), floor_divide(enough_threads, max(patches_, 1)));
     lanes_ = variant_.power_of_two("lanes", min(useful, most_lanes));
     variant_.blocks = ceil_divide(patches_ * lanes_.value, threads);
-  }
-
-  void choose_deep_blocks() {
-    constexpr int most_splits = 2 * multiprocessors;  // all run at once
-    constexpr int fewest_terms = 32;
-    lanes_ = variant_.power_of_two("lanes", floor_divide(threads / 2, max(patches_, 1)) + 1);
-    splits_ = min(ceil_divide(inner_, max(lanes_.value * terms_in_flight, fewest_terms)), most_splits);
-    const Size round = Variant::round_variable();
-    variant_.rounds = 2;
-    variant_.blocks = (1 - round) * splits_ + round * ceil_divide(rows_ * columns_, threads / warp_size);
   }
 
   Builder& builder() const { return parameters_->builder(); }
@@ -94,7 +74,7 @@ class ProductWriter {
 
   // The first row and column of one of the block's patches.
   std::pair<Expr, Expr> corner(Expr patch) const {
-    const Expr number = convert(is_deep_ ? patch : (block_ << log2_patches_) + patch, DType::I32);
+    const Expr number = convert((block_ << log2_patches_) + patch, DType::I32);
     const Expr across = convert(index(ceil_divide(columns_, side), "patches_across"), DType::I32);
     const Expr down = divide_nonnegative(Code::Divide, number, across);
     return {convert(down * side, DType::I64), convert((number - down * across) * side, DType::I64)};
@@ -125,9 +105,7 @@ class ProductWriter {
     std::vector<scalar::Variable> sums;
     sums.reserve(patch_size);
     while (sums.size() < patch_size) sums.push_back(builder().variable("sum", builder().constant(0.0, dtype_)));
-    const Expr step = lanes * terms_in_flight;
-    const Expr start = (is_deep_ ? block_ * step : index(0)) + (thread_ >> log2_patches_);
-    builder().loop("first", start, inner, step * index(splits_, "splits"), [&](Expr first) {
+    builder().loop("first", thread_ >> log2_patches_, inner, lanes * terms_in_flight, [&](Expr first) {
       std::vector<Expr> a;
       std::vector<Expr> b;
       for (int i = 0; i < terms_in_flight * side; ++i) {
@@ -159,74 +137,41 @@ class ProductWriter {
     const Expr row = top + down;
     const Expr column = leftmost + across;
     builder().when((row < index(rows_, "rows")) & (column < index(columns_, "columns")), [&] {
-      const Expr place = row * index(columns_) + column;
-      is_deep_ ? builder().store(partials_, place * index(splits_, "splits") + block_, {total.get()})
-               : store(place, total.get());
+      const Expr value = product_.scale ? total.get() * parameters_->immediate(product_.scale).real() : total.get();
+      builder().store(parameters_->buffer(product_.result), row * index(columns_) + column, {value});
     });
-  }
-
-  void store(Expr place, Expr sum) const {
-    const Expr value = product_.scale ? sum * parameters_->immediate(product_.scale).real() : sum;
-    builder().store(parameters_->buffer(product_.result), place, {value});
-  }
-
-  // A warp takes each element of the result.
-  void add_up_splits() const {
-    const Expr place = block_ * (threads / warp_size) + (thread_ >> log2_warp);
-    const Expr lane = thread_ & (warp_size - 1);
-    const Expr splits = index(splits_, "splits");
-    const Expr exists = place < index(rows_ * columns_, "results");
-    const scalar::Variable total = builder().variable("total", builder().constant(0.0, dtype_));
-    builder().loop("split", lane, select(exists, splits, 0), index(warp_size),
-                   [&](Expr split) { total.set(total.get() + builder().load(partials_, place * splits + split)); });
-    Expr sum = total.get();
-    for (int distance = 1; distance < warp_size; distance *= 2)
-      sum = sum + shuffle("__shfl_xor_sync", {sum}, index(distance))[0];
-    builder().when(exists & equal(lane, 0), [&] { store(place, sum); });
-    builder().leave();
   }
 
   const ProductStep& product_;
   std::span<const Buffer> buffers_;
   Variant& variant_;
-  bool is_deep_;
   DType dtype_ = buffers_[product_.result].dtype;
   Size rows_ = product_.left.shape[0], inner_ = product_.left.shape[1], columns_ = product_.right.shape[1];
   Size patches_ = patches_of(product_);
   PowerOfTwo lanes_;
-  Size splits_ = 1;
   KernelParameters* parameters_ = nullptr;
-  Expr block_, thread_, partials_;
+  Expr block_, thread_;
   Expr log2_patches_;  // of a block
 };
 
 }  // namespace
 
-Requirements needs_of_small_product(const ProductStep& product, DType dtype, Depth depth) {
+Requirements needs_of_small_product(const ProductStep& product) {
   const Size& inner = product.left.shape[1];
   const Size patches = patches_of(product);
   Requirements requirements;
-  if (depth == Depth::Shallow) {
-    requirements.at_most(1, inner);
-    requirements.at_most(inner, most_inner);
-    requirements.at_most(patches, most_patches);
-    requirements.at_most(min(patches, most_patches) * min(inner, most_inner) * patch_size, most_terms);
-    return requirements;
-  }
-  const int terms_for_an_element = dtype == DType::F32 ? 8 : 7;  // that is loaded
-  requirements.at_most(most_inner + 1, inner);
-  requirements.at_most(1, patches);
-  requirements.at_most(patches, most_deep_patches);
-  requirements.at_most(min(patches, most_deep_patches) * patch_size,
-                       terms_for_an_element * min(product.left.shape[0] + product.right.shape[1], most_patches));
+  requirements.at_most(1, inner);
+  requirements.at_most(inner, most_inner);
+  requirements.at_most(patches, most_patches);
+  requirements.at_most(min(patches, most_patches) * min(inner, most_inner) * patch_size, most_terms);
   return requirements;
 }
 
 Variant lower_small_product(scalar::Module& module, const std::string& name, const ProductStep& product,
-                            std::span<const Buffer> buffers, Depth depth) {
-  Variant variant{.requirements = needs_of_small_product(product, buffers[product.result].dtype, depth)};
+                            std::span<const Buffer> buffers) {
+  Variant variant{.requirements = needs_of_small_product(product)};
   scalar::Function& function = module.add_function(name, scalar::Function::Kind::CudaKernel);
-  ProductWriter(product, buffers, variant, depth).write(function);
+  ProductWriter(product, buffers, variant).write(function);
   remove_dead_code(function);
   place_barriers(function);
   variant.adopt(function);

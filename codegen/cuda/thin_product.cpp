@@ -8,8 +8,6 @@ namespace {
 
 using Kind = TileOp::Kind;
 
-constexpr int few_terms = 4;
-
 // Beyond these, cuBLAS is the quicker.
 void require_thinness(const ProductStep& product, const Shape& result, int terms, Requirements& requirements) {
   const Size& inner = product.left.shape.back();

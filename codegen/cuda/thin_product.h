@@ -6,6 +6,8 @@
 
 namespace ingot::codegen::cuda {
 
+constexpr int few_terms = 4;  // the most that the first such kernel takes
+
 // The most terms of each such kernel that a call might take.
 std::vector<int> terms_of_thin_kernels(const ProductStep& product, const Shape& result);
 

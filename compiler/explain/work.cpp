@@ -173,7 +173,7 @@ void describe_work(Account& account) {
     if (item.as<ProductStep>() == nullptr) continue;
     const codegen::cuda::ProductKernels kernels = codegen::cuda::kernels_for(*item.step, item.schedule());
     if (kernels.is_ever_small) item.remark(Kind::Or, "at small sizes, a generated kernel does this in one launch");
-    if (kernels.is_ever_deep || !kernels.thin_terms.empty())
+    if (!kernels.in_panels.empty() || !kernels.thin_terms.empty())
       item.remark(Kind::Or, "a generated kernel does this where the matrices are very narrow");
   }
 }

@@ -321,10 +321,15 @@ TEST_CASE("a product has kernels only for shapes that it can have", "[cuda]") {
   const auto kernels = [](const std::string& a, const std::string& b) {
     const Program program = scheduled(text("def f(a: {}, b: {}): return a @ b", a, b));
     const auto found = codegen::cuda::kernels_for(program.schedule->steps[0], *program.schedule);
-    return text("{}{}", found.is_ever_deep ? "deep " : "", join(found.thin_terms));
+    std::string names;
+    for (const auto proportion : found.in_panels)
+      names += proportion == codegen::cuda::Proportion::Deep ? "deep " : "narrow ";
+    return names + join(found.thin_terms);
   };
-  CHECK(kernels("f32[n, k]", "f32[k, m]") == "deep 4");
+  CHECK(kernels("f32[n, k]", "f32[k, m]") == "narrow deep 4");
   CHECK(kernels("f64[3, k]", "f64[k, 3]") == "deep ");
+  CHECK(kernels("f32[n, 16]", "f32[16, m]") == "narrow ");
+  CHECK(kernels("f32[m, k, n, n]", "f32[m, k, n, n]") == "narrow deep 4, 8");
   CHECK(kernels("c64[m, n, n]", "c64[m, n, n]") == "4, 8");
   CHECK(kernels("f32[n, n]", "f32[n, n]").empty());
   CHECK(kernels("f32[100, 500]", "f32[500, m]").empty());

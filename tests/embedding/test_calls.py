@@ -170,11 +170,20 @@ def test_products(check_results, laid_out):
 
 
 def test_products_that_a_kernel_may_take_from_the_library(check_results, laid_out):
-    sizes = [(3, 2100, 5), (5500, 2, 3)]
+    sizes = [(3, 2100, 5), (18, 2100, 9), (5500, 2, 3), (1700, 13, 10), (10, 13, 1700), (17000, 3, 1)]
     cases = {
         (a, b, n, k, m): [laid_out(a, (n, k)), laid_out(b, (k, m))] for (a, b), (n, k, m) in product(pairs(), sizes)
     }
     check_results("product", np.matmul, cases)
+
+
+def test_batched_products_in_panels(check_results, laid_out):
+    sizes = [(400, 7, 5, 6), (3, 900, 6, 7), (30, 5, 70, 6)]
+    cases = {
+        (a, b, batch, n, k, m): [laid_out(a, (batch, n, k), np.float64), laid_out(b, (batch, k, m), np.float64)]
+        for (a, b), (batch, n, k, m) in product(pairs(), sizes)
+    }
+    check_results("batched_products", np.matmul, cases)
 
 
 def test_batched_products_with_a_conjugate(check_results, laid_out):
