@@ -37,6 +37,7 @@ struct Arranged {
 bool suits(Tier tier, const TileProgram& program, std::span<const Buffer> buffers) {
   if (is_in_teams(tier)) return suits_teams(program);
   if (tier == Tier::InSlabs) return suits_slabs(program, buffers);
+  if (tier == Tier::InPieces) return has_sliding_rows(program) && !program.has(TileOp::Kind::Search);
   return tier != Tier::ShortColumns || suits_walks(program);
 }
 
@@ -129,6 +130,7 @@ class VariantWriter {
     const TileProgram unrolled = with_strips_unrolled(program_);
     const std::optional<Legs> legs = effort >= Effort::Shapes ? Legs::of(program_, buffers_) : std::nullopt;
     for (const Form form : forms) {
+      if (preface_ && form.tier == Tier::LongScanInLines) continue;  // its last warp is not whole
       std::optional<Draft> draft = draft_for(form, program_, unrolled, buffers_);
       if (!draft || !may_be_chosen(draft->variant)) continue;
       const auto has_legs = [&](const Form& of) {

@@ -212,6 +212,7 @@ void Lanes::return_to_lines(const Accumulators& totals) {
 
 void Lanes::reduce(const Reducer& reducer, const Accumulators& totals) {
   if (layout_.row.lanes == 1) return;
+  if (layout_.is_long_scan && layout_.has_lines != 0) return totals.set({scan_lines(reducer, totals.get()[0]).all});
   const Expr has_lines = index(layout_.has_lines, "has_lines") > 0;
   builder_.when(has_lines, [&] { leave_lines(reducer, totals); }, {}, uniform);
   exchange(reducer, totals);
@@ -266,7 +267,22 @@ Lanes::Prefix Lanes::scan_warp(const Reducer& reducer, const State& own) {
   return {earlier_by(state, index(1)), of_lane(state, last)};
 }
 
+Lanes::Prefix Lanes::scan_lines(const Reducer& reducer, const State& own) {
+  const Board board(*this, {own});
+  board.post({own});
+  const Accumulators all(builder_, {reducer.identity()});
+  const Accumulators before(builder_, {reducer.identity()}, "earlier_lines");
+  const Expr line = index(layout_.grid.lanes, "grid_lanes");
+  const auto take = [&](Expr first) {
+    before.set({select(equal(first + grid_lane_, thread_), all.get()[0], before.get()[0])});
+    all.add(reducer, [&](size_t) { return board.read(0, first + grid_lane_); });
+  };
+  builder_.loop("first", index(0), line * index(layout_.row.lanes, "row_lanes"), line, take);
+  return {before.get()[0], all.get()[0]};
+}
+
 Lanes::Prefix Lanes::scan(const Reducer& reducer, const State& own) {
+  if (layout_.has_lines != 0) return scan_lines(reducer, own);
   const Prefix in_warp = scan_warp(reducer, own);
   const Accumulators all(builder_, {in_warp.all});
   const Accumulators earlier_warps(builder_, {reducer.identity()}, "earlier_warps");

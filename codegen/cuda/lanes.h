@@ -82,6 +82,7 @@ class Lanes {
   void leave_lines(const Reducer& reducer, const Accumulators& totals);
   void return_to_lines(const Accumulators& totals);
   void reduce_columns(const Reducer& reducer, const Accumulators& totals);
+  Prefix scan_lines(const Reducer& reducer, const State& own);
   Prefix scan_warp(const Reducer& reducer, const State& own);
   // Where a row has several warps, posts the totals and visits the same thread of the first warp.
   using Visit = std::function<void(const Board& board, Expr thread)>;

@@ -7,6 +7,7 @@
 #include "codegen/cuda/blocks.h"
 #include "codegen/cuda/crossing.h"
 #include "codegen/cuda/pairs.h"
+#include "codegen/cuda/pieces.h"
 #include "codegen/cuda/shelves.h"
 #include "codegen/cuda/slabs.h"
 #include "codegen/cuda/strand_stores.h"
@@ -70,8 +71,13 @@ class Chooser {
     layout_.is_in_slabs = tier_ == Tier::InSlabs;
     layout_.is_long_scan = is_long_scan(tier_);
     layout_.walks = layout_.is_in_slabs || tier_ == Tier::ShortColumns;
+    layout_.is_in_pieces = tier_ == Tier::InPieces;
     layout_.slides = tier_ == Tier::Sliding;
     layout_.passes = tuning_.gains_from_merged_passes() ? merged_row_passes(program_) : row_passes(program_);
+    if (layout_.is_in_pieces) {
+      lay_out_pieces(program_, layout_, variant_);
+      return layout_;
+    }
     width_ = is_vector(tier_) ? choose_width() : 1;
     if (program_.axes_with(Role::Row).empty())
       lay_out_map();
@@ -81,6 +87,8 @@ class Chooser {
       lay_out_slabs(program_, buffers_, layout_, variant_);
     else if (layout_.walks)
       lay_out_column_walks(program_, layout_, variant_);
+    else if (tier_ == Tier::LongScanInLines)
+      lay_out_long_scan_in_lines();
     else if (layout_.is_long_scan)
       lay_out_long_scan();
     else if (layout_.slides)
@@ -282,6 +290,18 @@ class Chooser {
     variant_.threads = layout_.most_threads = usual_threads;
     // The other variants' blocks have fewer narrow elements, and so keep closer in time if they are split.
     variant_.requirements.equal(tuning_.shares_sectors(4) * has_few_rows(ceil_divide(grid_, layout_.grid.chunk())), 0);
+  }
+
+  // Fewer of its blocks run at once, so each has a quarter more points. An odd number needs no gaps in shared memory.
+  void lay_out_long_scan_in_lines() {
+    const Size line = points_side_by_side(program_);
+    variant_.requirements.equal(tuning_.gains_from_scanning_lines(line), 1);
+    layout_.has_lines = 1;
+    layout_.row.packets = (tuning_.packets(row_bytes, 1) * 5 / 4) | 1;
+    lay_out_lines(line);
+    layout_.row.log2_lanes = variant_.power_of_two("padded_lines", layout_.row.lanes).exponent;
+    layout_.most_threads = usual_threads;
+    variant_.threads = layout_.grid.lanes * layout_.row.lanes;
   }
 
   void lay_out_windows() {

@@ -38,6 +38,7 @@ struct KernelLayout {
   bool walks = false;              // see walk.h
   bool is_in_slabs = false;        // see slabs.h
   bool is_long_scan = false;       // see runs.h
+  bool is_in_pieces = false;       // see pieces.h
   bool slides = false;             // a thread goes along each window, and no blocks share one
   bool is_in_parts = false;        // each block has one chunk of the only row, which may lie beyond its end
   bool unrolls = false;            // the exchanges between lanes, which pays only where a kernel is bound by latency
@@ -50,8 +51,8 @@ struct KernelLayout {
   bool is_reversed = false;        // the last block comes first
   bool has_tail = false;           // the row's whole chunks go untested, and the rest comes a packet at a time
   std::vector<RowPass> passes;
-  // 1 where the threads form lines as long as the whole grid, and so neither number of lanes is a power of two. Any
-  // threads beyond the last line repeat the work of others.
+  // 1 where the threads form lines as long as those of the matrix, and so neither number of lanes is a power of two.
+  // Any threads beyond the last line repeat the work of others. A scan has none.
   Size has_lines = 0;
   Size grid_chunks;
   Size streams = 1;           // blocks take turns at so many equal parts of a map's grid

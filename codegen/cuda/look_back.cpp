@@ -51,11 +51,11 @@ Expr LookBack::place(Block block, size_t part) const {
 
 State LookBack::total_before(Block block, const State& own) const {
   const Expr bits = index(layout_.row.log2_lanes, "log2_row_lanes");  // of a digit
-  const Expr last_lane = (1 << bits) - 1;
+  const Expr largest_digit = (1 << bits) - 1;
   const Expr lane = lanes_.row_lane();
   const scalar::Variable digits = builder_.variable("digits", block.split);
   const scalar::Variable span = builder_.variable("span", index(1));
-  const auto last_digit = [&] { return digits.get() & last_lane; };
+  const auto last_digit = [&] { return digits.get() & largest_digit; };
   const auto await = [&](Expr split) {
     State state = own;
     for (size_t part = 0; part < state.size(); ++part)
@@ -69,9 +69,11 @@ State LookBack::total_before(Block block, const State& own) const {
     const auto take = [&](Expr) {
       builder_.break_if(~condition());
       const Expr digit = last_digit();
-      builder_.when(lane < digit, [&] {
-        total.add(reducer_, [&](size_t) { return await((digits.get() - digit + lane + 1) * span.get() - 1); });
-      });
+      const auto add = [&](Expr unit) {
+        total.add(reducer_, [&](size_t) { return await((digits.get() - digit + unit + 1) * span.get() - 1); });
+      };
+      layout_.has_lines != 0 ? builder_.loop("unit", lane, digit, index(layout_.row.lanes, "row_lanes"), add)
+                             : builder_.when(lane < digit, [&] { add(lane); });
       digits.set(digits.get() >> bits);
       span.set(span.get() << bits);
     };
@@ -83,7 +85,7 @@ State LookBack::total_before(Block block, const State& own) const {
     return total.get()[0];
   };
 
-  const State in_own_subtree = take_digits_while([&] { return equal(last_digit(), last_lane); });
+  const State in_own_subtree = take_digits_while([&] { return equal(last_digit(), largest_digit); });
   builder_.when(equal(lane, 0), [&] {
     const State subtree = reducer_.combine(in_own_subtree, own);
     for (size_t part = 0; part < subtree.size(); ++part)

@@ -1,9 +1,9 @@
 // How the blocks that share a row of a scan each learn the total of all before them, in one launch and a fixed order.
 //
-// A block has one chunk. Its split, in digits to the base of the row's lanes, names its place in a tree: it hands over
-// the total of the largest subtree that ends with it. What comes before it is then one subtree for each unit of each
-// digit, and each lane waits for one subtree of a size. Blocks draw their numbers as they start, so they wait only for
-// those that already run.
+// A block has one chunk. Its split, in digits to the base of the row's lanes, rounded up, names its place in a tree: it
+// hands over the total of the largest subtree that ends with it. What comes before it is then one subtree for each unit
+// of each digit, and each lane waits for one subtree of a size, or for two where lines are fewer than the base. Blocks
+// draw their numbers as they start, so they wait only for those that already run.
 #pragma once
 
 #include "codegen/cuda/splits.h"

@@ -35,7 +35,8 @@ bool is_all_pairs(const TileProgram& program) {
 
 bool has_sliding_rows(const TileProgram& program) {
   const Index grid = program.indices_with(Role::Grid);
-  if (grid.empty() || !reduces_once(program) || std::ranges::any_of(program.stores, &TileStore::varies)) return false;
+  if (grid.empty() || program.passes_over_row() == 0 || std::ranges::any_of(program.stores, &TileStore::varies))
+    return false;
   const Size row = program.indices_with(Role::Row).back();
   return std::ranges::any_of(program.ops, [&](const TileOp& op) {
     if (op.kind != TileOp::Kind::Load || op.index.empty()) return false;

@@ -15,6 +15,7 @@
 #include "codegen/cuda/strand_stores.h"
 #include "codegen/cuda/teams.h"
 #include "codegen/cuda/walk.h"
+#include "codegen/cuda/windows.h"
 
 namespace ingot::codegen::cuda {
 namespace {
@@ -39,6 +40,10 @@ class KernelWriter {
       return write_binned(setting_, layout_, lanes_, chunks_, block);
     }
     block_ = place_of_block(block, program_, layout_, setting_.parameters);
+    if (layout_.is_in_pieces) {
+      if (preface != nullptr) write_preface(setting_.parameters, *preface);
+      return write_windows(setting_, layout_, lanes_, block_);
+    }
     chunks_.enter(block_.grid_chunk);
     if (layout_.is_in_parts) return write_part(preface);
     begin_with(preface);

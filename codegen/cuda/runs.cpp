@@ -5,14 +5,17 @@
 
 namespace ingot::codegen::cuda {
 
-// A gap after each run and each row makes those of a warp begin in different banks.
+// A gap after each run and each row makes those of a warp begin in different banks. Runs in lines are odd, and need
+// none.
 Runs::Runs(KernelParameters& parameters, const KernelLayout& layout, const Chunks& chunks, const State& like)
     : parameters_(parameters), layout_(layout), chunks_(chunks), dtype_(like[0].dtype()) {
   const DType word = word_for(dtype_);
   const int banks = bytes_in_all_banks / byte_size(word);
-  const int in_a_run = layout.row.packets + 1;
-  slots_in_a_row_ = layout.row.lanes * in_a_run + ceil_divide(banks, layout.grid.lanes);
-  const int64_t slots = layout.most_threads * in_a_run + std::max<int64_t>(layout.grid.lanes.bounds().high, banks);
+  const Size in_a_row = layout.row.lanes * slots_in_a_run_;
+  slots_in_a_row_ =
+      in_a_row + (layout.has_lines == 0 ? ceil_divide(banks, layout.grid.lanes) : 1 - remainder(in_a_row, 2));
+  const int64_t slots =
+      layout.most_threads * slots_in_a_run_ + std::max<int64_t>(layout.grid.lanes.bounds().high, banks);
   while (arrays_.size() < like.size())
     arrays_.push_back(parameters.builder().array("runs", word, slots, {.is_shared = true}));
 }
@@ -23,7 +26,8 @@ Expr Runs::slot_of(int point, Deal deal) const {
   const Chunks::Place first = chunks_.place_of(0, deal == Deal::Runs ? Deal::Along : deal);
   const Expr row_start = convert(first.grid, DType::I32) * size(slots_in_a_row_);
   const Expr in_row = convert(first.row, DType::I32);
-  if (deal == Deal::Runs) return row_start + in_row * (run + 1) + point;
+  if (deal == Deal::Runs) return row_start + in_row * slots_in_a_run_ + point;
+  if (layout_.has_lines != 0) return row_start + in_row + size(layout_.row.lanes * point);
   // The step has no bit in common with the first place.
   const auto [grid_step, row_step] =
       deal == Deal::Across ? chunks_.step_across(point) : std::pair(Size(0), layout_.row.lanes * point);

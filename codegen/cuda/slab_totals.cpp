@@ -128,7 +128,7 @@ class SlabTotalsWriter {
   // In a tree, which ends in the first. The shelves are free by now.
   void join_lines(const Total& total) const {
     int64_t bytes = 0;
-    const StateArray board(total.reducer, [&](DType element) {
+    const StateArray board(total.reducer.identity(), [&](DType element) {
       const int64_t offset = std::exchange(bytes, bytes + int64_t{usual_threads} * byte_size(element));
       return builder_.pooled_array("board", element, usual_threads, offset, {.is_shared = true});
     });

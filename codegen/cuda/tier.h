@@ -16,6 +16,7 @@ enum class Tier : uint8_t {
   ScalarInParts,  // for a sum so small that each block takes one short chunk, and leaves a part
   InSlabs,        // see slabs.h
   ShortColumns,   // as Scalar, and the columns are so many and so short that each has a thread
+  InPieces,       // see pieces.h
   Sliding,        // as ShortColumns, for windows of any length that overlap
   ShortRows,      // as ScalarOnChip, and the row is so short that a thread takes few points of it
   VectorOnChip,
@@ -24,6 +25,7 @@ enum class Tier : uint8_t {
   VectorInTeams,
   ScalarInTeams,         // several blocks keep a row on chip together
   FewColumns,            // as Vector, for a program with tiles that has too few points for its usual blocks
+  LongScanInLines,       // as LongScan, down so few columns that a block has them all
   LongScan,              // as Scalar, for rows that are so long that each chunk has a block
   Vector,                // as Scalar, and accesses are 16 bytes wide
   Scalar,                // dense tensors and 32-bit indices
@@ -46,6 +48,7 @@ inline const char* name_of(Tier tier) {
                              "scalar_in_parts",
                              "in_slabs",
                              "short_columns",
+                             "in_pieces",
                              "sliding",
                              "short_rows",
                              "vector_on_chip",
@@ -54,6 +57,7 @@ inline const char* name_of(Tier tier) {
                              "vector_in_teams",
                              "scalar_in_teams",
                              "few_columns",
+                             "long_scan_in_lines",
                              "long_scan",
                              "vector",
                              "scalar",
@@ -76,8 +80,8 @@ inline bool is_in_parts(Tier tier) { return tier == Tier::VectorInParts || tier 
 inline bool is_in_teams(Tier tier) { return tier == Tier::VectorInTeams || tier == Tier::ScalarInTeams; }
 inline bool is_column_major(Tier tier) { return tier >= Tier::ColumnMajorShortRows && tier <= Tier::ColumnMajor; }
 inline bool is_long_scan(Tier tier) {
-  return tier == Tier::CrossingLongScan || tier == Tier::LongScan || tier == Tier::ColumnMajorLongScan ||
-         tier == Tier::LargeLongScan;
+  return tier == Tier::CrossingLongScan || tier == Tier::LongScanInLines || tier == Tier::LongScan ||
+         tier == Tier::ColumnMajorLongScan || tier == Tier::LargeLongScan;
 }
 inline bool has_short_rows(Tier tier) { return tier == Tier::ShortRows || tier == Tier::ColumnMajorShortRows; }
 inline bool is_on_chip(Tier tier) {

@@ -26,10 +26,10 @@ std::vector<Tier> usual_tiers(const TileProgram& program) {
   // strips are there for their arithmetic.
   if (std::ranges::any_of(program.axes, &TileAxis::has_several_strips) && !loads_for_each_point(program).empty())
     return {Tier::Scalar};
+  if (has_sliding_rows(program)) return {Tier::InPieces, Tier::Scalar};
   if (program.passes_over_row() > 1 && row_is_fastest)
     return {Tier::ShortRows, Tier::VectorOnChip, Tier::ScalarOnChip, Tier::Vector};
   if (program.passes_over_row() > 1) return {Tier::VectorOnChip, Tier::Vector, Tier::Scalar};
-  if (has_sliding_rows(program)) return {Tier::Sliding, Tier::Scalar};
   return {Tier::Vector, Tier::Scalar};
 }
 
@@ -52,6 +52,13 @@ void add_walks(std::vector<Tier>& tiers, const TileProgram& program) {
   put_before(tiers, {Tier::ShortColumns, Tier::ShortRows, Tier::VectorOnChip, Tier::Vector}, Tier::InSlabs);
 }
 
+// Only among several lines are there many windows in lines too short for pieces.
+void add_short_lines(std::vector<Tier>& tiers, const TileProgram& program) {
+  if (std::ranges::count(tiers, Tier::InPieces) > 0 && program.passes_over_row() == 1 &&
+      program.axes_with(Role::Grid).size() > 1)
+    put_before(tiers, {Tier::Scalar}, Tier::Sliding);
+}
+
 void add_rows_on_chip(std::vector<Tier>& tiers, const TileProgram& program) {
   if (std::ranges::count(tiers, Tier::VectorOnChip) > std::ranges::count(tiers, Tier::ScalarOnChip))
     tiers.insert(tiers.end() - 1, Tier::ScalarOnChip);
@@ -65,6 +72,7 @@ void add_long_rows(std::vector<Tier>& tiers, const TileProgram& program) {
   if (program.has(TileOp::Kind::Scan)) {
     put_before(tiers, {Tier::Vector, Tier::Scalar}, Tier::LongScan);
     put_before(tiers, {Tier::Crossing}, Tier::CrossingLongScan);
+    if (!row_is_fastest) put_before(tiers, {Tier::LongScan}, Tier::LongScanInLines);
   } else if (program.passes_over_row() > 1) {
     put_before(tiers, {row_is_fastest ? Tier::Vector : Tier::VectorOnChip}, Tier::VectorInTeams);
     if (row_is_fastest) put_before(tiers, {Tier::Vector}, Tier::ScalarInTeams);
@@ -106,6 +114,7 @@ std::vector<Tier> tiers_for(const TileProgram& program, std::span<const Buffer> 
   if (effort == Effort::Dense && program.axes.size() == 1 && std::ranges::count(tiers, Tier::Vector) > 0)
     std::erase(tiers, Tier::Scalar);
   if (effort >= Effort::Shapes && !program.trip.varies()) {
+    add_short_lines(tiers, program);
     add_short_rows(tiers, program);
     add_rows_on_chip(tiers, program);
     if (tiers.back() != Tier::Scalar) tiers.push_back(Tier::Scalar);

@@ -59,6 +59,7 @@ bool holds_one_word(const TileProgram& program) {
 // On chip that saves no read. It saves a team a wait, but down columns a thread has many totals, and most centred sums
 // are too dear to combine for that.
 bool Tuning::gains_from_merged_passes() const {
+  if (layout_.is_in_pieces) return false;
   if (layout_.walks) return loads_narrow_elements();
   if (!layout_.is_in_teams || layout_.row_is_fastest) return !layout_.is_on_chip;
   const auto is_cheap = [&](const CentredSum& sum) {
@@ -222,6 +223,17 @@ Size Tuning::gains_from_lines(const Size& line, Variant& variant) const {
     return 0;
   const Size padded = variant.power_of_two("padded_line", min(line, longest_line)).value;
   return is_negative(9 * line - 8 * padded) * is_negative(line - longest_line - 1) * has_many_points(program_);
+}
+
+// Otherwise blocks take 16 columns each. That is quicker if they store whole sectors, or if one has all and is nearly
+// full. With longer lines a block has too few, and complex totals take too long to hand over.
+Size Tuning::gains_from_scanning_lines(const Size& line) const {
+  const DType dtype = program_.ops[layout_.passes[0].accumulated[0]].dtype;
+  if (is_complex(dtype)) return 0;
+  const auto is_within = [&](int least, int most) {
+    return is_negative(least - 1 - line) * is_negative(line - most - 1);
+  };
+  return (is_within(9, 11) + is_within(17, 56)) * min(remainder(line * byte_size(dtype), sector_bytes), 1);
 }
 
 // A block that has long columns to itself takes too few to read memory quickly, but a team is slower to start.

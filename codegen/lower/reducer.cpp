@@ -45,16 +45,17 @@ Reducer Reducer::combining(DType dtype) const {
   return other;
 }
 
-StateArray::StateArray(const Reducer& reducer, const std::function<Expr(DType)>& allocate) : like_(reducer.identity()) {
+StateArray::StateArray(State like, const std::function<Expr(DType)>& allocate) : like_(std::move(like)) {
   for (const Expr part : like_) arrays_.push_back(allocate(stored_dtype(part.dtype())));
 }
 
 StateArray StateArray::in_scratch(const Reducer& reducer, KernelParameters& parameters, const Size& count) {
-  return {reducer, [&](DType element) { return parameters.scratch(element, count); }};
+  return {reducer.identity(), [&](DType element) { return parameters.scratch(element, count); }};
 }
 
 StateArray StateArray::local(const Reducer& reducer, const std::string& name, int64_t count) {
-  return {reducer, [&](DType element) { return reducer.identity()[0].builder().array(name, element, count); }};
+  return {reducer.identity(),
+          [&](DType element) { return reducer.identity()[0].builder().array(name, element, count); }};
 }
 
 State StateArray::load(Expr index, scalar::Flags flags) const {

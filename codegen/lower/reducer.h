@@ -45,11 +45,11 @@ class Reducer {
   std::optional<CentredSum> centred_;
 };
 
-// A reducer's states in memory, with an array for each part.
+// States in memory, with an array for each part.
 class StateArray {
  public:
   // `allocate` makes the array of each part.
-  StateArray(const Reducer& reducer, const std::function<Expr(DType)>& allocate);
+  StateArray(State like, const std::function<Expr(DType)>& allocate);
   static StateArray in_scratch(const Reducer& reducer, KernelParameters& parameters, const Size& count);
   static StateArray local(const Reducer& reducer, const std::string& name, int64_t count);
 

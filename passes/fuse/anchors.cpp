@@ -32,6 +32,8 @@ struct Expression {
 struct Demand {
   double consumers = 0, elements = 0;
   bool is_summed_up = false;  // along an axis that cannot stay on chip
+  bool is_in_a_row = false;
+  bool is_in_windows = false;  // of such a row
 };
 
 class Chooser {
@@ -112,6 +114,9 @@ class Chooser {
       demand_[operand].consumers += asked.consumers;
       demand_[operand].elements += asked.elements;
       demand_[operand].is_summed_up |= kind(node.op()) == OpKind::Reduction && !product(reduced_shape(node)).constant();
+      demand_[operand].is_in_a_row |= must_be_anchor(node) ? needs_row(node) : demand_[node].is_in_a_row;
+      demand_[operand].is_in_windows |=
+          !must_be_anchor(node) && (node.op() == Op::Shear ? demand_[node].is_in_a_row : demand_[node].is_in_windows);
       if (evaluates_one_operand(node)) break;
     }
   }
@@ -185,8 +190,11 @@ class Chooser {
       return false;
     const Machine& machine = machine_of(node.place());
     const double consumers = demand_[node].consumers;
-    const double asked = demand_[node].elements;
     const double count = cost_.elements(node);
+    // A GPU's kernel computes once what its windows have in common. It may not with few windows, so that must be cheap.
+    const bool is_shared =
+        node.place() == Place::Device && demand_[node].is_in_windows && expression.instructions <= cheaper_than_load;
+    const double asked = is_shared ? std::min(consumers * count, demand_[node].elements) : demand_[node].elements;
     const double recomputing =
         (asked - count) * expression.instructions * machine.per_instruction +
         (consumers - 1) * std::min(count, asked / consumers) * expression.bytes * machine.per_byte;

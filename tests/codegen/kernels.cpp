@@ -335,6 +335,27 @@ TEST_CASE("a product has kernels only for shapes that it can have", "[cuda]") {
   CHECK(kernels("f32[100, 500]", "f32[500, m]").empty());
 }
 
+TEST_CASE("windows share their values, and only several lines of them may be too short for that", "[cuda]") {
+  const auto filter = [](const std::string& shape, const std::string& result) {
+    return variants_of(
+        text("def f(x: f32[{}], k: int): w = np.lib.stride_tricks.sliding_window_view(x, k, axis=-1); "
+             "return w.{}(axis=-1)",
+             shape, result));
+  };
+  CHECK_THAT(filter("n", "std").at("in_pieces"), ContainsSubstring("stock"));
+  CHECK_FALSE(filter("n", "sum").contains("sliding"));
+  CHECK(filter("b, n", "sum").contains("sliding"));
+}
+
+TEST_CASE("a scan has lines only where blocks of 16 columns would be slow", "[cuda]") {
+  const auto has_lines = [](const std::string& type) {
+    return variants_of("def f(x: " + type + "): return np.cumsum(x, axis=0)").contains("long_scan_in_lines");
+  };
+  for (const char* type : {"f32[n, m]", "f32[n, 33]", "f32[n, 20]", "f64[n, 9]"}) CHECK(has_lines(type));
+  for (const char* type : {"c64[n, m]", "f32[n, 32]", "f64[n, 20]", "f32[n, 3]", "f32[n, 101]", "f32[n]"})
+    CHECK_FALSE(has_lines(type));
+}
+
 TEST_CASE("a convolution with a few taps has no division", "[cuda]") {
   for (const char* mode : {"full", "same", "valid"})
     CHECK_THAT(variants_of(text("def f(x: f32[n], k: f32[5]): return np.convolve(x, k, '{}')", mode)).at("scalar"),

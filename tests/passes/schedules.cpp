@@ -106,7 +106,9 @@ TEST_CASE("only a product with all pairs of a set and few coordinates becomes a 
 }
 
 TEST_CASE("a convolution picks its signal once, however short its result may be", "[fuse]") {
-  CHECK(steps("x: f32[n], h: f32[m]", "return np.convolve(x, h, 'valid')") == "kernel kernel kernel");
+  const std::string body = "return np.convolve(x, h, 'valid')";
+  CHECK(steps("x: f32[n], h: f32[m]", body, {.target = Target::Cpu}) == "host host host");
+  CHECK(steps("x: f32[n], h: f32[m]", body) == "kernel");  // which shares the choice among its windows
 }
 
 TEST_CASE("a costly value is stored for its neighbours, and a cheap one is recomputed", "[fuse]") {
