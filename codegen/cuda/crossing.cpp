@@ -18,9 +18,9 @@ void give_row(TileProgram& map, TileAxis& axis) {
   axis.role = Role::Row;
   const auto along_row = [&](const Size& size) { return depends_on(size, axis.index); };
   for (TileOp& op : map.ops)
-    op.varies = along_row(op.guard) || std::ranges::any_of(op.index, along_row) ||
-                std::ranges::any_of(op.operands, [&](int operand) { return map.ops[operand].varies; });
-  for (TileStore& store : map.stores) store.varies = along_row(store.index[0]);
+    op.varies |= along_row(op.guard) || std::ranges::any_of(op.index, along_row) ||
+                 std::ranges::any_of(op.operands, [&](int operand) { return map.ops[operand].varies; });
+  for (TileStore& store : map.stores) store.varies |= along_row(store.index[0]);
 }
 
 }  // namespace
@@ -50,6 +50,20 @@ std::optional<TileProgram> arranged_for_crossing(TileProgram program) {
   if (is_map) give_row(program, *crossed);
   program.axes.insert(program.axes.end(), {*crossed, *followed});
   return program;
+}
+
+std::optional<TileProgram> with_longer_row(TileProgram map) {
+  const std::vector<Size> offsets = offsets_for_each_point(map);
+  const auto crossed = map.axes.end() - 2;
+  const auto next = std::find_if(map.axes.begin(), crossed, [&](const TileAxis& axis) {
+    return std::ranges::any_of(offsets, [&](const Size& offset) {
+      return goes_across(map, offset) && stride_along(offset, axis.index) == crossed->extent();
+    });
+  });
+  if (next == crossed) return std::nullopt;
+  give_row(map, *next);
+  std::rotate(next, next + 1, crossed);
+  return map;
 }
 
 std::vector<int> loads_across(const TileProgram& program) {

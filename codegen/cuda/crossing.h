@@ -8,6 +8,9 @@ namespace ingot::codegen::cuda {
 
 // An addressed program with its axes arranged for that. A map gets a row. Nothing, if all accesses agree.
 std::optional<TileProgram> arranged_for_crossing(TileProgram program);
+// A map that is so arranged, with a row that also has the axis along which its accesses across go on. Nothing, if they
+// do not.
+std::optional<TileProgram> with_longer_row(TileProgram map);
 
 // In a program that is so arranged.
 std::vector<int> loads_across(const TileProgram& program);

@@ -63,7 +63,12 @@ std::optional<Arranged> arranged(const TileProgram& program, const TileProgram& 
   TileProgram flat = flattened(program);
   // So much arithmetic hides even loads that go across, and turning them would unroll it many times.
   if (affordable_points(flat) < 4) return std::nullopt;
-  const std::optional<TileProgram> crossing = arranged_for_crossing(flat);
+  std::optional<TileProgram> crossing = arranged_for_crossing(flat);
+  if (tier == Tier::CrossingTwoAxes && crossing) {
+    requirements.at_most(crossing->extent(Role::Row), warp_size - 1);
+    requirements.at_most(shortest_crossed_row, crossing->axes.back().extent());
+    crossing = with_longer_row(*std::move(crossing));
+  }
   if (tier == Tier::ColumnMajorShortRows && flat.passes_over_row() == 0) {
     if (!crossing) return std::nullopt;
     requirements.at_most(crossing->extent(Role::Row), shortest_crossed_row - 1);

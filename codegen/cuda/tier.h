@@ -10,8 +10,9 @@ namespace ingot::codegen::cuda {
 enum class Tier : uint8_t {
   CrossingOnChip,
   CrossingLongScan,
-  Crossing,  // as Scalar, for a program whose accesses run along two axes
-  Binned,    // as Scalar, for a scatter of many terms into few sums
+  CrossingTwoAxes,  // as Crossing, for a map whose crossed axis is too short alone
+  Crossing,         // as Scalar, for a program whose accesses run along two axes
+  Binned,           // as Scalar, for a scatter of many terms into few sums
   VectorInParts,
   ScalarInParts,  // for a sum so small that each block takes one short chunk, and leaves a part
   InSlabs,        // see slabs.h
@@ -42,6 +43,7 @@ enum class Tier : uint8_t {
 inline const char* name_of(Tier tier) {
   constexpr std::array names{"crossing_on_chip",
                              "crossing_long_scan",
+                             "crossing_two_axes",
                              "crossing",
                              "binned",
                              "vector_in_parts",

@@ -114,7 +114,8 @@ std::vector<Tier> tiers_for(const TileProgram& program, std::span<const Buffer> 
   if (effort == Effort::Dense && program.axes.size() == 1 && std::ranges::count(tiers, Tier::Vector) > 0)
     std::erase(tiers, Tier::Scalar);
   if (effort >= Effort::Shapes && !program.trip.varies()) {
-    add_short_lines(tiers, program);
+    if (program.axes.size() > 2 && program.axes_with(Role::Row).empty())
+      put_before(tiers, {Tier::Crossing}, Tier::CrossingTwoAxes);
     add_short_rows(tiers, program);
     add_rows_on_chip(tiers, program);
     if (tiers.back() != Tier::Scalar) tiers.push_back(Tier::Scalar);

@@ -34,10 +34,11 @@ const Machine& machine_of(Place place) { return place == Place::Device ? gpu : c
 
 double instructions_of(Op op, DType dtype) { return info(op).cost * std::max(1.0, byte_size(dtype) / 4.0); }
 
+// Every size is taken to be such that the largest parameter has 2^24 elements.
 CostModel::CostModel(const Function& function) {
   int most = 1;
   for (const Parameter& parameter : function.parameters) most = std::max(most, degree(parameter.type.count()));
-  typical_size_ = std::exp2(std::log2(typical_elements) / most);
+  typical_size_ = std::exp2(24.0 / most);
 }
 
 double CostModel::estimate(const Size& size) const { return approximate(size, typical_size_); }

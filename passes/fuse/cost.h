@@ -15,9 +15,6 @@ const Machine& machine_of(Place place);
 // Of an op on one element.
 double instructions_of(Op op, DType dtype);
 
-// Every size is taken to be such that the largest parameter has about so many.
-constexpr double typical_elements = 1 << 24;
-
 class CostModel {
  public:
   explicit CostModel(const Function& function);

@@ -44,12 +44,8 @@ int axes_of_first_stage(Value reduction, const std::map<Sweep, int>& over_rows, 
   const std::vector<int>& axes = reduction.attributes().axes;
   const Value terms = reduction[0];
   const auto is_long = [&](int axis) { return cost.estimate(terms.shape()[axis]) >= many_members; };
-  if (std::ranges::count_if(axes, is_long) >= 2 && has_small_sources(terms, cost)) {
-    // A filter over an image has a grid already, and its first stage would store many images.
-    const auto first_long = std::ranges::find_if(axes, is_long);
-    const double stored = cost.elements(reduction) * cost.estimate(terms.shape()[*first_long]);
-    return stored < typical_elements * many_members / 2 ? static_cast<int>(axes.end() - first_long) - 1 : 0;
-  }
+  if (std::ranges::count_if(axes, is_long) >= 2 && has_small_sources(terms, cost))
+    return static_cast<int>(axes.end() - std::ranges::find_if(axes, is_long)) - 1;
   const auto rows = over_rows.find(sweep_of(reduction));
   return rows != over_rows.end() ? rows->second : 0;
 }
