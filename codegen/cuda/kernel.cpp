@@ -37,7 +37,7 @@ struct Arranged {
 bool suits(Tier tier, const TileProgram& program, std::span<const Buffer> buffers) {
   if (is_in_teams(tier)) return suits_teams(program);
   if (tier == Tier::InSlabs) return suits_slabs(program, buffers);
-  if (tier == Tier::InPieces) return has_sliding_rows(program) && !program.has(TileOp::Kind::Search);
+  if (tier == Tier::InPieces) return has_sliding_rows(program);
   return tier != Tier::ShortColumns || suits_walks(program);
 }
 
@@ -47,7 +47,7 @@ std::optional<Arranged> arranged(const TileProgram& program, const TileProgram& 
   const Tier tier = form.tier;
   const auto flattened = [&](const TileProgram& source) {
     TileProgram flat = addressed(source, buffers, form.strides, requirements);
-    if (!flat.has_tiles()) order_axes(flat);
+    if (!flat.has_tiles()) order_axes(flat, tier == Tier::InPieces);
     return flat;
   };
   if (tier == Tier::General) return Arranged{flattened(program)};

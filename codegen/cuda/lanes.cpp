@@ -212,7 +212,7 @@ void Lanes::return_to_lines(const Accumulators& totals) {
 
 void Lanes::reduce(const Reducer& reducer, const Accumulators& totals) {
   if (layout_.row.lanes == 1) return;
-  if (layout_.is_long_scan && layout_.has_lines != 0) return totals.set({scan_lines(reducer, totals.get()[0]).all});
+  if (layout_.scans_lines()) return totals.set({scan_lines(reducer, totals.get()[0]).all});
   const Expr has_lines = index(layout_.has_lines, "has_lines") > 0;
   builder_.when(has_lines, [&] { leave_lines(reducer, totals); }, {}, uniform);
   exchange(reducer, totals);
@@ -282,7 +282,7 @@ Lanes::Prefix Lanes::scan_lines(const Reducer& reducer, const State& own) {
 }
 
 Lanes::Prefix Lanes::scan(const Reducer& reducer, const State& own) {
-  if (layout_.has_lines != 0) return scan_lines(reducer, own);
+  if (layout_.scans_lines()) return scan_lines(reducer, own);
   const Prefix in_warp = scan_warp(reducer, own);
   const Accumulators all(builder_, {in_warp.all});
   const Accumulators earlier_warps(builder_, {reducer.identity()}, "earlier_warps");

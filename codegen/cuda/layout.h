@@ -71,6 +71,7 @@ struct KernelLayout {
 
   // In a block of the most threads.
   int points_of_chunk() const { return most_threads * row.packets * row.width * grid.width; }
+  bool scans_lines() const { return is_long_scan && has_lines != 0; }
   // The threads of a *folded* kernel all follow the grid, which has each line, of the axes after the row's, once for
   // each lane of the row. So in a dense tensor a block's points lie side by side, however many columns there are.
   bool is_folded() const { return is_second_leg && !row_is_fastest && !crosses; }

@@ -72,8 +72,10 @@ State LookBack::total_before(Block block, const State& own) const {
       const auto add = [&](Expr unit) {
         total.add(reducer_, [&](size_t) { return await((digits.get() - digit + unit + 1) * span.get() - 1); });
       };
-      layout_.has_lines != 0 ? builder_.loop("unit", lane, digit, index(layout_.row.lanes, "row_lanes"), add)
-                             : builder_.when(lane < digit, [&] { add(lane); });
+      if (layout_.scans_lines())
+        builder_.loop("unit", lane, digit, index(layout_.row.lanes, "row_lanes"), add);
+      else
+        builder_.when(lane < digit, [&] { add(lane); });
       digits.set(digits.get() >> bits);
       span.set(span.get() << bits);
     };

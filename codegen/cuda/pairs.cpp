@@ -38,15 +38,20 @@ bool has_sliding_rows(const TileProgram& program) {
   if (grid.empty() || program.passes_over_row() == 0 || std::ranges::any_of(program.stores, &TileStore::varies))
     return false;
   const Size row = program.indices_with(Role::Row).back();
+  // Of several lines, lanes had better follow the one that runs along memory.
+  const auto slides = [&](const Size& position, bool is_last) {
+    const Size step = stride_along(position, grid.back()).value_or(0);
+    const std::optional<Size> along_row = stride_along(position, row);
+    return (grid.size() == 1 ? step != 0 : is_last && step == 1) && (along_row == step || along_row == -step);
+  };
   return std::ranges::any_of(program.ops, [&](const TileOp& op) {
-    if (op.kind != TileOp::Kind::Load || op.index.empty()) return false;
-    const std::optional<Size> along_row = stride_along(op.index.back(), row);
-    return stride_along(op.index.back(), grid.back()) == Size(1) && (along_row == Size(1) || along_row == Size(-1));
+    const auto is_sliding = [&](const Size& position) { return slides(position, &position == &op.index.back()); };
+    return op.kind == TileOp::Kind::Load && std::ranges::any_of(op.index, is_sliding);
   });
 }
 
-void order_axes(TileProgram& program) {
-  if (is_all_pairs(program) || has_sliding_rows(program))
+void order_axes(TileProgram& program, bool is_in_pieces) {
+  if (is_all_pairs(program) || (has_sliding_rows(program) && (is_in_pieces || reduces_once(program))))
     std::ranges::stable_partition(program.axes, [](const TileAxis& axis) { return axis.role == Role::Row; });
 }
 

@@ -75,9 +75,10 @@ class ProductWriter {
       builder_.barrier();
     };
     const Size step = blocks_.left.terms;
-    is_deep_
-        ? builder_.loop("first", widened(split_) * wide(step), wide(inner_), wide(step * blocks_.splits), take_panels)
-        : take_panels(wide(0));
+    if (is_deep_)
+      builder_.loop("first", widened(split_) * wide(step), wide(inner_), wide(step * blocks_.splits), take_panels);
+    else
+      take_panels(wide(0));
     return sums;
   }
 

@@ -84,7 +84,9 @@ void lay_out_pieces(const TileProgram& program, KernelLayout& layout, Variant& v
   constexpr int most_taps_together = 8;
   constexpr int most_shared_bytes = 48 << 10;
   const int affordable = affordable_points(program, static_cast<int>(layout.passes.size()));
-  choose_lanes(program, windows_in_a_run(program, affordable), layout, variant);
+  layout.grid.width = windows_in_a_run(program, affordable);
+  while (layout.grid.width > 1 && shared_bytes_for(program, layout) > most_shared_bytes) layout.grid.width -= 2;
+  choose_lanes(program, layout.grid.width, layout, variant);
   layout.row.packets = std::clamp(affordable / (4 * most_taps_together), 1, most_taps_together);
   layout.predicates_stores = true;
   variant.threads = layout.most_threads = threads;

@@ -13,7 +13,7 @@ Runs::Runs(KernelParameters& parameters, const KernelLayout& layout, const Chunk
   const int banks = bytes_in_all_banks / byte_size(word);
   const Size in_a_row = layout.row.lanes * slots_in_a_run_;
   slots_in_a_row_ =
-      in_a_row + (layout.has_lines == 0 ? ceil_divide(banks, layout.grid.lanes) : 1 - remainder(in_a_row, 2));
+      in_a_row + (layout.scans_lines() ? 1 - remainder(in_a_row, 2) : ceil_divide(banks, layout.grid.lanes));
   const int64_t slots =
       layout.most_threads * slots_in_a_run_ + std::max<int64_t>(layout.grid.lanes.bounds().high, banks);
   while (arrays_.size() < like.size())
@@ -27,7 +27,7 @@ Expr Runs::slot_of(int point, Deal deal) const {
   const Expr row_start = convert(first.grid, DType::I32) * size(slots_in_a_row_);
   const Expr in_row = convert(first.row, DType::I32);
   if (deal == Deal::Runs) return row_start + in_row * slots_in_a_run_ + point;
-  if (layout_.has_lines != 0) return row_start + in_row + size(layout_.row.lanes * point);
+  if (layout_.scans_lines()) return row_start + in_row + size(layout_.row.lanes * point);
   // The step has no bit in common with the first place.
   const auto [grid_step, row_step] =
       deal == Deal::Across ? chunks_.step_across(point) : std::pair(Size(0), layout_.row.lanes * point);

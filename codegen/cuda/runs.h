@@ -21,7 +21,7 @@ class Runs {
   const KernelLayout& layout_;
   const Chunks& chunks_;
   DType dtype_;  // of a part
-  int slots_in_a_run_ = layout_.row.packets + (layout_.has_lines == 0 ? 1 : 0);
+  int slots_in_a_run_ = layout_.row.packets + (layout_.scans_lines() ? 0 : 1);
   Size slots_in_a_row_;
   std::vector<Expr> arrays_;  // by part
 };

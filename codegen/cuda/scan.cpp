@@ -85,7 +85,7 @@ void Scan::write_long(Block block, const Registers& per_row) {
   const Expr step = parameters.size(layout_.row.chunk(), "row_step");
   Registers loaded = chunks_.along((block.split * step).named("start"), per_row);
   runs.write(deal_of_loads_, load(loaded, block.split * step));
-  if (layout_.has_lines == 0) prefetch_after(block.split, per_row);
+  if (!layout_.scans_lines()) prefetch_after(block.split, per_row);
   const Lanes::Prefix prefix = lanes_.scan(reducer_, scanned(runs.read(Deal::Runs)).back());
   const State earlier = reducer_.adopt(look_back_.total_before(block, wide_.adopt(prefix.all)));
   const State before = reducer_.combine(earlier, prefix.before);

@@ -26,11 +26,16 @@ std::vector<Tier> usual_tiers(const TileProgram& program) {
   // strips are there for their arithmetic.
   if (std::ranges::any_of(program.axes, &TileAxis::has_several_strips) && !loads_for_each_point(program).empty())
     return {Tier::Scalar};
-  if (has_sliding_rows(program)) return {Tier::InPieces, Tier::Scalar};
   if (program.passes_over_row() > 1 && row_is_fastest)
     return {Tier::ShortRows, Tier::VectorOnChip, Tier::ScalarOnChip, Tier::Vector};
   if (program.passes_over_row() > 1) return {Tier::VectorOnChip, Tier::Vector, Tier::Scalar};
+  if (has_sliding_rows(program)) return {Tier::Sliding, Tier::Scalar};
   return {Tier::Vector, Tier::Scalar};
+}
+
+bool suits_pieces(const TileProgram& program) {
+  return has_sliding_rows(program) && !program.trip.varies() && !program.scatters() &&
+         !program.has(TileOp::Kind::Search) && std::ranges::none_of(program.axes, &TileAxis::has_several_strips);
 }
 
 // That is, before those that would otherwise take its calls. Without any of them, it is left out.
@@ -50,13 +55,6 @@ void add_walks(std::vector<Tier>& tiers, const TileProgram& program) {
   if (program.axes.back().role != Role::Row)
     put_before(tiers, {Tier::ShortRows, Tier::ScalarOnChip}, Tier::ShortColumns);
   put_before(tiers, {Tier::ShortColumns, Tier::ShortRows, Tier::VectorOnChip, Tier::Vector}, Tier::InSlabs);
-}
-
-// Only among several lines are there many windows in lines too short for pieces.
-void add_short_lines(std::vector<Tier>& tiers, const TileProgram& program) {
-  if (std::ranges::count(tiers, Tier::InPieces) > 0 && program.passes_over_row() == 1 &&
-      program.axes_with(Role::Grid).size() > 1)
-    put_before(tiers, {Tier::Scalar}, Tier::Sliding);
 }
 
 void add_rows_on_chip(std::vector<Tier>& tiers, const TileProgram& program) {
@@ -108,6 +106,7 @@ std::vector<Tier> tiers_for(const TileProgram& program, std::span<const Buffer> 
   }
   if (effort == Effort::Sparing)
     return {Tier::Crossing, std::ranges::count(tiers, Tier::Vector) > 0 ? Tier::Vector : Tier::Scalar, Tier::General};
+  if (suits_pieces(program)) tiers.insert(tiers.begin(), Tier::InPieces);
   if (program.part.varies()) tiers.insert(tiers.begin(), {Tier::VectorInParts, Tier::ScalarInParts});
   tiers.insert(tiers.begin(), Tier::Crossing);
   // Along a single axis, the general variant is nearly as quick as the scalar one.
@@ -129,7 +128,9 @@ std::vector<Tier> tiers_for(const TileProgram& program, std::span<const Buffer> 
 
 // A pitch that a dense variant took along would slow some of them by a third, so it has variants of its own.
 std::vector<Form> forms_for_other_strides(const TileProgram& program, std::span<const Buffer> buffers) {
-  if (program.has_tiles() || program.trip.varies() || !gains_from_pitches(program, buffers)) return {};
+  if (program.has_tiles() || program.trip.varies()) return {};
+  if (suits_pieces(program) && program.axes_with(Role::Grid).size() == 1) return {{Tier::InPieces, Strides::Any}};
+  if (!gains_from_pitches(program, buffers)) return {};
   std::vector<Form> forms{{Tier::Crossing, Strides::Pitched},
                           {Tier::VectorOnChip, Strides::Pitched},
                           {Tier::ScalarOnChip, Strides::Pitched},

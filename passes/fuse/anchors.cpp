@@ -31,9 +31,9 @@ struct Expression {
 // What a node's consumers ask of it, seen through views.
 struct Demand {
   double consumers = 0, elements = 0;
-  bool is_summed_up = false;  // along an axis that cannot stay on chip
-  bool is_in_a_row = false;
-  bool is_in_windows = false;  // of such a row
+  bool is_summed_up = false;   // along an axis that cannot stay on chip
+  bool is_in_a_row = false;    // with no element skipped
+  bool is_in_windows = false;  // that make such rows
 };
 
 class Chooser {
@@ -84,6 +84,11 @@ class Chooser {
            node.op() == Op::Scatter || kind(node.op()) >= OpKind::Routine || needs_row(node);
   }
 
+  static bool skips(Value node) {
+    const auto is_long = [](const Size& step) { return step != 1 && step != -1; };
+    return node.op() == Op::Slice && std::ranges::any_of(node.attributes().steps, is_long);
+  }
+
   // As x * x does.
   static bool evaluates_one_operand(Value node) {
     return (node->operands.size() == 2 && node[0] == node[1]) || copies_to_edge(node);
@@ -114,7 +119,8 @@ class Chooser {
       demand_[operand].consumers += asked.consumers;
       demand_[operand].elements += asked.elements;
       demand_[operand].is_summed_up |= kind(node.op()) == OpKind::Reduction && !product(reduced_shape(node)).constant();
-      demand_[operand].is_in_a_row |= must_be_anchor(node) ? needs_row(node) : demand_[node].is_in_a_row;
+      demand_[operand].is_in_a_row |=
+          must_be_anchor(node) ? needs_row(node) : demand_[node].is_in_a_row && !skips(node);
       demand_[operand].is_in_windows |=
           !must_be_anchor(node) && (node.op() == Op::Shear ? demand_[node].is_in_a_row : demand_[node].is_in_windows);
       if (evaluates_one_operand(node)) break;
@@ -179,6 +185,14 @@ class Chooser {
            (node.dtype() == DType::Bool && !is_anchor_[node] && std::ranges::any_of(node->operands, is_resolving));
   }
 
+  // A GPU's kernel computes once what its windows have in common. It cannot if they are few or go down columns, so that
+  // must be cheap, and in a matrix no more than padding.
+  bool is_shared_by_windows(Value node, const Expression& expression) const {
+    const bool is_padding = node.op() == Op::Update && expression.bytes <= byte_size(node.dtype());
+    return node.place() == Place::Device && demand_[node].is_in_windows && (node.rank() == 1 || is_padding) &&
+           expression.instructions <= cheaper_than_load;
+  }
+
   // As if its consumers were all in other kernels. Where they turn out to share its kernel, both choices are free.
   bool is_cheaper_stored(Value node, const Expression& expression) const {
     const bool costs_nothing =
@@ -191,9 +205,7 @@ class Chooser {
     const Machine& machine = machine_of(node.place());
     const double consumers = demand_[node].consumers;
     const double count = cost_.elements(node);
-    // A GPU's kernel computes once what its windows have in common. It may not with few windows, so that must be cheap.
-    const bool is_shared =
-        node.place() == Place::Device && demand_[node].is_in_windows && expression.instructions <= cheaper_than_load;
+    const bool is_shared = is_shared_by_windows(node, expression);
     const double asked = is_shared ? std::min(consumers * count, demand_[node].elements) : demand_[node].elements;
     const double recomputing =
         (asked - count) * expression.instructions * machine.per_instruction +

@@ -39,12 +39,25 @@ std::map<Sweep, int> find_sweeps_over_rows(const Function& function) {
   return found;
 }
 
+bool has_windows(Value x, int depth = 6) {
+  if (x.op() == Op::Shear) return true;
+  return depth > 0 && (kind(x.op()) == OpKind::Elementwise || kind(x.op()) == OpKind::View) &&
+         std::ranges::any_of(x->operands, [&](Value operand) { return has_windows(operand, depth - 1); });
+}
+
+// It has a grid already, and a first stage would store many images. A sum over the windows themselves, whose number is
+// a difference of sizes, is none.
+bool is_filter(Value reduction) {
+  const auto is_given = [](const Size& extent) { return extent.constant() || extent.atom() != nullptr; };
+  return reduction.rank() > 0 && std::ranges::all_of(reduced_shape(reduction), is_given) && has_windows(reduction[0]);
+}
+
 // The last of a reduction's axes, for its first stage. None, if it is better whole.
 int axes_of_first_stage(Value reduction, const std::map<Sweep, int>& over_rows, const CostModel& cost) {
   const std::vector<int>& axes = reduction.attributes().axes;
   const Value terms = reduction[0];
   const auto is_long = [&](int axis) { return cost.estimate(terms.shape()[axis]) >= many_members; };
-  if (std::ranges::count_if(axes, is_long) >= 2 && has_small_sources(terms, cost))
+  if (std::ranges::count_if(axes, is_long) >= 2 && has_small_sources(terms, cost) && !is_filter(reduction))
     return static_cast<int>(axes.end() - std::ranges::find_if(axes, is_long)) - 1;
   const auto rows = over_rows.find(sweep_of(reduction));
   return rows != over_rows.end() ? rows->second : 0;

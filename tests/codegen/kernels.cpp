@@ -335,16 +335,20 @@ TEST_CASE("a product has kernels only for shapes that it can have", "[cuda]") {
   CHECK(kernels("f32[100, 500]", "f32[500, m]").empty());
 }
 
-TEST_CASE("windows share their values, and only several lines of them may be too short for that", "[cuda]") {
-  const auto filter = [](const std::string& shape, const std::string& result) {
-    return variants_of(
-        text("def f(x: f32[{}], k: int): w = np.lib.stride_tricks.sliding_window_view(x, k, axis=-1); "
-             "return w.{}(axis=-1)",
-             shape, result));
+TEST_CASE("windows share their values, and have other variants for the calls where they cannot", "[cuda]") {
+  const auto over = [](const std::string& parameters, const std::string& result) {
+    return names_of(variants_of(
+        text("def f({}, k: int): w = np.lib.stride_tricks.sliding_window_view; return {}", parameters, result), 0,
+        Effort::Lavish));
   };
-  CHECK_THAT(filter("n", "std").at("in_pieces"), ContainsSubstring("stock"));
-  CHECK_FALSE(filter("n", "sum").contains("sliding"));
-  CHECK(filter("b, n", "sum").contains("sliding"));
+  for (const char* signal : {"x[:, 0] * x[:, 1]", "x[::-1, 0] * 2"})
+    CHECK_THAT(over("x: f32[n, 2]", text("w({}, k).sum(1)", signal)), ContainsSubstring("in_pieces"));
+  CHECK_THAT(over("x: f32[n]", "w(x, k).sum(1)"),
+             ContainsSubstring("strided_in_pieces") && ContainsSubstring("sliding"));
+  CHECK_THAT(over("x: f32[b, n]", "w(x, k, 1).std(2)"),
+             ContainsSubstring("in_pieces") && ContainsSubstring("scalar_on_chip"));
+  CHECK_THAT(over("x: f64[n], y: f64[n], t: f64[k], u: f64[k]", "(w(x, k) * t + w(y, k) * u).sum(1)"),
+             ContainsSubstring("in_pieces"));
 }
 
 TEST_CASE("a scan has lines only where blocks of 16 columns would be slow", "[cuda]") {

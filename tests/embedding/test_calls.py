@@ -161,6 +161,15 @@ def test_rows_with_totals(machine, operations, laid_out):
             compare(str(case), result.array(), want, np.dtype(np.float32), Accuracy())
 
 
+def test_a_filter(check_results, laid_out):
+    layouts = ["dense", "reversed", "unaligned", "every other", "last axis repeated"]
+    cases = {
+        (a, b, n, k): [laid_out(a, (n,)), laid_out(b, (k,))]
+        for a, b, (n, k) in product(layouts, layouts, [(700, 9), (70, 300), (5, 3)])
+    }
+    check_results("filtered", np.convolve, cases)
+
+
 def test_products(check_results, laid_out):
     sizes = [(8, 16, 12), (5, 7, 3), (1, 6, 4), (4, 1, 3), (4, 6, 1)]
     cases = {

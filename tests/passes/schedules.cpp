@@ -111,6 +111,25 @@ TEST_CASE("a convolution picks its signal once, however short its result may be"
   CHECK(steps("x: f32[n], h: f32[m]", body) == "kernel");  // which shares the choice among its windows
 }
 
+TEST_CASE("work beneath windows is stored, unless their kernel can share it", "[fuse]") {
+  const auto over = [](const std::string& shape, const std::string& windows) {
+    return steps(text("x: f32[{0}], y: f32[{0}], k: int", shape),
+                 "return np.lib.stride_tricks.sliding_window_view(x * y, k, axis=0)" + windows + ".sum(axis=-1)");
+  };
+  CHECK(over("n", "") == "kernel");
+  CHECK(over("n", "[::2]") == "kernel kernel");
+  CHECK(over("n, m", "") == "kernel kernel");
+}
+
+TEST_CASE("a filter over an image has one stage, and other sums over pairs have two", "[fuse]") {
+  const std::string windows = "w = np.lib.stride_tricks.sliding_window_view(x, k.shape); return ";
+  const std::string parameters = "x: f32[h, v], k: f32[a, b]";
+  CHECK(steps(parameters, windows + "np.sum(w * k, axis=(2, 3))") == "kernel");
+  CHECK(steps(parameters, windows + "np.sum(w * k, axis=(0, 1))") == "kernel kernel");
+  CHECK(steps("x: f32[n], y: f32[m]", "return np.sin(x[:, None, None] - y[:, None] * y).sum(axis=(1, 2))") ==
+        "kernel kernel");
+}
+
 TEST_CASE("a costly value is stored for its neighbours, and a cheap one is recomputed", "[fuse]") {
   CHECK(steps("x: f32[n]", "y = x * 2; return y[1:] - y[:-1]") == "kernel");
   CHECK(steps("x: f32[n]", "y = np.tanh(x) ** x; return y[:, None] * y") == "kernel kernel");
