@@ -186,6 +186,16 @@ def test_products_that_a_kernel_may_take_from_the_library(check_results, laid_ou
     check_results("product", np.matmul, cases)
 
 
+def test_panels_that_both_run_along_their_lines(check_results, laid_out):
+    """At the first size, panels that are both turned fill the shared memory to its last element."""
+    layouts = ["dense", "transposed"]
+    cases = {
+        (a, b, k, n, m): [laid_out(a, (k, n)), laid_out(b, (k, m))]
+        for a, b, (k, n, m) in product(layouts, layouts, [(36, 2100, 8), (2100, 9, 6)])
+    }
+    check_results("transposed_product", lambda a, b: a.T @ b, cases)
+
+
 def test_batched_products_in_panels(check_results, laid_out):
     sizes = [(400, 7, 5, 6), (3, 900, 6, 7), (30, 5, 70, 6)]
     cases = {
