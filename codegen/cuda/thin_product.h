@@ -1,5 +1,5 @@
-// A kernel for very many dot products of a few terms each, as where points are rotated or tiny matrices are multiplied
-// in a batch. Only memory bounds those, and cuBLAS's tiles would be nearly empty.
+// A kernel for very many dot products of a few terms each, as where tiny matrices are multiplied in a batch.
+// Only memory bounds those, and cuBLAS's tiles would be nearly empty.
 #pragma once
 
 #include "codegen/lower/variant.h"
