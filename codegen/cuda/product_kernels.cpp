@@ -25,12 +25,18 @@ ProductKernels kernels_for(const Step& step, const Schedule& schedule) {
   const bool is_square = std::ranges::count(std::span(result.shape).last(2), product.left.shape.back()) == 2;
   if (schedule.steps.size() > most_steps || is_half(result.dtype) || (is_square && result.shape.size() == 2))
     return kernels;
-  for (const Proportion proportion : {Proportion::Narrow, Proportion::Deep})
-    if (is_real && !needs_of_panel_product(product, result, proportion).is_impossible())
-      kernels.in_panels.push_back(proportion);
+  // Among many products, only the kernel that gains the most is worth its compile time.
+  constexpr int most_products = 3;
+  const auto is_product = [](const Step& other) { return std::holds_alternative<ProductStep>(other.work); };
+  const bool may_be_narrow = is_real && std::ranges::count_if(schedule.steps, is_product) <= most_products;
+  const auto add_if_possible = [&](Proportion proportion) {
+    if (!needs_of_panel_product(product, result, proportion).is_impossible()) kernels.in_panels.push_back(proportion);
+  };
+  if (may_be_narrow) add_if_possible(Proportion::Narrow);
+  if (is_real) add_if_possible(Proportion::Deep);
   kernels.thin_terms = terms_of_thin_kernels(product, result.shape);
   // Panels take all with more terms, unless a batch has several axes that do not lie as one.
-  if (is_real && result.shape.size() <= 3)
+  if (may_be_narrow && result.shape.size() <= 3)
     std::erase_if(kernels.thin_terms, [](int terms) { return terms > few_terms; });
   return kernels;
 }

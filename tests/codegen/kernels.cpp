@@ -335,6 +335,13 @@ TEST_CASE("a product has kernels only for shapes that it can have", "[cuda]") {
   CHECK(kernels("f32[100, 500]", "f32[500, m]").empty());
 }
 
+TEST_CASE("a schedule with many products has no narrow kernels", "[cuda]") {
+  const Program program = scheduled("def f(a: f32[k, n, m], c: f32[k, m, n]): return a @ c, c @ a, a.mT @ a, c.mT @ c");
+  const auto found = codegen::cuda::kernels_for(program.schedule->steps[0], *program.schedule);
+  CHECK(found.in_panels == std::vector{codegen::cuda::Proportion::Deep});
+  CHECK(join(found.thin_terms) == "4, 8");
+}
+
 TEST_CASE("windows share their values, and have other variants for the calls where they cannot", "[cuda]") {
   const auto over = [](const std::string& parameters, const std::string& result) {
     return names_of(variants_of(
