@@ -31,10 +31,6 @@ class ProductWriter {
   Expr index(const Size& size, const std::string& name = {}) const { return parameters_.size(size, name); }
   Expr wide(const Size& size) const { return parameters_.wide_size(size); }
   static Expr widened(Expr index) { return convert(index, DType::I64); }
-  // What is left of an extent from `first` on.
-  Expr count_from(Expr first, const Size& extent, const Size& most) const {
-    return convert(minimum(wide(extent) - first, wide(most)), DType::I32);
-  }
 
   void place_narrow_block() {
     const Size down = ceil_divide(left_.groups(), blocks_.left.groups);
@@ -66,7 +62,7 @@ class ProductWriter {
     sums.reserve(size_t{side} * side);
     while (std::ssize(sums) < int64_t{side} * side) sums.push_back(builder_.variable("sum", zero()));
     const auto take_panels = [&](Expr first) {
-      const Expr terms = count_from(first, inner_, blocks_.left.terms).named("terms");
+      const Expr terms = count_from(parameters_, first, inner_, blocks_.left.terms).named("terms");
       left_panel_.fetch({first_member_, top_, first}, members(), terms, thread_, threads);
       right_panel_.fetch({first_member_, leftmost_, first}, members(), terms, thread_, threads);
       builder_.call("await_copies", {});
@@ -82,7 +78,7 @@ class ProductWriter {
     return sums;
   }
 
-  Expr members() const { return is_deep_ ? index(1) : count_from(first_member_, batch_, blocks_.members); }
+  Expr members() const { return is_deep_ ? index(1) : count_from(parameters_, first_member_, batch_, blocks_.members); }
   Expr has_patch() const { return layer_.slow < (is_deep_ ? index(blocks_.lanes.value, "lanes") : members()); }
 
   // A lane takes a unit of terms at once. They follow each other only if a panel needs that.
@@ -133,7 +129,7 @@ class ProductWriter {
     const Size most_columns = min(side * blocks_.right.groups, right_.lines);
     const Expr first = (first_member_ * wide(left_.lines) + top_) * wide(right_.lines) + leftmost_;
     const Expr result = advanced(parameters_.buffer(product_.result), first);
-    const Expr count = members() * count_from(top_, left_.lines, most_rows) * index(most_columns);
+    const Expr count = members() * count_from(parameters_, top_, left_.lines, most_rows) * index(most_columns);
     variant_.requirements.at_most(most_rows * right_.lines, 1 << 30);
     builder_.loop("element", thread_, count, index(threads), [&](Expr element) {
       const auto [line, column] = parameters_.digits(element, most_columns);
@@ -141,7 +137,8 @@ class ProductWriter {
       const auto [member, row] = blocks_.members == 1 ? Digits{index(0), line} : parameters_.digits(line, most_rows);
       const Expr sum = builder_.load(pool_, place_of_sum(member, row, column));
       const Expr offset = line * index(right_.lines, "columns") + column;
-      builder_.when(column < count_from(leftmost_, right_.lines, most_columns), [&] { store(result, offset, sum); });
+      builder_.when(column < count_from(parameters_, leftmost_, right_.lines, most_columns),
+                    [&] { store(result, offset, sum); });
     });
   }
 

@@ -10,13 +10,17 @@ Size is_one(const Size& size) { return is_negative(size - 2) * is_negative(-size
 
 }  // namespace
 
+Layout layout_of_operand(const BufferView& view, const Buffer& buffer, Requirements& requirements) {
+  if (const std::optional<Layout> strided = layout_of(view, buffer.strides())) return *strided;
+  requirements.dense(buffer);
+  return *layout_of(view, dense_strides(buffer.shape));
+}
+
 Factor::Factor(const ProductStep& product, Side side, std::span<const Buffer> buffers, Variant& variant) {
   const BufferView& view = side == Side::Left ? product.left : product.right;
   const Buffer& source = buffers[view.buffer];
   const Layout dense = *layout_of(view, dense_strides(source.shape));
-  const std::optional<Layout> strided = layout_of(view, source.strides());
-  if (!strided) variant.requirements.dense(source);
-  const auto& [offset, strides] = strided ? *strided : dense;
+  const auto [offset, strides] = layout_of_operand(view, source, variant.requirements);
   const size_t batch_axes = view.shape.size() - 2;
   const size_t line_axis = batch_axes + (side == Side::Left ? 0 : 1);
   const size_t term_axis = batch_axes + (side == Side::Left ? 1 : 0);
@@ -76,7 +80,7 @@ void Panel::fetch(const Corner& corner, Expr members, Expr terms, Expr thread, i
   };
   const auto wide = [&](const Size& size) { return parameters_.wide_size(size); };
   const Size most_lines = min(shape_.groups * lines_in_a_group, factor_.lines);
-  const Expr lines = convert(minimum(wide(factor_.lines) - corner.line, wide(most_lines)), DType::I32);
+  const Expr lines = count_from(parameters_, corner.line, factor_.lines, most_lines);
   const Axis batch = axis_of(members_, factor_.member_stride, shape_.member_pitch, members);
   Axis outer = axis_of(most_lines, factor_.line_stride, shape_.pitch, lines);
   Axis inner = axis_of(shape_.terms, factor_.term_stride, 1, terms);
@@ -131,6 +135,10 @@ std::vector<std::vector<Expr>> Panel::read(Expr member, Expr group, Expr first_t
     }
   }
   return values;
+}
+
+Expr count_from(KernelParameters& parameters, Expr first, const Size& extent, const Size& most) {
+  return convert(minimum(parameters.wide_size(extent) - first, parameters.wide_size(most)), DType::I32);
 }
 
 Expr advanced(Expr pointer, Expr elements) {

@@ -9,6 +9,9 @@ namespace ingot::codegen::cuda {
 
 constexpr int lines_in_a_group = 4;
 
+// With the buffer's own strides. If the view cannot follow those, the buffer must be dense.
+Layout layout_of_operand(const BufferView& view, const Buffer& buffer, Requirements& requirements);
+
 // Where the elements of an operand lie.
 struct Factor {
   enum class Side : uint8_t { Left, Right };
@@ -69,6 +72,9 @@ class Panel {
   Expr array_;
   Size start_;
 };
+
+// What is left of an extent from `first` on, in 32 bits.
+Expr count_from(KernelParameters& parameters, Expr first, const Size& extent, const Size& most);
 
 // So that the offsets from there fit 32 bits.
 Expr advanced(Expr pointer, Expr elements);

@@ -46,13 +46,15 @@ Size outer_extent(const TileProgram& program, Role role) {
 }
 
 // A line has several pieces, so that the last leaves few lanes idle. Where even one would, the windows must be long.
-void choose_lanes(const TileProgram& program, int run, KernelLayout& layout, Variant& variant) {
+void choose_lanes(const TileProgram& program, KernelLayout& layout, Variant& variant) {
   constexpr int pieces_wanted = 8;
   constexpr int many_taps = 32;
+  const int run = layout.grid.width;
   const Size line = program.axes.back().extent();
   const PowerOfTwo lanes =
       variant.power_of_two("lanes", min(max(ceil_divide(line, pieces_wanted * run), fewest_lanes), warp_size));
-  layout.grid = {.lanes = lanes.value, .log2_lanes = lanes.exponent, .width = run};
+  layout.grid.lanes = lanes.value;
+  layout.grid.log2_lanes = lanes.exponent;
   const int most_of_a_piece = fewest_lanes * run * 2 / 3;
   variant.requirements.at_most(max(most_of_a_piece * is_negative(program.extent(Role::Row) - many_taps), fewest_lanes),
                                line);
@@ -86,7 +88,7 @@ void lay_out_pieces(const TileProgram& program, KernelLayout& layout, Variant& v
   const int affordable = affordable_points(program, static_cast<int>(layout.passes.size()));
   layout.grid.width = windows_in_a_run(program, affordable);
   while (layout.grid.width > 1 && shared_bytes_for(program, layout) > most_shared_bytes) layout.grid.width -= 2;
-  choose_lanes(program, layout.grid.width, layout, variant);
+  choose_lanes(program, layout, variant);
   layout.row.packets = std::clamp(affordable / (4 * most_taps_together), 1, most_taps_together);
   layout.predicates_stores = true;
   variant.threads = layout.most_threads = threads;

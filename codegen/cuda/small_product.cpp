@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "codegen/cuda/barriers.h"
+#include "codegen/cuda/panels.h"
 #include "codegen/lower/sizes.h"
-#include "ir/index_map.h"
 
 namespace ingot::codegen::cuda {
 namespace {
@@ -81,10 +81,7 @@ class ProductWriter {
   }
 
   Matrix matrix(const BufferView& view) const {
-    const Buffer& buffer = buffers_[view.buffer];
-    if (const std::optional<Layout> strided = layout_of(view, buffer.strides())) return {view.buffer, *strided};
-    variant_.requirements.dense(buffer);
-    return {view.buffer, *layout_of(view, dense_strides(buffer.shape))};
+    return {view.buffer, layout_of_operand(view, buffers_[view.buffer], variant_.requirements)};
   }
 
   // Zero, unless the term exists.
