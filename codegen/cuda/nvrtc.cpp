@@ -94,42 +94,67 @@ class Program {
   nvrtcProgram program_ = nullptr;
 };
 
-std::vector<Image> compile_for(const SourceText& source, const SourceText::Unit& unit, int architecture,
-                               const CodegenOptions& options) {
+// One run of NVRTC.
+struct Job {
+  const SourceText::Unit* unit;
+  int architecture;
+  bool keeps_ptx;
+  size_t image;  // the position of its cubin, which its PTX follows
+};
+
+std::vector<Job> jobs_for(const SourceText& source, const CodegenOptions& options) {
+  std::vector<Job> jobs;
+  size_t images = 0;
+  for (const int architecture : options.architectures) {
+    const bool keeps_ptx = options.keep_ptx && architecture == std::ranges::max(options.architectures);
+    for (const SourceText::Unit& unit : source.units()) {
+      jobs.push_back({&unit, architecture, keeps_ptx, images});
+      images += keeps_ptx ? 2 : 1;
+    }
+  }
+  return jobs;
+}
+
+void run(const Job& job, const SourceText& source, const CodegenOptions& options, std::vector<std::string>& images) {
   // With its cache, NVRTC would open the driver.
-  std::vector<std::string> flags{text("-arch=sm_{}", architecture), "-std=c++17", "-minimal", "-no-cache"};
+  std::vector<std::string> flags{text("-arch=sm_{}", job.architecture), "-std=c++17", "-minimal", "-no-cache"};
   // Not --use_fast_math, whose pow gets negative bases wrong.
   if (options.fast_math)
     flags.insert(flags.end(), {"-prec-div=false", "-prec-sqrt=false", "-ftz=true", "-DINGOT_ROUGH_QUOTIENTS"});
   if (options.has_line_info) flags.emplace_back("-lineinfo");
-  Program program(source.of(unit));
+  Program program(source.of(*job.unit));
   program.compile(flags);
-  std::vector<Image> images{
-      {architecture, false, unit.first_kernel, program.fetch(NVRTC(GetCUBINSize), NVRTC(GetCUBIN))}};
-  if (options.keep_ptx && architecture == std::ranges::max(options.architectures))
-    images.push_back({architecture, true, unit.first_kernel, program.fetch(NVRTC(GetPTXSize), NVRTC(GetPTX))});
-  return images;
+  images[job.image] = program.fetch(NVRTC(GetCUBINSize), NVRTC(GetCUBIN));
+  if (job.keeps_ptx) images[job.image + 1] = program.fetch(NVRTC(GetPTXSize), NVRTC(GetPTX));
 }
 
 }  // namespace
 
-std::vector<Image> compile(const SourceText& source, const CodegenOptions& options) {
+std::vector<Image> images_of(const SourceText& source, const CodegenOptions& options) {
+  std::vector<Image> images;
+  for (const Job& job : jobs_for(source, options)) {
+    check_architecture(job.architecture);
+    images.push_back({job.architecture, false, job.unit->first_kernel});
+    if (job.keeps_ptx) images.push_back({job.architecture, true, job.unit->first_kernel});
+  }
+  return images;
+}
+
+std::vector<std::string> compile(const SourceText& source, const CodegenOptions& options) {
   // Each takes a hundred megabytes or two.
   constexpr unsigned most_threads = 4;
-  std::ranges::for_each(options.architectures, check_architecture);
-  const size_t units = source.units().size();
-  std::vector<std::vector<Image>> results(options.architectures.size() * units);
+  std::vector<std::string> images(images_of(source, options).size());
+  std::vector<Job> jobs = jobs_for(source, options);
+  // The longest go first, so that the threads end together.
+  std::ranges::stable_sort(jobs, std::greater(), [](const Job& job) { return job.unit->work; });
   std::atomic<size_t> next_job = 0;
   const auto work = [&] {
-    for (size_t job = next_job++; job < results.size(); job = next_job++)
-      results[job] = compile_for(source, source.units()[job % units], options.architectures[job / units], options);
+    for (size_t job = next_job++; job < jobs.size(); job = next_job++) run(jobs[job], source, options, images);
   };
   std::vector<std::future<void>> workers(
-      std::min<size_t>(std::clamp(std::thread::hardware_concurrency(), 1U, most_threads), results.size()));
+      std::min<size_t>(std::clamp(std::thread::hardware_concurrency(), 1U, most_threads), jobs.size()));
   for (std::future<void>& worker : workers) worker = std::async(std::launch::async, work);
   for (std::future<void>& worker : workers) worker.get();
-  std::vector<Image> images;
-  for (std::vector<Image>& result : results) std::ranges::move(result, std::back_inserter(images));
   return images;
 }
 

@@ -13,10 +13,12 @@ struct Image {
   int architecture;
   bool is_ptx;
   int64_t first_kernel;
-  std::string bytes;
 };
 
-std::vector<Image> compile(const SourceText& source, const CodegenOptions& options);
+// Those that the source gives, which is known before they are compiled.
+std::vector<Image> images_of(const SourceText& source, const CodegenOptions& options);
+// The bytes of each.
+std::vector<std::string> compile(const SourceText& source, const CodegenOptions& options);
 
 // "13.0", or "not found".
 std::string nvrtc_version();

@@ -60,6 +60,8 @@ Address add_record(scalar::Module& module, const std::string& name, const char* 
   return module.add_global(std::move(record));
 }
 
+Global::Field& field_at(Global& record, size_t offset) { return record.fields[offset / word_bytes]; }
+
 Address describe_argument(scalar::Module& module, const std::string& owner, const Parameter& argument) {
   const int64_t flags = (argument.is_scalar() ? INGOT_ARGUMENT_SCALAR : 0) |
                         (argument.place == Place::Host ? INGOT_ARGUMENT_HOST : 0) |
@@ -142,28 +144,35 @@ void describe_module(ModuleWriter& writer, const std::string& name, const std::s
               std::ssize(entries), entry_list, std::ssize(kernels), kernel_list, 0, Address(), finder, docstring});
 }
 
-void attach_images(ModuleWriter& writer, std::vector<cuda::Image> images) {
+ImageRecords::ImageRecords(ModuleWriter& writer, const std::vector<cuda::Image>& images)
+    : descriptor_(*std::ranges::find(writer.modules.host.globals, writer.descriptor, &Global::name)) {
   scalar::Module& host = writer.modules.host;
-  const std::string& prefix = writer.prefix;
   std::vector<Address> records;
-  size_t hash = 0;
-  for (cuda::Image& image : images) {
-    const std::string name = text("{}_{}_{}", prefix, image.is_ptx ? "compute" : "sm", image.architecture);
-    const int64_t size = std::ssize(image.bytes);
-    hash = combine_hashes(hash, std::hash<std::string>()(image.bytes));
-    const Address bytes =
-        host.add_global({.name = name + "_bytes", .kind = Global::Kind::Bytes, .bytes = std::move(image.bytes)});
-    records.push_back(add_record(host, name, "ingot_image",
-                                 {image.architecture, image.is_ptx ? 1 : 0, bytes, size, image.first_kernel}));
+  for (const auto& [architecture, is_ptx, first_kernel] : images) {
+    const std::string name = text("{}_{}_{}", writer.prefix, is_ptx ? "compute" : "sm", architecture);
+    const Address bytes = host.add_global({.name = name + "_bytes", .kind = Global::Kind::Bytes, .is_late = true});
+    bytes_.push_back(&host.globals.back());
+    records.push_back(add_record(host, name, "ingot_image", {architecture, is_ptx ? 1 : 0, bytes, 0, first_kernel}));
+    records_.push_back(&host.globals.back());
+    records_.back()->is_late = true;
   }
-  const Address list = add_list(host, prefix + "_images", "ingot_image", records);
-  std::vector<Global::Field>& fields = std::ranges::find(host.globals, writer.descriptor, &Global::name)->fields;
+  descriptor_.is_late = true;
+  field_at(descriptor_, offsetof(ingot_module, image_count)) = std::ssize(records);
+  field_at(descriptor_, offsetof(ingot_module, images)) =
+      add_list(host, writer.prefix + "_images", "ingot_image", records);
+  field_at(descriptor_, offsetof(ingot_module, find_kernel)) = Address();
+}
+
+void ImageRecords::complete(std::vector<std::string> bytes) {
+  size_t hash = 0;
+  for (size_t i = 0; i < bytes.size(); ++i) {
+    hash = combine_hashes(hash, std::hash<std::string>()(bytes[i]));
+    field_at(*records_[i], offsetof(ingot_image, size)) = std::ssize(bytes[i]);
+    bytes_[i]->bytes = std::move(bytes[i]);
+  }
   // A context must not take these kernels for those that nvcc makes of the same source.
-  auto& identity = std::get<int64_t>(fields[offsetof(ingot_module, fingerprint) / word_bytes]);
+  auto& identity = std::get<int64_t>(field_at(descriptor_, offsetof(ingot_module, fingerprint)));
   identity = static_cast<int64_t>(combine_hashes(identity, hash));
-  fields[offsetof(ingot_module, image_count) / word_bytes] = std::ssize(records);
-  fields[offsetof(ingot_module, images) / word_bytes] = list;
-  fields[offsetof(ingot_module, find_kernel) / word_bytes] = Address();
 }
 
 }  // namespace ingot::codegen::host

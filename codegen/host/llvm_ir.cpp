@@ -3,6 +3,8 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>
 
+#include "codegen/host/late_globals.h"
+
 namespace ingot::codegen::host {
 namespace {
 
@@ -258,20 +260,23 @@ llvm::GlobalVariable* add_constant(llvm::Module& module, llvm::Type* type, llvm:
   return new llvm::GlobalVariable(module, type, true, llvm::GlobalValue::PrivateLinkage, contents, name);
 }
 
-void declare(const Global& global, llvm::Module& module) {
-  llvm::LLVMContext& context = module.getContext();
-  if (global.kind == Global::Kind::Bytes) {
-    auto* type = llvm::ArrayType::get(llvm::Type::getInt8Ty(context), global.bytes.size() + 1);
-    llvm::GlobalVariable* blank = add_constant(module, type, llvm::ConstantAggregateZero::get(type), global.name);
-    blank->setAlignment(llvm::Align(16));
-    blank->setExternallyInitialized(true);
-    return blank->setLinkage(llvm::GlobalValue::InternalLinkage);
-  }
+llvm::Type* type_of(const Global& global, llvm::LLVMContext& context) {
+  if (global.kind == Global::Kind::Bytes)
+    return llvm::ArrayType::get(llvm::Type::getInt8Ty(context), global.bytes.size() + 1);
   std::vector<llvm::Type*> fields;
   fields.reserve(global.fields.size());
   for (const Global::Field& field : global.fields)
     fields.push_back(type_of({.is_pointer = !std::holds_alternative<int64_t>(field)}, context));
-  add_constant(module, llvm::StructType::get(context, fields), nullptr, global.name);
+  return llvm::StructType::get(context, fields);
+}
+
+void declare(const Global& global, llvm::Module& module) {
+  llvm::Type* type = type_of(global, module.getContext());
+  llvm::GlobalVariable* variable = add_constant(module, type, llvm::Constant::getNullValue(type), global.name);
+  if (global.kind == Global::Kind::Bytes) variable->setAlignment(llvm::Align(16));
+  if (!global.is_late) return;
+  variable->setSection(section_of_late(global));
+  variable->setExternallyInitialized(true);
 }
 
 llvm::Constant* field_value(const Global::Field& field, llvm::Module& module) {

@@ -9,7 +9,6 @@
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/TargetRegistry.h>
-#include <llvm/Object/ObjectFile.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Passes/StandardInstrumentations.h>
 #include <llvm/Support/StringSaver.h>
@@ -20,7 +19,7 @@
 #include <array>
 #include <utility>
 
-#include "codegen/host/heap.h"
+#include "codegen/host/llvm_errors.h"
 #include "codegen/host/llvm_ir.h"
 #include "ir/op.h"
 
@@ -33,16 +32,6 @@ constexpr const char* vector_math_soname = "libmvec.so.1";
 void* vector_math_library() {
   static void* const library = dlopen(vector_math_soname, RTLD_NOW | RTLD_LOCAL);
   return library;
-}
-
-void check(llvm::Error error) {
-  if (error) bug("LLVM failed: {}", llvm::toString(std::move(error)));
-}
-
-template <class T>
-T checked(llvm::Expected<T> outcome) {
-  check(outcome.takeError());
-  return std::move(*outcome);
 }
 
 // The x86-64 vector function ABI names each instruction set by a letter.
@@ -120,8 +109,6 @@ void optimise(llvm::Module& module, llvm::TargetMachine& machine, bool runs_here
   passes.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O2).run(module, modules);
 }
 
-constexpr std::string_view this_processor = "native";
-
 llvm::orc::JITTargetMachineBuilder describe_target(std::string_view processor) {
   [[maybe_unused]] static const bool failed =
       llvm::InitializeNativeTarget() || llvm::InitializeNativeTargetAsmPrinter();
@@ -154,7 +141,7 @@ llvm::CodeGenOptLevel effort_for(const scalar::Module& module) {
                                                                           : llvm::CodeGenOptLevel::Default;
 }
 
-void write_object(scalar::Module& module, const std::string& processor, llvm::raw_pwrite_stream& stream) {
+void write_object(scalar::Module& module, std::string_view processor, llvm::raw_pwrite_stream& stream) {
   const auto machine = checked(describe_target(processor)
                                    .setCodeGenOptLevel(effort_for(module))
                                    .setRelocationModel(llvm::Reloc::PIC_)
@@ -169,40 +156,22 @@ void write_object(scalar::Module& module, const std::string& processor, llvm::ra
   emission.run(*code);
 }
 
-// Puts in the bytes that `to_llvm` left out.
-void fill_in(llvm::SmallString<0>& object, const std::deque<scalar::Global>& globals) {
-  std::map<llvm::StringRef, llvm::StringRef> bytes_by_name;
-  for (const scalar::Global& global : globals)
-    if (global.kind == scalar::Global::Kind::Bytes) bytes_by_name.emplace(global.name, global.bytes);
-  const auto file = checked(llvm::object::ObjectFile::createObjectFile({object.str(), "module"}));
-  for (const llvm::object::SymbolRef& symbol : file->symbols()) {
-    const auto bytes = bytes_by_name.find(checked(symbol.getName()));
-    if (bytes == bytes_by_name.end() || checked(symbol.getType()) != llvm::object::SymbolRef::ST_Data) continue;
-    const llvm::StringRef blank =
-        checked(checked(symbol.getSection())->getContents()).substr(checked(symbol.getValue()));
-    if (blank.size() < bytes->second.size()) bug("the object file has no room for {}", bytes->first.str());
-    std::ranges::copy(bytes->second, object.begin() + (blank.data() - object.data()));
-  }
-}
-
 }  // namespace
 
-std::string compile_object(scalar::Module module, const std::string& processor) {
+std::string compile_object(scalar::Module& module, std::string_view processor) {
   llvm::SmallString<0> object;
   llvm::raw_svector_ostream stream(object);
   write_object(module, processor, stream);
-  fill_in(object, std::exchange(module.globals, {}));
-  return_freed_memory();
   return object.str().str();
 }
 
-std::shared_ptr<const void> load(scalar::Module module, const std::string& accessor) {
-  auto object = llvm::MemoryBuffer::getMemBufferCopy(compile_object(std::move(module), std::string(this_processor)));
+std::shared_ptr<const void> load(std::string object, const std::string& accessor) {
+  auto file = llvm::MemoryBuffer::getMemBufferCopy(std::exchange(object, {}));
   const std::shared_ptr<llvm::orc::LLJIT> jit = checked(llvm::orc::LLJITBuilder().create());
   if (vector_math_library() != nullptr)
     jit->getMainJITDylib().addGenerator(
         checked(llvm::orc::DynamicLibrarySearchGenerator::Load(vector_math_soname, '\0')));
-  check(jit->addObjectFile(std::move(object)));
+  check(jit->addObjectFile(std::move(file)));
   return {jit, checked(jit->lookup(accessor)).toPtr<const void*()>()()};
 }
 

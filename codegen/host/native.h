@@ -7,12 +7,15 @@
 
 namespace ingot::codegen::host {
 
-// Compiles into this process and calls the module's function of this name, which takes nothing and gives a pointer.
-// The code lives as long as that pointer.
-std::shared_ptr<const void> load(scalar::Module module, const std::string& accessor);
+constexpr std::string_view this_processor = "native";
 
-// Position-independent code. See CodegenOptions::processor.
-std::string compile_object(scalar::Module module, const std::string& processor);
+// Position-independent code, whose late globals are still to be filled in. Takes the module's functions.
+// See CodegenOptions::processor.
+std::string compile_object(scalar::Module& module, std::string_view processor);
+
+// Links it into this process and calls its function of this name, which takes nothing and gives a pointer.
+// The code lives as long as that pointer.
+std::shared_ptr<const void> load(std::string object, const std::string& accessor);
 
 std::string llvm_version();
 

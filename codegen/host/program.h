@@ -28,9 +28,19 @@ scalar::Global::Address describe_check(ModuleWriter& writer, const Function& fun
 // A list of such checks.
 scalar::Global::Address describe_assertions(ModuleWriter& writer, const LoweredEntry& entry);
 scalar::Global::Address describe_entry(ModuleWriter& writer, const LoweredEntry& entry);
-// The descriptor finds its kernels through the writer's `kernel_finder`, until `attach_images` makes it hold them.
+// The descriptor finds its kernels through the writer's `kernel_finder`, until `ImageRecords` make it hold them.
 void describe_module(ModuleWriter& writer, const std::string& name, const std::string& docstring,
                      const std::vector<scalar::Global::Address>& entries);
-void attach_images(ModuleWriter& writer, std::vector<cuda::Image> images);
+
+// Late globals for images that are still to be compiled.
+class ImageRecords {
+ public:
+  ImageRecords(ModuleWriter& writer, const std::vector<cuda::Image>& images);
+  void complete(std::vector<std::string> bytes);
+
+ private:
+  scalar::Global& descriptor_;
+  std::vector<scalar::Global*> bytes_, records_;
+};
 
 }  // namespace ingot::codegen::host
