@@ -110,6 +110,13 @@ Value roll(Value x, int axis, const Size& shift) {
   return rest == 0 ? x : view(Op::Roll, x, x.shape(), {.axes = {axis}, .starts = {start}});
 }
 
+Value extend(Value x, int axis, Extension extension, const Size& before, const Size& after) {
+  if (before + after == 0) return x;
+  Shape shape = x.shape();
+  shape[axis] = before + shape[axis] + after;
+  return view(Op::Extend, x, std::move(shape), {.axes = {axis}, .starts = {before}, .extension = extension});
+}
+
 Value update(Value x, Value part, std::vector<Size> starts, std::vector<Size> steps) {
   if (covers(x.shape(), starts, steps, part.shape())) return part;
   return computed(Op::Update, {x, part}, x.shape(), {.starts = std::move(starts), .steps = std::move(steps)});

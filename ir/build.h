@@ -39,6 +39,8 @@ inline Value corner(Value x, Shape shape) { return slice(x, Index(x.rank(), 0), 
 // Element [i, j] of this axis and the next is x[i, start + step * i + j], for j below `length`.
 Value shear(Value x, int axis, const Size& start, const Size& step, const Size& length);
 Value roll(Value x, int axis, const Size& shift);
+// An empty axis cannot grow.
+Value extend(Value x, int axis, Extension extension, const Size& before, const Size& after);
 
 Value update(Value x, Value part, std::vector<Size> starts, std::vector<Size> steps);
 // `op` is Reduce or ArgReduce.

@@ -15,10 +15,12 @@ size_t hash_of(const Node& node) {
   return combine_hashes(hash, node.attributes.size.hash() + node.attributes.parameter);
 }
 
+constexpr auto extension_names = std::to_array<std::string_view>({"edge", "wrap", "reflect", "symmetric"});
+
 bool same(const Attributes& a, const Attributes& b) {
   const auto fields = [](const Attributes& x) {
-    return std::tie(x.parameter, x.array, x.size, x.axes, x.combiner, x.starts, x.steps, x.region, x.options, x.routine,
-                    x.sizes, x.parts);
+    return std::tie(x.parameter, x.array, x.size, x.axes, x.combiner, x.starts, x.steps, x.extension, x.region,
+                    x.options, x.routine, x.sizes, x.parts);
   };
   return fields(a) == fields(b) && identical(a.literal, b.literal);
 }
@@ -32,6 +34,14 @@ bool same(const Node& a, const Node& b) {
 
 std::string_view to_string(Place place) {
   return std::array{"open", "immediate", "host", "device"}[static_cast<size_t>(place)];
+}
+
+std::string_view to_string(Extension extension) { return extension_names[static_cast<size_t>(extension)]; }
+
+std::optional<Extension> find_extension(std::string_view name) {
+  const auto* found = std::ranges::find(extension_names, name);
+  if (found == extension_names.end()) return std::nullopt;
+  return static_cast<Extension>(found - extension_names.begin());
 }
 
 Value Graph::add(Node node) {

@@ -24,6 +24,13 @@ enum class Place : uint8_t {
 
 std::string_view to_string(Place place);
 
+// The modes of np.pad that repeat a tensor's own elements.
+enum class Extension : uint8_t { Edge, Wrap, Reflect, Symmetric };
+
+std::string_view to_string(Extension extension);
+std::optional<Extension> find_extension(std::string_view name);
+inline bool is_mirror(Extension extension) { return extension >= Extension::Reflect; }
+
 struct Region;
 
 struct Attributes {
@@ -35,7 +42,9 @@ struct Attributes {
   std::vector<int> axes;  // Transpose: the operand's axis for each of its own. Reductions, Scan: ascending. Transforms:
                           // a real one halves the last of them
   Op combiner = Op::Add;  // Reductions, Scan and Scatter. ArgReduce counts through its axes in row-major order
-  std::vector<Size> starts, steps;  // Slice, Roll: where it reads. Update: where its second operand replaces its first
+  // Slice, Roll: where it reads. Update: where its second operand replaces its first. Extend: where its operand lies
+  std::vector<Size> starts, steps;
+  Extension extension = Extension::Edge;
   std::shared_ptr<const Region> region;
   RoutineOptions options;
   Routine routine = Routine::Fft;  // Call

@@ -38,6 +38,27 @@ Reshaped reshaped(Index index, Shape shape, const Shape& source) {
   return {result, product(shape)};
 }
 
+// An index that exists shows that its extent is not 0.
+bool has_positive_divisor(const Atom& division) {
+  const Size& divisor = division.operands[1];
+  const auto is_below = [&](const Term& term) {
+    return term.factors.size() == 1 && term.factors[0]->kind == Atom::Kind::Index &&
+           provably_within(Size(term.factors[0]), divisor);
+  };
+  return divisor.bounds().low > 0 || std::ranges::any_of(division.operands[0].terms(), is_below);
+}
+
+Size position_beneath(Value extended, const Size& position) {
+  const Attributes& attributes = extended.attributes();
+  const Size& before = attributes.starts[0];
+  if (attributes.extension == Extension::Edge)
+    return min(max(position - before, 0), extended[0].shape()[attributes.axes[0]] - 1);
+  const Size period = period_of(extended);
+  const Size phase = wrapped(position, -before, period);
+  if (attributes.extension == Extension::Wrap) return phase;
+  return min(phase, period - phase - (attributes.extension == Extension::Symmetric ? 1 : 0));
+}
+
 }  // namespace
 
 Index make_index(const Shape& shape, const std::string& prefix) {
@@ -98,6 +119,29 @@ Size wrapped(const Size& position, const Size& distance, const Size& extent) {
   return remainder(earlier - offset + remainder(unwrapped(offset) + distance, extent), extent);
 }
 
+std::pair<Size, Size> margins_of(Value extended) {
+  const int axis = extended.attributes().axes[0];
+  const Size& before = extended.attributes().starts[0];
+  return {before, extended.shape()[axis] - before - extended[0].shape()[axis]};
+}
+
+Size period_of(Value extended) {
+  const Extension extension = extended.attributes().extension;
+  const Size& extent = extended[0].shape()[extended.attributes().axes[0]];
+  if (!is_mirror(extension)) return extent;
+  return extent + max(extent - (extension == Extension::Reflect ? 2 : 0), 0);
+}
+
+bool may_divide_by_zero(const Size& position) {
+  const auto in_atom = [](const AtomPtr& atom) {
+    if (!atom->varies || atom->kind == Atom::Kind::Index) return false;
+    return (atom->kind == Atom::Kind::Remainder && !has_positive_divisor(*atom)) ||
+           std::ranges::any_of(atom->operands, may_divide_by_zero);
+  };
+  return std::ranges::any_of(position.terms(),
+                             [&](const Term& term) { return std::ranges::any_of(term.factors, in_atom); });
+}
+
 Index source_index(Value view, const Index& index) {
   const Shape& source = view[0].shape();
   const Attributes& attributes = view.attributes();
@@ -109,11 +153,11 @@ Index source_index(Value view, const Index& index) {
     moved[axis + 1] = attributes.starts[0] + attributes.steps[0] * index[axis] + index[axis + 1];
     return moved;
   }
-  if (view.op() == Op::Roll) {
-    Index moved = index;
+  if (view.op() == Op::Roll || view.op() == Op::Extend) {
     const int axis = attributes.axes[0];
-    moved[axis] = wrapped(index[axis], attributes.starts[0], source[axis]);
-    return moved;
+    return with_size(index, axis,
+                     view.op() == Op::Roll ? wrapped(index[axis], attributes.starts[0], source[axis])
+                                           : position_beneath(view, index[axis]));
   }
   Index result(source.size());
   for (size_t axis = 0; axis < source.size(); ++axis) {

@@ -19,6 +19,13 @@ Index reshaped_index(const Index& index, const Shape& shape, const Shape& other)
 // The position so far on, along an axis whose end joins its start.
 Size wrapped(const Size& position, const Size& distance, const Size& extent);
 
+// What an Extend adds to each end of its axis.
+std::pair<Size, Size> margins_of(Value extended);
+// After so many positions it repeats itself, unless it holds the edge.
+Size period_of(Value extended);
+// Whether the algebra may take a position to lie within an extent of 0, as it does a remainder.
+bool may_divide_by_zero(const Size& position);
+
 // The element of a view's operand that the view shows at `index`.
 Index source_index(Value view, const Index& index);
 // How far the arithmetic of that counts, for a Reshape.

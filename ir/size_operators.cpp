@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "ir/size_atoms.h"
 
@@ -83,6 +84,24 @@ int64_t below_common_factor(const Size& a, const Size& divisor) {
   return divide_constants(constant_term(a), common).rest.constant().value_or(0);
 }
 
+// The same modulo `divisor`, with constant distances added up: (i + 1 + 2 % n) % n is (i + 3 % n) % n. So neighbours in
+// a periodic stencil have the same index, and it still wraps only once.
+Size with_one_distance(const Size& a, const Size& divisor) {
+  const auto is_modest = [](int64_t number) { return std::in_range<int32_t>(number); };
+  const int64_t own = constant_term(a);
+  if (own == 0 || !is_modest(own) || !a.varies() || divisor.varies()) return a;
+  for (const Term& term : a.terms()) {
+    if (term.factors.size() != 1 || term.factors[0]->kind != Kind::Remainder || !is_modest(term.coefficient)) continue;
+    // A common factor stands outside, as in 2 % (2 * n).
+    const std::vector<Size>& operands = term.factors[0]->operands;
+    const std::optional<int64_t> other = operands[0].constant();
+    if (!other || !is_modest(*other) || operands[1] * term.coefficient != divisor) continue;
+    const Size rest = a - own - Size({term});
+    if (provably_nonnegative(rest)) return rest + remainder(own + *other * term.coefficient, divisor);
+  }
+  return a;
+}
+
 // Values of which `a` is the extreme: max(x, y) + 1 is the maximum of x + 1 and y + 1, and so is 1 - min(-x, -y).
 void gather_candidates(const Size& a, Kind extreme, std::vector<Size>& candidates) {
   constexpr size_t most_candidates = 12;
@@ -154,7 +173,7 @@ Size remainder(const Size& a, const Size& b) {
   if (b == 0) return 0;
   if (b.bounds().high < 0) return -remainder(-a, -b);
   if (a.constant() && b.constant()) return divide_constants(*a.constant(), *b.constant()).rest;
-  Size rest = divide(a, b).rest;
+  Size rest = divide(with_one_distance(a, b), b).rest;
   if (rest == 0 || provably_within(rest, b)) return rest;
   if (rest.constant() && b.constant()) return remainder(rest, b);
   Size divisor = b;

@@ -22,63 +22,6 @@ std::vector<bool> needed_for(const TileProgram& program, const std::vector<int>&
   return is_needed;
 }
 
-// A load's guard only keeps it within its buffer: whoever reads it knows where it is meant. So the guard can be made to
-// depend on the element alone, which lets neighbouring points share the load.
-Size guard_by_bounds(const TileOp& load, const Size& ragged_axis) {
-  Size guard = 0;
-  for (size_t axis = 0; axis < load.index.size(); ++axis) {
-    const Size& position = load.index[axis];
-    if (load.guard != 0 || (ragged_axis.varies() && depends_on(position, ragged_axis)))
-      guard = min(guard, min(position, load.node.shape()[axis] - 1 - position));
-  }
-  return guard;
-}
-
-// Whether no two points along the axis load an element that differs along it.
-bool has_no_overlap(const TileProgram& program, const Size& axis) {
-  const auto is_shifted = [&](const Size& position) { return position != axis && depends_on(position, axis); };
-  return std::ranges::none_of(
-      program.ops, [&](const TileOp& op) { return op.guard != 0 || std::ranges::any_of(op.index, is_shifted); });
-}
-
-// Those of what is the same at all points of a strip.
-void erase_repeated_stores(TileProgram& program) {
-  std::set<std::tuple<int, Index, int, Size>> made;
-  std::erase_if(program.stores, [&](const TileStore& store) {
-    return !store.combiner && !made.emplace(store.buffer, store.index, store.value, store.guard).second;
-  });
-}
-
-TileProgram unrolled_along(const TileProgram& program, size_t position) {
-  const TileAxis& axis = program.axes[position];
-  const Size strips = ceil_divide(axis.extent(), axis.strip);
-  const Size strip = strips == 1 ? 0 : Size::index(axis.index.atom()->name, strips);
-  const bool is_ragged = strips * axis.strip != axis.extent();
-
-  TileProgram unrolled = outline_of(program);
-  unrolled.axes[position] = {strip};
-  if (strips == 1) unrolled.axes.erase(unrolled.axes.begin() + static_cast<ptrdiff_t>(position));
-  TileCopier copier(unrolled);
-  std::map<std::tuple<Shape, Index, bool>, Size> guards;
-  const auto share_loads = [&](TileOp& op) {
-    if (op.kind != Kind::Load) return std::nullopt;
-    const auto [known, is_new] = guards.try_emplace({op.node.shape(), op.index, op.guard != 0});
-    if (is_new) known->second = guard_by_bounds(op, is_ragged ? strip : 0);
-    op.guard = known->second;
-    return std::nullopt;
-  };
-  // Points beyond the end then repeat the last, which saves the guards.
-  const bool clamps = is_ragged && has_no_overlap(program, axis.index);
-  for (int step = 0; step < axis.strip; ++step) {
-    const Size point = strip * axis.strip + step;
-    const Size exists = is_ragged ? axis.extent() - 1 - point : 0;
-    clamps ? copier.copy_stores(program, {axis.index}, {min(point, axis.extent() - 1)}, {}, exists)
-           : copier.copy_stores(program, {axis.index}, {point}, share_loads, exists);
-  }
-  erase_repeated_stores(unrolled);
-  return without_dead_ops(unrolled);
-}
-
 }  // namespace
 
 TileCopier::TileCopier(TileProgram& into) : into_(into) {
@@ -154,16 +97,6 @@ TileProgram without_dead_ops(const TileProgram& program) {
   TileProgram live = outline_of(program);
   TileCopier(live).copy_stores(program);
   return live;
-}
-
-bool has_strips(const TileProgram& program) {
-  return std::ranges::any_of(program.axes, [](const TileAxis& axis) { return axis.strip > 1; });
-}
-
-TileProgram with_strips_unrolled(const TileProgram& program) {
-  const auto axis = std::ranges::find_if(program.axes, [](const TileAxis& one) { return one.strip > 1; });
-  return axis == program.axes.end() ? program
-                                    : with_strips_unrolled(unrolled_along(program, axis - program.axes.begin()));
 }
 
 }  // namespace ingot

@@ -36,10 +36,4 @@ class TileCopier {
 TileProgram outline_of(TileProgram program);
 TileProgram without_dead_ops(const TileProgram& program);
 
-bool has_strips(const TileProgram& program);
-// The same work, with a point for each strip. The program has no tiles and no Bind.
-TileProgram with_strips_unrolled(const TileProgram& program);
-// A larger one takes too long to compile.
-constexpr size_t most_unrolled_ops = 800;
-
 }  // namespace ingot

@@ -71,6 +71,9 @@ class Verifier {
       case Op::Reshape: return true;  // the counts may agree only by a check at the call
       case Op::Shear: return node[0].rank() == node.rank() && attributes.axes.at(0) + 1 < node.rank();
       case Op::Roll: return node[0].shape() == shape && attributes.axes.at(0) < node.rank();
+      case Op::Extend:
+        return node[0].rank() == node.rank() && attributes.axes.at(0) < node.rank() &&
+               with_size(node[0].shape(), attributes.axes[0], shape[attributes.axes[0]]) == shape;
       case Op::Slice:
       case Op::Update:
         return node->operands.back().rank() == node.rank() && attributes.starts.size() == shape.size() &&

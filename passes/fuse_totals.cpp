@@ -4,6 +4,7 @@
 
 #include "ir/gpu.h"
 #include "ir/index_map.h"
+#include "ir/strips.h"
 #include "ir/tile_copy.h"
 #include "passes/passes.h"
 

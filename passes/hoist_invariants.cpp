@@ -20,6 +20,10 @@ bool is_safe_unchecked(Value node) {
   if (node.op() == Op::Reshape) return node.type().count() == node[0].type().count();
   if (node.op() == Op::Shear)
     return std::ranges::equal(source_index(node, make_index(node.shape(), "i")), node[0].shape(), provably_within);
+  if (node.op() == Op::Extend) {
+    const auto [before, after] = margins_of(node);
+    return provably_nonnegative(min(min(before, after), node[0].shape()[node.attributes().axes[0]] - 1));
+  }
   if (node.op() != Op::Slice && node.op() != Op::Update) return true;
   const Shape& window = node.op() == Op::Slice ? node.shape() : node[1].shape();
   return std::ranges::all_of(std::views::iota(0, node.rank()), [&](int axis) {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "ir/region.h"
-#include "ir/tile_copy.h"
+#include "ir/strips.h"
 #include "passes/passes.h"
 
 namespace ingot {

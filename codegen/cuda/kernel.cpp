@@ -12,13 +12,14 @@
 #include "codegen/cuda/scan.h"
 #include "codegen/cuda/slabs.h"
 #include "codegen/cuda/source.h"
+#include "codegen/cuda/stencils.h"
 #include "codegen/cuda/teams.h"
 #include "codegen/cuda/tier_order.h"
 #include "codegen/cuda/tiles/writer.h"
 #include "codegen/cuda/tuning.h"
 #include "codegen/cuda/walk.h"
 #include "codegen/lower/addressing.h"
-#include "ir/tile_copy.h"
+#include "ir/strips.h"
 
 namespace ingot::codegen::cuda {
 namespace {
@@ -51,6 +52,10 @@ std::optional<Arranged> arranged(const TileProgram& program, const TileProgram& 
     return flat;
   };
   if (tier == Tier::General) return Arranged{flattened(program)};
+  if (form.is_in_strips) {
+    const std::optional<TileProgram> stripped = in_strips(program, tier, requirements);
+    return stripped ? std::optional(Arranged{flattened(with_strips_unrolled(*stripped))}) : std::nullopt;
+  }
   if (tier > Tier::Crossing && tier <= Tier::Scalar) {
     TileProgram flat = flattened(unrolled);
     return suits(tier, flat, buffers) ? std::optional(Arranged{flat}) : std::nullopt;

@@ -131,11 +131,23 @@ class Chooser {
     const auto is_single = [&](const Access& access) {
       return depends_on(access.offset, last.index) && !is_packable(program_, access.offset, access.guard, width);
     };
-    while (width > few_points && std::ranges::count_if(accesses, is_single) * width > most_single_loads) width /= 2;
+    const auto single_loads = [&] {
+      int64_t count = std::ranges::count_if(accesses, is_single) * width;
+      for (const Shift& shift : shifts_of(program_, buffers_, width) | std::views::values)
+        count -= width - std::abs(shift.distance);
+      return count;
+    };
+    while (width > few_points && single_loads() > most_single_loads) width /= 2;
     if (widest == 0 || (width == 1 && widest < access_bytes)) requirements.equal(0, 1);
     requirements.equal(remainder(last.extent(), width), 0);
     for (const Access& access : accesses)
       if (is_packable(program_, access.offset, access.guard, width)) require_aligned(access, width);
+    layout_.shifts = shifts_of(program_, buffers_, width);
+    for (const int op : layout_.shifts | std::views::keys) {
+      const TileOp& load = program_.ops[op];
+      requirements.aligned(load.buffer, buffers_[load.buffer]);
+      if (depends_on(load.guard, last.index)) requirements.at_most(2 * widest_rim + 1, last.extent());
+    }
     return width;
   }
 
@@ -170,6 +182,7 @@ class Chooser {
     if (counts_points && !program_.trip.varies() && !program_.scatters())
       variant_.shared_bytes = shared_bytes_for_strands(program_, buffers_, layout_);
     layout_.orders_strands = variant_.shared_bytes > 0;
+    layout_.has_interior = tuning_.gains_from_interior();
   }
 
   int most_row_lanes(int points) const {

@@ -9,6 +9,7 @@
 
 #include "codegen/cuda/tier.h"
 #include "codegen/lower/row_pass.h"
+#include "codegen/lower/shifts.h"
 #include "ir/gpu.h"
 
 namespace ingot::codegen::cuda {
@@ -50,7 +51,9 @@ struct KernelLayout {
   bool is_second_leg = false;      // see legs.h
   bool is_reversed = false;        // the last block comes first
   bool has_tail = false;           // the row's whole chunks go untested, and the rest comes a packet at a time
+  bool has_interior = false;       // the blocks of a map that are not at its ends test no masks of the rim
   std::vector<RowPass> passes;
+  Shifts shifts;
   // 1 where the threads form lines as long as those of the matrix, and so neither number of lanes is a power of two.
   // Any threads beyond the last line repeat the work of others. A scan has none.
   Size has_lines = 0;

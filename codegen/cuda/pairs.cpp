@@ -13,6 +13,16 @@ bool reduces_once(const TileProgram& program) {
   return program.passes_over_row() == 1 && !program.has(TileOp::Kind::Scan);
 }
 
+// What a position wraps, clamps or mirrors, and the position itself.
+void gather_unbent(const Size& position, std::vector<Size>& found) {
+  found.push_back(position);
+  for (const Term& term : position.terms()) {
+    const Atom* atom = term.coefficient == 1 && term.factors.size() == 1 ? term.factors[0].get() : nullptr;
+    if (atom != nullptr && atom->varies && atom->kind >= Atom::Kind::Remainder)
+      for (const Size& operand : atom->operands) gather_unbent(operand, found);
+  }
+}
+
 }  // namespace
 
 bool is_all_pairs(const TileProgram& program) {
@@ -45,7 +55,11 @@ bool has_sliding_rows(const TileProgram& program) {
     return (grid.size() == 1 ? step != 0 : is_last && step == 1) && (along_row == step || along_row == -step);
   };
   return std::ranges::any_of(program.ops, [&](const TileOp& op) {
-    const auto is_sliding = [&](const Size& position) { return slides(position, &position == &op.index.back()); };
+    const auto is_sliding = [&](const Size& position) {
+      std::vector<Size> unbent;
+      gather_unbent(position, unbent);
+      return std::ranges::any_of(unbent, [&](const Size& one) { return slides(one, &position == &op.index.back()); });
+    };
     return op.kind == TileOp::Kind::Load && std::ranges::any_of(op.index, is_sliding);
   });
 }

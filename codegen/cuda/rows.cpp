@@ -47,6 +47,8 @@ class KernelWriter {
     chunks_.enter(block_.grid_chunk);
     if (layout_.is_in_parts) return write_part(preface);
     begin_with(preface);
+    if (layout_.has_interior)
+      return builder_.when(is_interior(), [&] { write_interior(); }, [&] { write_chunk(); }, uniform);
     program_.trip.varies() ? write_trips() : write_chunk();
   }
 
@@ -70,6 +72,20 @@ class KernelWriter {
         loads.push_back(number);
     }
     Registers(setting_, grid_packets_, layout_.grid.width).evaluate(loads);
+  }
+
+  Expr is_interior() {
+    const Size last_start = program_.extent(Role::Grid) - widest_rim - layout_.grid.chunk();
+    return (chunks_.grid_start() >= widest_rim) & (chunks_.grid_start() <= index(last_start, "last_inner_start"));
+  }
+
+  void write_interior() {
+    Registers::Setting inner = setting_;
+    for (const TileOp& op : program_.ops)
+      if (holds_but_for_rim(op.guard, program_.axes[0].index)) inner.known_guards.insert(op.guard);
+    std::vector<Packet> packets = grid_packets_;
+    for (Packet& packet : packets) packet.exists = builder_.truth(true);
+    Registers(inner, packets, layout_.grid.width).store(program_.stores, builder_.truth(true));
   }
 
   void write_chunk() {
@@ -210,8 +226,14 @@ void write_rows(scalar::Function& function, Variant& variant, const TileProgram&
   function.resident_blocks = layout.resident_blocks;
   Builder builder(function);
   KernelParameters parameters(builder, variant, buffers, program, width == IndexWidth::Wide ? DType::I64 : DType::I32);
-  const Registers::Setting setting{
-      program, parameters, Processor::Gpu, is_vector(tier), width == IndexWidth::WideOffsets, layout.predicates_stores};
+  const Registers::Setting setting{program,
+                                   parameters,
+                                   Processor::Gpu,
+                                   is_vector(tier),
+                                   width == IndexWidth::WideOffsets,
+                                   layout.predicates_stores,
+                                   {},
+                                   layout.shifts};
   KernelWriter(setting, layout).write(preface);
 }
 

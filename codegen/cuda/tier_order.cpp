@@ -22,7 +22,7 @@ std::vector<Tier> usual_tiers(const TileProgram& program) {
   if (program.scatters())
     return suits_bins(program) ? std::vector{Tier::Binned, Tier::Scalar} : std::vector{Tier::Scalar};
   if (program.share.varies()) return {Tier::ShortRows, Tier::VectorOnChip, Tier::ScalarOnChip};
-  // A strip keeps as many loads in flight as a wide access does, and both at once take too many registers. A table's
+  // A strip keeps as many loads in flight as a wide access does, and only large tensors gain from both. A table's
   // strips are there for their arithmetic.
   if (std::ranges::any_of(program.axes, &TileAxis::has_several_strips) && !loads_for_each_point(program).empty())
     return {Tier::Scalar};
@@ -141,6 +141,14 @@ std::vector<Form> forms_for_other_strides(const TileProgram& program, std::span<
   return forms;
 }
 
+void add_strips(std::vector<Form>& forms) {
+  for (const Tier tier : {Tier::Vector, Tier::Scalar})
+    if (const auto next = std::ranges::find_if(
+            forms, [&](const Form& form) { return form.tier == tier || form.tier == Tier::Scalar; });
+        next != forms.end())
+      forms.insert(next, {tier, Strides::Dense, Effort::Shapes, true});
+}
+
 }  // namespace
 
 std::vector<Form> forms_for(const TileProgram& program, std::span<const Buffer> buffers, Effort effort, Rows rows) {
@@ -163,6 +171,7 @@ std::vector<Form> forms_for(const TileProgram& program, std::span<const Buffer> 
     for (Form& form : forms)
       if (std::ranges::count(fewer, form.tier) > 0) form.effort = less;
   }
+  if (effort >= Effort::Shapes) add_strips(forms);
   if (effort < Effort::Lavish) return forms;
   for (const Form& form : forms_for_other_strides(program, buffers))
     if (std::ranges::count(tiers, form.tier) > 0)
@@ -171,7 +180,7 @@ std::vector<Form> forms_for(const TileProgram& program, std::span<const Buffer> 
 }
 
 std::optional<Effort> Form::effort_of_legs() const {
-  if (effort == Effort::Lavish) return std::nullopt;
+  if (effort == Effort::Lavish || is_in_strips) return std::nullopt;
   if (tier == Tier::Vector || tier == Tier::Scalar) return Effort::Shapes;
   if (tier == Tier::ColumnMajor) return Effort::Most;
   return tier == Tier::LargeVector ? std::optional(Effort::Ample) : std::nullopt;
@@ -181,6 +190,7 @@ std::string Form::name() const {
   std::string name = name_of(tier);
   if (strides == Strides::ChannelsLast)
     return name.replace(0, std::strlen(name_of(Tier::ColumnMajor)), "channels_last");
+  if (is_in_strips) return name + "_in_strips";
   if (strides == Strides::Pitched) return "pitched_" + name;
   return strides == Strides::Any && tier != Tier::General ? "strided_" + name : name;
 }

@@ -11,6 +11,7 @@ struct Form {
   Tier tier;
   Strides strides;
   Effort effort = Effort::Lavish;  // the least that has it
+  bool is_in_strips = false;       // see stencils.h
 
   // The least at which it has legs, if it gains from them.
   std::optional<Effort> effort_of_legs() const;

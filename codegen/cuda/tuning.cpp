@@ -128,6 +128,17 @@ int Tuning::most_points_of_tier() const {
   return has_short_rows(tier_) || (tier_ == Tier::General && !is_scan_) ? few_points : most_points;
 }
 
+// Along several axes, too many warps would have a point of the rim.
+bool Tuning::gains_from_interior() const {
+  constexpr int few_masks = 2;
+  if (program_.axes.size() != 1 || program_.trip.varies() || layout_.orders_strands || tier_ > Tier::Scalar)
+    return false;
+  const auto is_masked = [&](const TileOp& op) {
+    return op.kind == TileOp::Kind::Load && op.guard.varies() && holds_but_for_rim(op.guard, program_.axes[0].index);
+  };
+  return std::ranges::count_if(program_.ops, is_masked) >= few_masks;
+}
+
 // A thread has few predicates. Where loads compete for them, with each other or with masks, each waits for the last.
 bool Tuning::gains_from_clamping() const {
   if (layout_.walks) return layout_.is_in_slabs;

@@ -40,6 +40,7 @@ class Tuning {
   int longest_short_row() const;
   int bytes_of_shelves() const;
   bool stores_rows() const { return !layout_.passes.back().stores.empty(); }
+  bool gains_from_interior() const;
   bool gains_from_clamping() const;
   bool gains_from_predicated_stores() const;
   bool gains_from_storing_in_step() const;

@@ -4,7 +4,7 @@
 
 #include "codegen/host/cpu_passes.h"
 #include "codegen/lower/addressing.h"
-#include "ir/tile_copy.h"
+#include "ir/strips.h"
 
 namespace ingot::codegen::host {
 namespace {

@@ -69,6 +69,9 @@ SizeLowering Registers::sizes_at(int point) const {
 
 Expr Registers::offset_at(int point, const Size& offset) const {
   KernelParameters& parameters = setting_.parameters;
+  if (const int place = point % width_;
+      place > 0 && stride_along(offset, setting_.program.axes.back().index) == Size(1))
+    return offset_at(point - place, offset + place);
   // Added last, it lets neighbours share an address.
   constexpr int64_t longest_step = 4096;
   const bool has_step = setting_.processor == Processor::Gpu && offset.varies() &&
@@ -107,7 +110,7 @@ void Registers::evaluate(std::span<const int> ops) {
       if (!is_needed[number] || (loading && op.operands.empty()) != is_early) continue;
       setting_.parameters.builder().move_to(op.kind == Kind::Map && op.node ? op.node->location : Location());
       if (loading)
-        values_[number] = load(op);
+        values_[number] = load(static_cast<int>(number));
       else if (op.kind == Kind::Map)
         values_[number] = map(op);
       else if (op.kind == Kind::Search)
@@ -119,10 +122,10 @@ void Registers::evaluate(std::span<const int> ops) {
   setting_.parameters.builder().move_to({});
 }
 
-Expr Registers::load_guard(const TileOp& load, int point) const {
+Expr Registers::load_guard(const Size& guard, int point) const {
   const Packet& packet = packets_[point / width_];
   const Expr is_loaded = packet.is_within_row ? setting_.parameters.builder().truth(true) : packet.exists;
-  return is_loaded & sizes_at(point).is_nonnegative(load.guard);
+  return is_loaded & sizes_at(point).is_nonnegative(unless_known(guard));
 }
 
 void Registers::for_each_access(const TileOp& load, const std::function<void(const Access&)>& visit) const {
@@ -130,12 +133,13 @@ void Registers::for_each_access(const TileOp& load, const std::function<void(con
   const int parts = part_count(load.dtype);
   const int at_once = parts_in_an_access(load.dtype, load.index[0], load.guard);
   for (int position = 0; position < size() * parts; position += at_once) {
-    const Expr guard = load_guard(load, position / parts);
+    const Expr guard = load_guard(load.guard, position / parts);
     visit({pointer, offset_at(position / parts, load.index[0]) * parts + position % parts, guard, position, at_once});
   }
 }
 
-std::vector<Number> Registers::load(const TileOp& op) {
+std::vector<Number> Registers::load(int number) {
+  const TileOp& op = setting_.program.ops[number];
   if (const Number* held = setting_.parameters.held(op.buffer)) return std::vector(size(), *held);
   Builder& builder = setting_.parameters.builder();
   std::vector<Expr> loaded;
@@ -148,6 +152,8 @@ std::vector<Number> Registers::load(const TileOp& op) {
       setting_.is_aligned && width_ > 1 ? strands_of(setting_.program, op) : std::nullopt;
   if (strands && is_packable(setting_.program, as_one_strand(setting_.program, *strands), op.guard, width_))
     loaded = load_strand(op, *strands);
+  else if (width_ > 1 && setting_.shifts.contains(number))
+    loaded = load_shifted(op, setting_.shifts.at(number));
   else
     for_each_access(op, load_lanes);
   const int parts = part_count(op.dtype);
@@ -155,6 +161,36 @@ std::vector<Number> Registers::load(const TileOp& op) {
   for (size_t i = 0; i < loaded.size(); ++i)
     values[i / parts].parts.push_back(from_memory(loaded[i], op.dtype, setting_.processor));
   return values;
+}
+
+// What lies beyond the aligned packet is loaded singly, at offsets that are the same for all who need it.
+std::vector<Expr> Registers::load_shifted(const TileOp& op, const Shift& shift) const {
+  Builder& builder = setting_.parameters.builder();
+  const Size& last = setting_.program.axes.back().index;
+  const int parts = part_count(op.dtype);
+  // The last packet ends with the axis, which settles most tests.
+  const Size first = Size::index(last.atom()->name, TileAxis{last}.extent() - width_ + 1);
+  const auto load_at = [&](int first_point, const Size& offset, const Size& guard, int points) {
+    return builder.load_lanes(setting_.parameters.buffer(op.buffer), offset_at(first_point, offset) * parts,
+                              points * parts, load_guard(guard, first_point), {.is_stable = true});
+  };
+  std::vector<Expr> loaded;
+  for (int first_point = 0; first_point < size(); first_point += width_) {
+    const std::vector<Expr> aligned = load_at(first_point, shift.offset, shift.guard, width_);
+    for (int point = 0; point < width_; ++point) {
+      const auto at_point = [&](const Size& size) { return substitute(size, Index{last}, Index{first + point}); };
+      const Size guard = min(at_point(unless_known(op.guard)), 0);
+      const int place = point + shift.distance;
+      if (place < 0 || place >= width_) {
+        std::ranges::copy(load_at(first_point, at_point(op.index[0]), guard, 1), std::back_inserter(loaded));
+        continue;
+      }
+      const Expr holds = sizes_at(first_point).is_nonnegative(guard == shift.guard ? 0 : guard);
+      for (const Expr part : std::span(aligned).subspan(static_cast<size_t>(place) * parts, parts))
+        loaded.push_back(select(holds, part, builder.constant(Integer{0}, part.dtype())));
+    }
+  }
+  return loaded;
 }
 
 // Strands have their pieces in common, and the builder loads none twice.
@@ -168,7 +204,7 @@ std::vector<Expr> Registers::load_strand(const TileOp& op, const Strands& strand
     for (int position = 0; position < strands.count() * lanes; ++position) {
       if (position / parts % strands.count() != strands.own) continue;
       own.push_back(parameters.builder().load_lanes(parameters.buffer(op.buffer), start + position / lanes * lanes,
-                                                    lanes, load_guard(op, first_point),
+                                                    lanes, load_guard(op.guard, first_point),
                                                     {.is_stable = true})[position % lanes]);
     }
   }
@@ -228,7 +264,7 @@ Number Registers::compute(const TileOp& op, int point) {
   switch (op.kind) {
     case Kind::Immediate: return setting_.parameters.immediate(op.node);
     case Kind::Position: return {op.dtype, {convert(sizes_at(point)(op.index[0]), op.dtype)}};
-    case Kind::Holds: return {op.dtype, {sizes_at(point).is_nonnegative(op.guard)}};
+    case Kind::Holds: return {op.dtype, {sizes_at(point).is_nonnegative(unless_known(op.guard))}};
     case Kind::Bind: {
       if (op.is_probe()) return {op.dtype, {setting_.parameters.size(0)}};
       const Expr given = at(op.operands[0], point).real();

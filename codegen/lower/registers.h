@@ -1,6 +1,7 @@
 // A Tile program's values at the points that one thread holds.
 #pragma once
 
+#include "codegen/lower/shifts.h"
 #include "codegen/lower/sizes.h"
 #include "codegen/lower/strands.h"
 #include "codegen/lower/variant.h"
@@ -28,6 +29,8 @@ class Registers {
     bool widens_offsets = false;                         // to 64 bits, from indices of 32
     bool predicates_stores = false;                      // in place of a branch for each packet
     std::function<void(Expr offset, Expr term)> add_at;  // in place of a scatter's addition in memory
+    Shifts shifts;
+    std::set<Size> known_guards;  // that hold at all these points
   };
 
   // Ops that do not vary along the row are looked up in `per_row`, if given; its points repeat through these.
@@ -60,11 +63,13 @@ class Registers {
 
  private:
   bool is_elsewhere(int op) const { return per_row_ != nullptr && !setting_.program.ops[op].varies; }
+  Size unless_known(const Size& guard) const { return setting_.known_guards.contains(guard) ? 0 : guard; }
   SizeLowering sizes_at(int point) const;
   Expr offset_at(int point, const Size& offset) const;
   int parts_in_an_access(DType dtype, const Size& offset, const Size& guard) const;
-  Expr load_guard(const TileOp& load, int point) const;
-  std::vector<Number> load(const TileOp& op);
+  Expr load_guard(const Size& guard, int point) const;
+  std::vector<Number> load(int number);
+  std::vector<Expr> load_shifted(const TileOp& op, const Shift& shift) const;
   std::vector<Expr> load_strand(const TileOp& op, const Strands& strands) const;
   std::vector<Number> map(const TileOp& op) const;
   std::vector<Number> search(const TileOp& op) const;

@@ -61,6 +61,7 @@ Limits limits_of(Value x, int depth = 0) {
     case Op::Transpose:
     case Op::Shear:
     case Op::Roll:
+    case Op::Extend:
     case Op::Slice: return of(0);
     case Op::Add: return added(of(0), of(1));
     case Op::Subtract: return added(of(0), scaled(of(1), -1));

@@ -128,6 +128,21 @@ Object rolled(const Call& call) {
   return Tensor(roll(x, static_cast<int>(axis), call.tracer.size(call.arguments[2])));
 }
 
+Object extended(const Call& call) {
+  const Value x = call.value(0);
+  const int64_t axis = call.tracer.integer(call.arguments[1]);
+  if (axis < 0 || axis >= x.rank()) throw Error("{} has no axis {} to extend", x.type(), axis);
+  const std::optional<Extension> extension = find_extension(to_text(call.arguments[2]));
+  if (!extension) throw Error("no such way to extend an axis");
+  const Size before = call.tracer.size(call.arguments[3]);
+  const Size after = call.tracer.size(call.arguments[4]);
+  for (const Size& margin : {before, after})
+    call.tracer.check_bounds(call.tracer.holds(margin), "a size cannot be negative, but got " + Message::of(margin));
+  call.tracer.check_bounds(call.tracer.holds(max(x.shape()[axis] - 1, -before - after)),
+                           Message::plain(text("the mode '{}' cannot extend the empty axis {}", *extension, axis)));
+  return Tensor(extend(x, static_cast<int>(axis), *extension, before, after));
+}
+
 Object updated(const Call& call) {
   const Value whole = call.value(0);
   const Value part = call.value(1);
@@ -218,6 +233,7 @@ constexpr auto primitives = std::to_array<Primitive>({
     {"slice",            4, sliced},
     {"shear",            5, sheared},
     {"roll",             3, rolled},
+    {"extend",           5, extended},
     {"update",           4, updated},
     {"reduce",           3, [](const Call& c) { return reduced(c, Op::Reduce); }},
     {"arg_reduce",       3, [](const Call& c) { return reduced(c, Op::ArgReduce); }},

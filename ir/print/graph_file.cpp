@@ -310,6 +310,11 @@ class FunctionPrinter {
         return primitive(node.op(), text("{}, {}, {}, {}, {}", all, attributes.axes[0], size(attributes.starts[0]),
                                          size(attributes.steps[0]), size(node.shape()[attributes.axes[0] + 1])));
       case Op::Roll: return text("np.roll({}, {}, {})", all, size(-attributes.starts[0]), attributes.axes[0]);
+      case Op::Extend: {
+        const auto [before, after] = margins_of(node);
+        return primitive(node.op(), text("{}, {}, \"{}\", {}, {}", all, attributes.axes[0], attributes.extension,
+                                         size(before), size(after)));
+      }
       case Op::Update:
         return primitive(node.op(), text("{}, {}, {}", all, sizes(attributes.starts), sizes(attributes.steps)));
       case Op::Reduce:

@@ -107,6 +107,9 @@ std::string describe(Value node, const Function& function) {
       return text("{}{{axis {}; from {}; by {}}}", node.op(), attributes.axes[0], attributes.starts[0],
                   attributes.steps[0]);
     case Op::Roll: return text("{}{{axis {}; by {}}}", node.op(), attributes.axes[0], -attributes.starts[0]);
+    case Op::Extend:
+      return text("{}{{axis {}; {}; from {}}}", node.op(), attributes.axes[0], attributes.extension,
+                  attributes.starts[0]);
     case Op::Reduce:
     case Op::ArgReduce:
     case Op::Scan:

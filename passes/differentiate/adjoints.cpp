@@ -1,3 +1,4 @@
+#include "ir/index_map.h"
 #include "passes/differentiate/rules.h"
 
 namespace ingot::derivatives {
@@ -31,18 +32,79 @@ Value elementwise_adjoint(Value y, int i, Value c) {
   }
 }
 
+Value stretch(Value x, int axis, const Size& start, const Size& length) {
+  return slice(x, with_size(Index(x.rank(), 0), axis, start), Index(x.rank(), 1), with_size(x.shape(), axis, length));
+}
+
+Value framed(Value x, int axis, const Size& start, const Size& length) {
+  return update(zeros(x.graph(), {x.dtype(), with_size(x.shape(), axis, length)}), x,
+                with_size(Index(x.rank(), 0), axis, start), Index(x.rank(), 1));
+}
+
 // Frames each line in as many zeros as the shear cut off, on both sides, and moves it back.
 Value shear_adjoint(Value y, Value c) {
   const Attributes& attributes = y.attributes();
   const int axis = attributes.axes[0];
   const Size& width = y[0].shape()[axis + 1];
   const Size margin = width - c.shape()[axis + 1];
-  Shape wider = c.shape();
-  wider[axis + 1] = width + margin;
-  Index starts(c.rank(), 0);
-  starts[axis + 1] = margin;
-  const Value framed = update(zeros(y.graph(), {c.dtype(), wider}), c, starts, Index(c.rank(), 1));
-  return shear(framed, axis, margin - attributes.starts[0], -attributes.steps[0], width);
+  return shear(framed(c, axis + 1, margin, width + margin), axis, margin - attributes.starts[0], -attributes.steps[0],
+               width);
+}
+
+// Each margin's sum goes to its end, unless the axis is empty.
+Value edge_adjoint(Value y, Value c) {
+  const int axis = y.attributes().axes[0];
+  const Size& extent = y[0].shape()[axis];
+  const auto [before, after] = margins_of(y);
+  const auto at_end = [&](Value margin, const Size& end) {
+    if (margin.shape()[axis] == 0) return Value();
+    const Value sum = sum_to(margin, with_size(c.shape(), axis, 1));
+    return framed(stretch(sum, axis, 0, min(extent, 1)), axis, end, extent);
+  };
+  return plus(plus(stretch(c, axis, before, extent), at_end(stretch(c, axis, 0, before), 0)),
+              at_end(stretch(c, axis, before + extent, after), max(extent - 1, 0)));
+}
+
+// Adds each line of the margins to the one that it repeats.
+Value adjoint_by_lines(Value y, Value c, int64_t before, int64_t after) {
+  const int axis = y.attributes().axes[0];
+  const Size& extent = y[0].shape()[axis];
+  Value sum = stretch(c, axis, before, extent);
+  for (int64_t line = 0; line < before + after; ++line) {
+    const Size position = line < before ? line : extent + line;
+    const Size source = source_index(y, with_size(Index(y.rank(), 0), axis, position))[axis];
+    sum = sum + framed(stretch(c, axis, position, 1), axis, source, extent);
+  }
+  return sum;
+}
+
+// Frames it in whole periods, and adds those up. A mirror's way back is then added to the way there.
+Value periodic_adjoint(Value y, Value c) {
+  const Attributes& attributes = y.attributes();
+  const int axis = attributes.axes[0];
+  const Size& extent = y[0].shape()[axis];
+  const Size period = period_of(y);
+  const Size periods = 2 + floor_divide(c.shape()[axis], period);
+  const Shape one = with_size(c.shape(), axis, period);
+  const auto times = [&](const Size& count) {
+    Shape shape = one;
+    shape.insert(shape.begin() + axis, count);
+    return shape;
+  };
+  const Value whole = framed(c, axis, remainder(-attributes.starts[0], period), periods * period);
+  const Value sum = reshape(sum_to(reshape(whole, times(periods)), times(1)), one);
+  if (period == extent) return sum;
+  const Value way_back = flip(stretch(sum, axis, extent, period - extent), axis);
+  return stretch(sum, axis, 0, extent) +
+         framed(way_back, axis, attributes.extension == Extension::Reflect ? 1 : 0, extent);
+}
+
+Value extension_adjoint(Value y, Value c) {
+  constexpr int64_t few_lines = 6;
+  if (y.attributes().extension == Extension::Edge) return edge_adjoint(y, c);
+  const auto [before, after] = margins_of(y);
+  const bool is_thin = before.constant() && after.constant() && (before + after).constant() <= few_lines;
+  return is_thin ? adjoint_by_lines(y, c, *before.constant(), *after.constant()) : periodic_adjoint(y, c);
 }
 
 // A bin of a real signal's spectrum stands for its mirror image too.
@@ -86,6 +148,7 @@ Value pull_back(Value y, int i, Value c) {
     case Op::Slice: return update(zeros_like(x), c, attributes.starts, attributes.steps);
     case Op::Shear: return shear_adjoint(y, c);
     case Op::Roll: return roll(c, axes[0], attributes.starts[0]);
+    case Op::Extend: return extension_adjoint(y, c);
     case Op::Update:
       return i == 0 ? update(c, zeros_like(y[1]), attributes.starts, attributes.steps)
                     : slice(c, attributes.starts, attributes.steps, x.shape());

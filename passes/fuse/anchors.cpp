@@ -127,12 +127,12 @@ class Chooser {
     }
   }
 
-  // Whether the node would add a third to the copies to both edges of an axis.
+  // Whether the node would add to the copies to both edges of an axis.
   bool ends_far_copies(Value node) const {
-    const std::optional<int> axis = copies_to_edge(node) ? axis_of_far_copy(node) : std::nullopt;
-    if (!axis) return false;
+    const std::optional<FarCopies> own = far_copies_of(node);
+    if (!own) return false;
     const std::map<int, int>& earlier = expression_[node[0]].far_copies;
-    return earlier.contains(*axis) && earlier.at(*axis) >= 2;
+    return earlier.contains(own->axis) && earlier.at(own->axis) >= 2;
   }
 
   static Expression expression_of_anchor(Value node) {
@@ -151,10 +151,9 @@ class Chooser {
         sum.bytes += expression_[operand].bytes;
       for (const auto& [axis, copies] : expression_[operand].far_copies)
         sum.far_copies[axis] = std::max(sum.far_copies[axis], copies);
-      if (!copies_to_edge(node)) continue;
-      if (const std::optional<int> axis = axis_of_far_copy(node)) ++sum.far_copies[*axis];
-      break;
+      if (copies_to_edge(node)) break;
     }
+    if (const std::optional<FarCopies> own = far_copies_of(node)) sum.far_copies[own->axis] += own->edges;
     const bool is_unrolled = kind(node.op()) == OpKind::Reduction && !needs_row(node);
     const double times = is_unrolled ? cost_.estimate(product(reduced_shape(node))) : 1;
     return {sum.nodes * times, sum.instructions * times, sum.bytes * times, sum.far_copies, routines_beneath(node)};

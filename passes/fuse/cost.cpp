@@ -5,7 +5,7 @@
 #include <map>
 #include <ranges>
 
-#include "ir/tile_copy.h"
+#include "ir/strips.h"
 
 namespace ingot {
 namespace {

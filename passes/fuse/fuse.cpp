@@ -6,7 +6,7 @@
 #include "ir/build.h"
 #include "ir/index_map.h"
 #include "ir/region.h"
-#include "ir/tile_copy.h"
+#include "ir/strips.h"
 #include "passes/fuse/anchors.h"
 #include "passes/fuse/batches.h"
 #include "passes/fuse/calls.h"

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "ir/gpu.h"
+#include "ir/strips.h"
 #include "ir/tile_copy.h"
 #include "passes/fuse/trace.h"
 
@@ -23,21 +24,6 @@ constexpr double worthwhile = 0.97;
 constexpr double worthwhile_if_short = 0.8;
 
 bool is_at_most(const Size& extent, int64_t longest) { return extent.constant() > 1 && extent.constant() <= longest; }
-
-// The loads of an element that another loads at one of the next points along this axis.
-int64_t count_shifted_loads(const TileProgram& program, const Size& axis) {
-  std::set<std::pair<int, Index>> loads;
-  for (const TileOp& op : program.ops)
-    if (op.kind == Kind::Load) loads.emplace(op.buffer, op.index);
-  return std::ranges::count_if(loads, [&](const std::pair<int, Index>& load) {
-    const auto is_loaded_at = [&](int distance) {
-      Index next = load.second;
-      for (Size& position : next) position = substitute(position, Index{axis}, Index{axis + distance});
-      return next != load.second && loads.contains({load.first, next});
-    };
-    return is_loaded_at(1) || is_loaded_at(2);
-  });
-}
 
 // Whether this axis's points all load a row that each point of the grid's last axis has to itself, as for distances.
 bool has_common_rows(const TileProgram& program, const Size& axis) {
@@ -93,10 +79,6 @@ std::vector<int> strips_for(const TileProgram& program, const TileAxis& axis) {
   const bool pays = count_shifted_loads(program, axis.index) >= long_filter &&
                     std::none_of(program.axes.begin(), program.axes.end() - 1, is_shifted);
   return pays ? std::vector{4} : std::vector<int>();
-}
-
-bool can_have_strips(const TileProgram& program) {
-  return !program.has_tiles() && !program.has(Kind::Bind) && !program.has(Kind::Scan) && program.passes_over_row() <= 1;
 }
 
 // The same work with an axis cut into equal pieces, which all make one strip. Null, unless some mask along it may tell
@@ -180,8 +162,8 @@ class Recomputing {
   };
 
   static bool spreads(Value node) {
-    return node.op() == Op::Slice || node.op() == Op::Shear || node.op() == Op::Roll || node.op() == Op::Update ||
-           (node.op() == Op::Broadcast && std::ranges::any_of(node.shape(), is_short));
+    return node.op() == Op::Slice || node.op() == Op::Shear || node.op() == Op::Roll || node.op() == Op::Extend ||
+           node.op() == Op::Update || (node.op() == Op::Broadcast && std::ranges::any_of(node.shape(), is_short));
   }
 
   // None, unless all are plain kernels and one of them reads it at several points.

@@ -70,7 +70,9 @@ int TileBuilder::read(Value node, const Index& index, const Size& guard) {
 }
 
 int TileBuilder::load(Value anchor, const Index& index, const Size& guard) {
-  if (guard != 0 && std::ranges::equal(index, anchor.shape(), provably_within)) return read(anchor, index);
+  if (guard != 0 && std::ranges::equal(index, anchor.shape(), provably_within) &&
+      std::ranges::none_of(index, may_divide_by_zero))
+    return read(anchor, index);
   return program_.add({.kind = Kind::Load,
                        .dtype = anchor.dtype(),
                        .buffer = buffer_of_(anchor),

@@ -64,6 +64,44 @@ TEST_CASE("a large kernel has 32-bit coordinates, unless its indices span severa
     CHECK_THAT(large(result), ContainsSubstring("int64_t thread"));
 }
 
+TEST_CASE("a stencil takes its neighbours along a row from wide loads", "[cuda]") {
+  for (const char* mode : {"constant", "edge", "wrap", "reflect"}) {
+    const std::string kernel =
+        variants_of(
+            text("def f(x: f32[n, m]):\n  p = np.pad(x, ((0, 0), (1, 1)), '{}')\n  return p[:, :-2] + p[:, 2:] + x",
+                 mode))
+            .at("vector");
+    CHECK(occurrences(kernel, "(const Pack<float, 4>*)") == occurrences(kernel, "(Pack<float, 4>*)"));
+    CHECK(occurrences(kernel, "x_[") == 2 * occurrences(kernel, "(Pack<float, 4>*)"));
+  }
+}
+
+TEST_CASE("a strip loads each row once, whatever the boundary", "[cuda]") {
+  for (const char* mode : {"constant", "edge", "wrap", "reflect", "symmetric"}) {
+    const std::string kernel =
+        variants_of(
+            text("def f(x: f32[n, m]):\n  p = np.pad(x, ((1, 1), (0, 0)), '{}')\n  return p[:-2] + p[2:] + x", mode))
+            .at("vector_in_strips");
+    CHECK(occurrences(kernel, "(const Pack<float, 4>*)") * 4 == occurrences(kernel, "(Pack<float, 4>*)") * 6);
+  }
+}
+
+TEST_CASE("windows share their values beyond the ends too", "[cuda]") {
+  for (const char* mode : {"edge", "wrap", "reflect"})
+    CHECK(variants_of(
+              text("def f(x: f32[n]): return np.lib.stride_tricks.sliding_window_view(np.pad(x, 9, '{}'), 19).sum(1)",
+                   mode))
+              .contains("in_pieces"));
+}
+
+TEST_CASE("a short filter tests no masks between its first and last blocks", "[cuda]") {
+  const std::string kernel = variants_of("def f(x: f32[n], k: f32[7]): return np.convolve(x, k, 'same')").at("vector");
+  const size_t start = kernel.find("<= last_inner_start");
+  const std::string interior = kernel.substr(start, kernel.find("} else {") - start);
+  CHECK(occurrences(interior, "?") == 0);
+  CHECK(occurrences(interior, "x_[") == 10);
+}
+
 TEST_CASE("a map goes through rows abreast only where they may be long and share loads", "[cuda]") {
   const auto has_streams = [](const std::string& source) {
     return occurrences(variants_of(source).at("scalar"), "streams") > 0;

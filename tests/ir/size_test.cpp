@@ -28,6 +28,15 @@ TEST_CASE("constants divide as in Python", "[size]") {
   CHECK(remainder(7, -2) == -1);
 }
 
+TEST_CASE("a wrapped index has one distance", "[size]") {
+  const auto on = [](const Size& position, int distance, const Size& period) {
+    return remainder(position + remainder(distance, period), period);
+  };
+  CHECK(on(i + 1, -1, n) == i);
+  CHECK(on(i + 3, -1, n) == on(i, 2, n));
+  CHECK(on(i + 1, 2, 2 * n) == on(i, 3, 2 * n));
+}
+
 TEST_CASE("division undoes row-major flattening", "[size]") {
   CHECK(floor_divide(i * m + j, m) == i);
   CHECK(remainder(i * m + j, m) == j);
