@@ -4,6 +4,7 @@
 #include <map>
 #include <ranges>
 #include <set>
+#include <utility>
 
 #include "ir/index_map.h"
 #include "passes/fuse/edges.h"
@@ -101,6 +102,9 @@ class Chooser {
   void pass_on_demand(Value node) {
     if (node.op() == Op::Update && demand_[node].consumers == 0) return;
     if (node.op() == Op::Transfer) is_anchor_[node[0]] = true;
+    // The CPU would bend the index of each tap, and load it singly.
+    if (node.op() == Op::Extend && node.place() == Place::Host && std::exchange(demand_[node].is_in_windows, false))
+      is_anchor_[node] = true;
     if (node.op() == Op::Matmul)
       for (const int side : {0, 1}) is_anchor_[analyse_operand(node[side]).base] = true;
     for (const Value operand : node->operands) {
