@@ -70,6 +70,43 @@ void erase_repeated_stores(TileProgram& program) {
   });
 }
 
+// Along a row, the points of a strip make one term of each reduction.
+class Terms {
+ public:
+  Terms(const TileProgram& program, TileCopier& copier) : program_(program), copier_(copier) {}
+
+  // The first point always exists.
+  void add(const Index& axis, const Index& point, const TileCopier::Replace& replace, const Size& exists) {
+    for (const TileOp& op : program_.ops) {
+      if (op.kind != Kind::Reduce) continue;
+      const int own = copier_.copy(program_, op.operands, axis, point, replace)[0];
+      const auto [earlier, is_first] = terms_.try_emplace(op.node, own);
+      if (is_first) continue;
+      const auto map = [&](Op function, std::vector<int> operands) {
+        return copier_.add(
+            {.kind = Kind::Map, .dtype = op.dtype, .operands = std::move(operands), .op = function, .node = op.node});
+      };
+      const int holds = copier_.add({.kind = Kind::Holds, .dtype = DType::Bool, .guard = exists, .node = op.node});
+      earlier->second = map(Op::Where, {holds, map(op.op, {earlier->second, own}), earlier->second});
+    }
+  }
+
+  // With all that follows from the totals.
+  void reduce() {
+    TileProgram rest = program_;
+    std::erase_if(rest.stores, [](const TileStore& store) { return store.varies; });
+    copier_.copy_stores(rest, {}, {}, [&](TileOp& op) {
+      if (op.kind == Kind::Reduce) op.operands = {terms_.at(op.node)};
+      return std::nullopt;
+    });
+  }
+
+ private:
+  const TileProgram& program_;
+  TileCopier& copier_;
+  std::map<Value, int> terms_;  // by the reduction
+};
+
 TileProgram unrolled_along(const TileProgram& program, size_t position) {
   const TileAxis& axis = program.axes[position];
   const Size strips = ceil_divide(axis.extent(), axis.strip);
@@ -77,7 +114,7 @@ TileProgram unrolled_along(const TileProgram& program, size_t position) {
   const bool is_ragged = strips * axis.strip != axis.extent();
 
   TileProgram unrolled = outline_of(program);
-  unrolled.axes[position] = {strip};
+  unrolled.axes[position] = {strip, axis.role};
   if (strips == 1) unrolled.axes.erase(unrolled.axes.begin() + static_cast<ptrdiff_t>(position));
   TileCopier copier(unrolled);
   std::map<std::tuple<Shape, Index, bool>, Size> guards;
@@ -92,12 +129,19 @@ TileProgram unrolled_along(const TileProgram& program, size_t position) {
   };
   // Points beyond the end then repeat the last, which saves the guards.
   const bool clamps = is_ragged && has_no_overlap(program, axis.index);
+  const bool is_row = axis.role == TileAxis::Role::Row;
+  TileProgram at_each_point = program;
+  std::erase_if(at_each_point.stores, [&](const TileStore& store) { return is_row && !store.varies; });
+  Terms terms(program, copier);
   for (int step = 0; step < axis.strip; ++step) {
     const Size point = strip * axis.strip + step;
     const Size exists = is_ragged ? axis.extent() - 1 - point : 0;
-    clamps ? copier.copy_stores(program, {axis.index}, {min(point, axis.extent() - 1)}, {}, exists)
-           : copier.copy_stores(program, {axis.index}, {point}, share_loads, exists);
+    const Index at{clamps ? min(point, axis.extent() - 1) : point};
+    const TileCopier::Replace replace = clamps ? TileCopier::Replace() : share_loads;
+    copier.copy_stores(at_each_point, {axis.index}, at, replace, exists);
+    if (is_row) terms.add({axis.index}, at, replace, exists);
   }
+  if (is_row) terms.reduce();
   erase_repeated_stores(unrolled);
   return without_dead_ops(unrolled);
 }

@@ -14,7 +14,7 @@ struct TileAxis {
   enum class Role : uint8_t { Grid, Row };
   Size index;
   Role role = Role::Grid;
-  int strip = 1;  // so many neighbouring points of the grid are computed together, and share what they have in common
+  int strip = 1;  // so many neighbouring points are computed together, and share what they have in common
 
   const Size& extent() const { return index.atom()->operands[0]; }
   bool has_several_strips() const { return strip > 1 && extent() != strip; }

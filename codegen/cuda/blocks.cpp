@@ -42,9 +42,8 @@ class Splitter {
   Size is_split() const { return min(layout_.splits - 1, 1); }
   Size is_early_round() const { return is_negative(layout_.round + 1 - variant_.rounds); }
 
-  // Centred sums take so many registers that fewer blocks run at once.
   Size splits_to_fill() const {
-    const Size blocks = layout_.passes[0].centred.empty() ? plain_blocks() : fewest_resident_blocks * multiprocessors;
+    const Size blocks = layout_.has_heavy_terms() ? fewest_resident_blocks * multiprocessors : plain_blocks();
     return floor_divide(blocks, max(layout_.grid_chunks, 1));
   }
 
@@ -142,11 +141,11 @@ int bytes_loaded_again(const TileProgram& map) {
 }
 
 // Such elements come from the cache, unless too much lies between. The map then goes through all those indices abreast.
-Size count_streams(const TileProgram& map) {
+Size count_streams(const TileProgram& map, int strip) {
   constexpr int64_t cached_bytes = 8 << 20;
   constexpr int64_t most_streams = 256;
   if (map.axes.size() < 2 || map.trip.varies()) return 1;
-  Size slab_bytes = bytes_loaded_again(map);
+  Size slab_bytes = bytes_loaded_again(map) * strip;
   for (const TileAxis& axis : std::span(map.axes).subspan(1)) slab_bytes = slab_bytes * axis.extent();
   const Size slabs = map.axes[0].extent();
   const Size pays = is_negative(cached_bytes - slab_bytes) * is_negative(slabs - most_streams - 1);
@@ -162,7 +161,7 @@ void choose_blocks(const TileProgram& program, KernelLayout& layout, Variant& va
     variant.blocks = TileAxis{program.part}.extent();
     return;
   }
-  if (layout.passes.empty()) layout.streams = count_streams(program);
+  if (layout.passes.empty()) layout.streams = count_streams(program, layout.strip);
   variant.blocks = program.share.varies() ? TileAxis{program.share}.extent()
                                           : ceil_divide(layout.grid_chunks, layout.streams) * layout.streams;
   if (program.share.varies()) variant.requirements.at_most(1, variant.blocks);

@@ -32,6 +32,7 @@ constexpr int64_t shortest_crossed_row = 12;
 struct Arranged {
   TileProgram program;
   bool crosses = false;
+  int strip = 1;
 };
 
 // Of an addressed program.
@@ -54,7 +55,9 @@ std::optional<Arranged> arranged(const TileProgram& program, const TileProgram& 
   if (tier == Tier::General) return Arranged{flattened(program)};
   if (form.is_in_strips) {
     const std::optional<TileProgram> stripped = in_strips(program, tier, requirements);
-    return stripped ? std::optional(Arranged{flattened(with_strips_unrolled(*stripped))}) : std::nullopt;
+    if (!stripped) return std::nullopt;
+    return Arranged{.program = flattened(with_strips_unrolled(*stripped)),
+                    .strip = std::ranges::max(stripped->axes, {}, &TileAxis::strip).strip};
   }
   if (tier > Tier::Crossing && tier <= Tier::Scalar) {
     TileProgram flat = flattened(unrolled);
@@ -117,8 +120,9 @@ std::optional<Draft> draft_for(Form form, const TileProgram& program, const Tile
   if (flat.has_tiles())
     draft.geometry = choose_geometry(flat, buffers, tier == Tier::General);
   else
-    draft.layout =
-        choose_layout(flat, buffers, tier, {.crosses = suited->crosses, .is_second_leg = is_second_leg}, draft.variant);
+    draft.layout = choose_layout(flat, buffers, tier,
+                                 {.crosses = suited->crosses, .is_second_leg = is_second_leg, .strip = suited->strip},
+                                 draft.variant);
   if (tier == Tier::FewColumns) {
     draft.geometry = for_few_columns(*draft.geometry, flat);
     if (!draft.geometry) return std::nullopt;

@@ -52,6 +52,7 @@ struct KernelLayout {
   bool is_reversed = false;        // the last block comes first
   bool has_tail = false;           // the row's whole chunks go untested, and the rest comes a packet at a time
   bool has_interior = false;       // the blocks of a map that are not at its ends test no masks of the rim
+  int strip = 1;                   // see stencils.h
   std::vector<RowPass> passes;
   Shifts shifts;
   // 1 where the threads form lines as long as those of the matrix, and so neither number of lanes is a power of two.
@@ -74,6 +75,8 @@ struct KernelLayout {
 
   // In a block of the most threads.
   int points_of_chunk() const { return most_threads * row.packets * row.width * grid.width; }
+  // They take so many registers that fewer blocks run at once.
+  bool has_heavy_terms() const { return strip > 1 || !passes[0].centred.empty(); }
   bool scans_lines() const { return is_long_scan && has_lines != 0; }
   // The threads of a *folded* kernel all follow the grid, which has each line, of the axes after the row's, once for
   // each lane of the row. So in a dense tensor a block's points lie side by side, however many columns there are.
@@ -83,8 +86,8 @@ struct KernelLayout {
 // Every other pass over a row does, and so finds the end of the last in the cache.
 inline bool goes_backwards(int64_t pass) { return pass % 2 == 1; }
 
-// For an addressed program, and a layout that knows only whether it crosses and is a second leg. Fills in the variant's
-// geometry, and adds what the layout needs to its requirements.
+// For an addressed program, and a layout that knows only its strip and whether it crosses and is a second leg. Fills in
+// the variant's geometry, and adds what the layout needs to its requirements.
 KernelLayout choose_layout(const TileProgram& program, std::span<const Buffer> buffers, Tier tier, KernelLayout layout,
                            Variant& variant);
 

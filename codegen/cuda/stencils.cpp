@@ -11,6 +11,15 @@ namespace {
 
 constexpr int usual_strip = 4;
 
+// A reduction of all points gains only where single loads would bind it by instructions.
+bool suits_strips(const TileProgram& program, Tier tier) {
+  if (program.axes.size() < 2 || !can_have_strips(program) || program.trip.varies() ||
+      loads_for_each_point(program).empty())
+    return false;
+  return program.passes_over_row() == 0 ||
+         (!is_vector(tier) && program.axes_with(TileAxis::Role::Grid).empty() && !program.has(TileOp::Kind::ArgReduce));
+}
+
 // With wide accesses a thread has 16 points at most, since more take too many registers.
 int longest_strip(const TileProgram& program, Tier tier) {
   int widest = 1;
@@ -21,9 +30,7 @@ int longest_strip(const TileProgram& program, Tier tier) {
 }  // namespace
 
 std::optional<TileProgram> in_strips(TileProgram program, Tier tier, Requirements& requirements) {
-  if (program.axes.size() < 2 || program.passes_over_row() > 0 || program.trip.varies() || !can_have_strips(program) ||
-      loads_for_each_point(program).empty())
-    return std::nullopt;
+  if (!suits_strips(program, tier)) return std::nullopt;
   const auto outer = std::span(program.axes).first(program.axes.size() - 1);
   const int longest = longest_strip(program, tier);
   // Those that fusion chose save work too, and so pay sooner.
@@ -33,8 +40,9 @@ std::optional<TileProgram> in_strips(TileProgram program, Tier tier, Requirement
     own->strip = std::min(own->strip, longest);
     return is_vector(tier) ? std::optional(program) : std::nullopt;
   }
-  const auto axis =
-      std::ranges::find_if(outer, [&](const TileAxis& one) { return count_shifted_loads(program, one.index) > 0; });
+  const auto axis = std::ranges::find_if(outer, [&](const TileAxis& one) {
+    return count_shifted_loads(program, one.index) > (one.role == TileAxis::Role::Row ? 1 : 0);
+  });
   if (axis == outer.end() || has_strips(program) || longest == 1 ||
       program.ops.size() * usual_strip > most_unrolled_ops)
     return std::nullopt;

@@ -299,13 +299,12 @@ int Tuning::resident_blocks() const {
   if (layout_.most_threads > usual_threads && !layout_.row_is_fastest && !has_totals_ && !loads_narrow_elements())
     return fewest_resident_blocks;
   if (layout_.passes.empty() || layout_.is_on_chip || tier_ >= Tier::Large) return 0;
-  const RowPass& first = layout_.passes[0];
   if (is_scan_) {
-    const DType dtype = program_.ops[first.accumulated[0]].dtype;
+    const DType dtype = program_.ops[layout_.passes[0].accumulated[0]].dtype;
     const bool holds_little = layout_.row.packets * layout_.row.width * byte_size(dtype) <= row_bytes;
     return fewest_resident_blocks + (holds_little ? 1 : 0) - (is_complex(dtype) ? 1 : 0);
   }
-  return layout_.crosses || !first.centred.empty() ? fewest_resident_blocks : 0;
+  return layout_.crosses || layout_.has_heavy_terms() ? fewest_resident_blocks : 0;
 }
 
 // Values of one type take turns at their shared memory.

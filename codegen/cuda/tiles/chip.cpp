@@ -31,7 +31,8 @@ Chip::Chip(KernelParameters& parameters, scalar::Module& module, const Geometry&
       plan_(plan),
       is_rehearsal_(is_rehearsal),
       lowering_{builder(), parameters.index_dtype(), [this](const Atom& atom) { return leaf(atom); },
-                [this](const Size& size) { return parameters_.size(size); }} {}
+                [this](const Size& size) { return parameters_.size(size); },
+                [this](Expr index, const Size& extent) { return parameters_.quotient(index, extent); }} {}
 
 Expr Chip::leaf(const Atom& atom) {
   const auto built_in = [&](const char* name) {
