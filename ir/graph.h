@@ -29,7 +29,6 @@ enum class Extension : uint8_t { Edge, Wrap, Reflect, Symmetric };
 
 std::string_view to_string(Extension extension);
 std::optional<Extension> find_extension(std::string_view name);
-inline bool is_mirror(Extension extension) { return extension >= Extension::Reflect; }
 
 struct Region;
 

@@ -54,7 +54,7 @@ Size position_beneath(Value extended, const Size& position) {
   if (attributes.extension == Extension::Edge)
     return min(max(position - before, 0), extended[0].shape()[attributes.axes[0]] - 1);
   const Size period = period_of(extended);
-  const Size phase = wrapped(position, -before, period);
+  const Size phase = remainder(position + remainder(-before, period), period);
   if (attributes.extension == Extension::Wrap) return phase;
   return min(phase, period - phase - (attributes.extension == Extension::Symmetric ? 1 : 0));
 }
@@ -128,7 +128,7 @@ std::pair<Size, Size> margins_of(Value extended) {
 Size period_of(Value extended) {
   const Extension extension = extended.attributes().extension;
   const Size& extent = extended[0].shape()[extended.attributes().axes[0]];
-  if (!is_mirror(extension)) return extent;
+  if (extension == Extension::Wrap) return extent;
   return extent + max(extent - (extension == Extension::Reflect ? 2 : 0), 0);
 }
 

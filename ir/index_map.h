@@ -21,7 +21,7 @@ Size wrapped(const Size& position, const Size& distance, const Size& extent);
 
 // What an Extend adds to each end of its axis.
 std::pair<Size, Size> margins_of(Value extended);
-// After so many positions it repeats itself, unless it holds the edge.
+// After how many positions one that wraps or mirrors repeats itself.
 Size period_of(Value extended);
 // Whether the algebra may take a position to lie within an extent of 0, as it does a remainder.
 bool may_divide_by_zero(const Size& position);

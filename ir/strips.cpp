@@ -38,7 +38,8 @@ class Boundaries {
 
   // Of a load in the strip that begins at `first`.
   void adapt(TileOp& load, const Size& first) const {
-    for (size_t own = 0; own < load.index.size() && load.guard == 0; ++own) {
+    if (load.guard != 0) return;
+    for (size_t own = 0; own < load.index.size(); ++own) {
       const auto neighbour = neighbours_.find({load.node, own});
       if (neighbour == neighbours_.end() || !(load.index[own] - first).constant()) continue;
       const auto& [position, distance] = neighbour->second;

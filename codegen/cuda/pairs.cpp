@@ -18,7 +18,7 @@ void gather_unbent(const Size& position, std::vector<Size>& found) {
   found.push_back(position);
   for (const Term& term : position.terms()) {
     const Atom* atom = term.coefficient == 1 && term.factors.size() == 1 ? term.factors[0].get() : nullptr;
-    if (atom != nullptr && atom->varies && atom->kind >= Atom::Kind::Remainder)
+    if (atom != nullptr && atom->varies && atom->kind != Atom::Kind::Index && atom->kind != Atom::Kind::Quotient)
       for (const Size& operand : atom->operands) gather_unbent(operand, found);
   }
 }

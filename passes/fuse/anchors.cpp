@@ -131,12 +131,12 @@ class Chooser {
     }
   }
 
-  // Whether the node would add to the copies to both edges of an axis.
+  // Whether the node would add a third to the copies to both edges of an axis.
   bool ends_far_copies(Value node) const {
-    const std::optional<FarCopies> own = far_copies_of(node);
-    if (!own) return false;
+    const std::optional<int> axis = axis_of_far_copy(node);
+    if (!axis) return false;
     const std::map<int, int>& earlier = expression_[node[0]].far_copies;
-    return earlier.contains(own->axis) && earlier.at(own->axis) >= 2;
+    return earlier.contains(*axis) && earlier.at(*axis) >= 2;
   }
 
   static Expression expression_of_anchor(Value node) {
@@ -157,7 +157,7 @@ class Chooser {
         sum.far_copies[axis] = std::max(sum.far_copies[axis], copies);
       if (copies_to_edge(node)) break;
     }
-    if (const std::optional<FarCopies> own = far_copies_of(node)) sum.far_copies[own->axis] += own->edges;
+    if (const std::optional<int> axis = axis_of_far_copy(node)) ++sum.far_copies[*axis];
     const bool is_unrolled = kind(node.op()) == OpKind::Reduction && !needs_row(node);
     const double times = is_unrolled ? cost_.estimate(product(reduced_shape(node))) : 1;
     return {sum.nodes * times, sum.instructions * times, sum.bytes * times, sum.far_copies, routines_beneath(node)};

@@ -25,13 +25,13 @@ bool copies_to_edge(Value node) {
   return start == 0 || start == node.shape()[*axis] - 1;
 }
 
-std::optional<FarCopies> far_copies_of(Value node) {
-  if (node.op() == Op::Extend && is_mirror(node.attributes().extension)) return FarCopies{node.attributes().axes[0], 2};
+std::optional<int> axis_of_far_copy(Value node) {
+  if (node.op() == Op::Extend && node.attributes().extension != Extension::Wrap) return node.attributes().axes[0];
   if (!copies_to_edge(node)) return std::nullopt;
   const int axis = *thin_axis(node[1].shape(), node.shape());
   const Size& edge = node.attributes().starts[axis];
   const Size& source = node[1].attributes().starts[axis];
-  return source == (edge == 0 ? 1 : edge - 1) ? std::nullopt : std::optional(FarCopies{axis, 1});
+  return source == (edge == 0 ? 1 : edge - 1) ? std::nullopt : std::optional(axis);
 }
 
 Index index_beneath_edge(Value update, Index index) {
@@ -39,7 +39,7 @@ Index index_beneath_edge(Value update, Index index) {
   const Size& edge = update.attributes().starts[axis];
   const Size& source = update[1].attributes().starts[axis];
   Size& position = index[axis];
-  if (far_copies_of(update))
+  if (axis_of_far_copy(update))
     position = position + (source - edge) * max(edge == 0 ? 1 - position : position + 1 - edge, 0);
   else
     position = edge == 0 ? max(position, source) : min(position, source);

@@ -9,12 +9,9 @@ namespace ingot {
 // Whether the node is an Update of the first or the last of a tensor's slices along one axis, by another of them.
 bool copies_to_edge(Value node);
 
-// Of such a node, unless the slice is the edge's neighbour, or of an Extend by a mirror. Their arithmetic is no mere
-// clamp, and grows several times with each copy along the same axis.
-struct FarCopies {
-  int axis, edges;
-};
-std::optional<FarCopies> far_copies_of(Value node);
+// The axis of such a node, unless the slice is the edge's neighbour, or that of an Extend, unless it wraps. Their
+// arithmetic can grow several times with each copy along the same axis.
+std::optional<int> axis_of_far_copy(Value node);
 
 // The element of such a node's first operand that it has at `index`.
 Index index_beneath_edge(Value update, Index index);
