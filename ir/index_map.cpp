@@ -54,7 +54,7 @@ Size position_beneath(Value extended, const Size& position) {
   if (attributes.extension == Extension::Edge)
     return min(max(position - before, 0), extended[0].shape()[attributes.axes[0]] - 1);
   const Size period = period_of(extended);
-  const Size phase = remainder(position + remainder(-before, period), period);
+  Size phase = remainder(position + remainder(-before, period), period);
   if (attributes.extension == Extension::Wrap) return phase;
   return min(phase, period - phase - (attributes.extension == Extension::Symmetric ? 1 : 0));
 }

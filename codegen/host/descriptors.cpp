@@ -150,7 +150,7 @@ ImageRecords::ImageRecords(ModuleWriter& writer, const std::vector<cuda::Image>&
   std::vector<Address> records;
   for (const auto& [architecture, is_ptx, first_kernel] : images) {
     const std::string name = text("{}_{}_{}", writer.prefix, is_ptx ? "compute" : "sm", architecture);
-    const Address bytes = host.add_global({.name = name + "_bytes", .kind = Global::Kind::Bytes, .is_late = true});
+    const Address bytes = host.add_global({.name = name + "_bytes", .kind = Global::Kind::Bytes});
     bytes_.push_back(&host.globals.back());
     records.push_back(add_record(host, name, "ingot_image", {architecture, is_ptx ? 1 : 0, bytes, 0, first_kernel}));
     records_.push_back(&host.globals.back());

@@ -274,7 +274,7 @@ void declare(const Global& global, llvm::Module& module) {
   llvm::Type* type = type_of(global, module.getContext());
   llvm::GlobalVariable* variable = add_constant(module, type, llvm::Constant::getNullValue(type), global.name);
   if (global.kind == Global::Kind::Bytes) variable->setAlignment(llvm::Align(16));
-  if (!global.is_late) return;
+  if (!global.is_late && global.kind != Global::Kind::Bytes) return;
   variable->setSection(section_of_late(global));
   variable->setExternallyInitialized(true);
 }

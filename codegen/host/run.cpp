@@ -183,8 +183,7 @@ class RunWriter {
     if (!writer_.constants.contains(buffer.array.get())) {
       const scalar::Global global{.name = text("{}_{}", writer_.prefix, buffer.name),
                                   .kind = scalar::Global::Kind::Bytes,
-                                  .bytes = {reinterpret_cast<const char*>(contents.data()), contents.size()},
-                                  .is_late = true};
+                                  .bytes = {reinterpret_cast<const char*>(contents.data()), contents.size()}};
       writer_.constants.emplace(buffer.array.get(),
                                 std::pair(std::ssize(writer_.constants), writer_.modules.host.add_global(global)));
     }

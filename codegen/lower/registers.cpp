@@ -69,9 +69,6 @@ SizeLowering Registers::sizes_at(int point) const {
 
 Expr Registers::offset_at(int point, const Size& offset) const {
   KernelParameters& parameters = setting_.parameters;
-  if (const int place = point % width_;
-      place > 0 && stride_along(offset, setting_.program.axes.back().index) == Size(1))
-    return offset_at(point - place, offset + place);
   // Added last, it lets neighbours share an address.
   constexpr int64_t longest_step = 4096;
   const bool has_step = setting_.processor == Processor::Gpu && offset.varies() &&
@@ -132,9 +129,15 @@ void Registers::for_each_access(const TileOp& load, const std::function<void(con
   const Expr pointer = setting_.parameters.buffer(load.buffer);
   const int parts = part_count(load.dtype);
   const int at_once = parts_in_an_access(load.dtype, load.index[0], load.guard);
+  // Counted from a packet's start, an element has the same offset for all its points.
+  const bool is_in_order =
+      width_ > 1 && load.operands.empty() && stride_along(load.index[0], setting_.program.axes.back().index) == Size(1);
   for (int position = 0; position < size() * parts; position += at_once) {
-    const Expr guard = load_guard(load.guard, position / parts);
-    visit({pointer, offset_at(position / parts, load.index[0]) * parts + position % parts, guard, position, at_once});
+    const int point = position / parts;
+    const int place = is_in_order ? point % width_ : 0;
+    const Expr guard = load_guard(load.guard, point);
+    visit({pointer, offset_at(point - place, load.index[0] + place) * parts + position % parts, guard, position,
+           at_once});
   }
 }
 

@@ -140,7 +140,7 @@ struct Global {
   std::vector<Field> fields;
   std::string bytes;
   std::vector<double> numbers;  // of a Table, in device memory
-  bool is_late = false;         // its bytes or numbers are put into the finished object file
+  bool is_late = false;         // its numbers are put into the finished object file, as all Bytes are
 };
 
 struct Module {
