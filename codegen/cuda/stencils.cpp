@@ -11,13 +11,14 @@ namespace {
 
 constexpr int usual_strip = 4;
 
-// A reduction of all points gains only where single loads would bind it by instructions.
+// A reduction of all points gains only where many single loads would bind it by instructions.
 bool suits_strips(const TileProgram& program, Tier tier) {
   if (program.axes.size() < 2 || !can_have_strips(program) || program.trip.varies() ||
       loads_for_each_point(program).empty())
     return false;
   return program.passes_over_row() == 0 ||
-         (!is_vector(tier) && program.axes_with(TileAxis::Role::Grid).empty() && !program.has(TileOp::Kind::ArgReduce));
+         (!is_vector(tier) && program.axes_with(TileAxis::Role::Grid).empty() &&
+          !program.has(TileOp::Kind::ArgReduce) && std::ssize(loads_for_each_point(program)) > few_points);
 }
 
 // With wide accesses a thread has 16 points at most, since more take too many registers.
@@ -40,9 +41,8 @@ std::optional<TileProgram> in_strips(TileProgram program, Tier tier, Requirement
     own->strip = std::min(own->strip, longest);
     return is_vector(tier) ? std::optional(program) : std::nullopt;
   }
-  const auto axis = std::ranges::find_if(outer, [&](const TileAxis& one) {
-    return count_shifted_loads(program, one.index) > (one.role == TileAxis::Role::Row ? 1 : 0);
-  });
+  const auto axis =
+      std::ranges::find_if(outer, [&](const TileAxis& one) { return count_shifted_loads(program, one.index) > 0; });
   if (axis == outer.end() || has_strips(program) || longest == 1 ||
       program.ops.size() * usual_strip > most_unrolled_ops)
     return std::nullopt;

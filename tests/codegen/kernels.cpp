@@ -86,6 +86,14 @@ TEST_CASE("a strip loads each row once, whatever the boundary", "[cuda]") {
   }
 }
 
+TEST_CASE("a sum over a stencil has strips, unless it loads little", "[cuda]") {
+  const auto has_strips = [](const std::string& terms) {
+    return variants_of(text("def f(x: f32[n, m]): return np.sum(x * ({}))", terms)).contains("scalar_in_strips");
+  };
+  CHECK(has_strips("np.roll(x, 1, 0) + np.roll(x, -1, 0) + np.roll(x, 1, 1) + np.roll(x, -1, 1)"));
+  CHECK_FALSE(has_strips("np.roll(x, 1, 0) + np.roll(x, 1, 1)"));
+}
+
 TEST_CASE("windows share their values beyond the ends too", "[cuda]") {
   for (const char* mode : {"edge", "wrap", "reflect"})
     CHECK(variants_of(
