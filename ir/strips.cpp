@@ -71,13 +71,20 @@ void erase_repeated_stores(TileProgram& program) {
   });
 }
 
-// Along a row, the points of a strip make one term of each reduction.
+// The program with only its stores along the row, or only the others.
+TileProgram with_stores(TileProgram program, bool vary) {
+  std::erase_if(program.stores, [&](const TileStore& store) { return store.varies != vary; });
+  return program;
+}
+
+// Along a row, the points of a strip make their stores, and one term of each reduction.
 class Terms {
  public:
   Terms(const TileProgram& program, TileCopier& copier) : program_(program), copier_(copier) {}
 
   // The first point always exists.
   void add(const Index& axis, const Index& point, const TileCopier::Replace& replace, const Size& exists) {
+    copier_.copy_stores(with_stores(program_, true), axis, point, replace, exists);
     for (const TileOp& op : program_.ops) {
       if (op.kind != Kind::Reduce) continue;
       const int own = copier_.copy(program_, op.operands, axis, point, replace)[0];
@@ -94,9 +101,7 @@ class Terms {
 
   // With all that follows from the totals.
   void reduce() {
-    TileProgram rest = program_;
-    std::erase_if(rest.stores, [](const TileStore& store) { return store.varies; });
-    copier_.copy_stores(rest, {}, {}, [&](TileOp& op) {
+    copier_.copy_stores(with_stores(program_, false), {}, {}, [&](TileOp& op) {
       if (op.kind == Kind::Reduce) op.operands = {terms_.at(op.node)};
       return std::nullopt;
     });
@@ -119,10 +124,10 @@ TileProgram unrolled_along(const TileProgram& program, size_t position) {
   if (strips == 1) unrolled.axes.erase(unrolled.axes.begin() + static_cast<ptrdiff_t>(position));
   TileCopier copier(unrolled);
   std::map<std::tuple<Shape, Index, bool>, Size> guards;
-  const Boundaries boundaries(program, axis.index);
+  const auto boundaries = is_ragged ? std::optional(Boundaries(program, axis.index)) : std::nullopt;
   const auto share_loads = [&](TileOp& op) {
     if (op.kind != Kind::Load) return std::nullopt;
-    if (is_ragged) boundaries.adapt(op, strip * axis.strip);
+    if (boundaries) boundaries->adapt(op, strip * axis.strip);
     const auto [known, is_new] = guards.try_emplace({op.node.shape(), op.index, op.guard != 0});
     if (is_new) known->second = guard_by_bounds(op, is_ragged ? strip : 0);
     op.guard = known->second;
@@ -130,19 +135,17 @@ TileProgram unrolled_along(const TileProgram& program, size_t position) {
   };
   // Points beyond the end then repeat the last, which saves the guards.
   const bool clamps = is_ragged && has_no_overlap(program, axis.index);
-  const bool is_row = axis.role == TileAxis::Role::Row;
-  TileProgram at_each_point = program;
-  std::erase_if(at_each_point.stores, [&](const TileStore& store) { return is_row && !store.varies; });
-  Terms terms(program, copier);
+  const TileCopier::Replace replace = clamps ? TileCopier::Replace() : share_loads;
+  std::optional<Terms> terms;
+  if (axis.role == TileAxis::Role::Row) terms.emplace(program, copier);
   for (int step = 0; step < axis.strip; ++step) {
     const Size point = strip * axis.strip + step;
     const Size exists = is_ragged ? axis.extent() - 1 - point : 0;
     const Index at{clamps ? min(point, axis.extent() - 1) : point};
-    const TileCopier::Replace replace = clamps ? TileCopier::Replace() : share_loads;
-    copier.copy_stores(at_each_point, {axis.index}, at, replace, exists);
-    if (is_row) terms.add({axis.index}, at, replace, exists);
+    terms ? terms->add({axis.index}, at, replace, exists)
+          : copier.copy_stores(program, {axis.index}, at, replace, exists);
   }
-  if (is_row) terms.reduce();
+  if (terms) terms->reduce();
   erase_repeated_stores(unrolled);
   return without_dead_ops(unrolled);
 }
