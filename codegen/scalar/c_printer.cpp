@@ -302,7 +302,12 @@ class Printer {
 
   void print_store(const Instruction& store) {
     const int lanes = static_cast<int>(store.operands.size()) - 2;
-    const std::string values = arguments(std::span(store.operands).subspan(2));
+    // A choice between a narrow integer and a literal is an int, which braces do not narrow.
+    const std::string values = join(std::span(store.operands).subspan(2), [&](const Instruction* operand) {
+      const Text lane = use(operand);
+      const bool widens = lanes > 1 && lane.binding == Binding::Conditional && byte_size(operand->type.element) < 4;
+      return widens ? text("({})({})", spell_type(operand->type), lane.spelt) : lane.spelt;
+    });
     show_source(store.location);
     const std::string packed = text("{}{{{{{}}}}}", spell_type({store.operands[0]->type.element, lanes}), values);
     effect(text("{} = {}", element(store, lanes), lanes == 1 ? values : packed));
