@@ -132,6 +132,12 @@ bool runs_along(const TileProgram& program, const Size& offset, const Size& axis
   };
   return std::ranges::any_of(offset.terms(), [&](const Term& term) {
     if (std::abs(term.coefficient) != 1 || term.factors.size() != 1) return false;
+    // The i of i * (m + 1) is no step of 1.
+    const auto has_it = [&](const Term& other) {
+      return std::ranges::any_of(other.factors,
+                                 [&](const AtomPtr& factor) { return Size(factor) == Size(term.factors[0]); });
+    };
+    if (std::ranges::count_if(offset.terms(), has_it) > 1) return false;
     const Atom& atom = *term.factors[0];
     if (atom.kind == Atom::Kind::Index)
       return Size(term.factors[0]) == axis || is_gathered_along(Size(term.factors[0]));
