@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "ir/index_map.h"
+
 namespace ingot {
 namespace {
 
@@ -95,6 +97,16 @@ Value reshape(Value x, Shape shape) { return shape == x.shape() ? x : view(Op::R
 Value slice(Value x, std::vector<Size> starts, std::vector<Size> steps, Shape shape) {
   if (covers(x.shape(), starts, steps, shape)) return x;
   return view(Op::Slice, x, std::move(shape), {.starts = std::move(starts), .steps = std::move(steps)});
+}
+
+Value stretch(Value x, int axis, const Size& start, const Size& length, const Size& step) {
+  return slice(x, with_size(Index(x.rank(), 0), axis, start), with_size(Index(x.rank(), 1), axis, step),
+               with_size(x.shape(), axis, length));
+}
+
+Value framed(Value x, int axis, const Size& start, const Size& length, const Size& step) {
+  return update(zeros(x.graph(), {x.dtype(), with_size(x.shape(), axis, length)}), x,
+                with_size(Index(x.rank(), 0), axis, start), with_size(Index(x.rank(), 1), axis, step));
 }
 
 Value shear(Value x, int axis, const Size& start, const Size& step, const Size& length) {

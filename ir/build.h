@@ -36,6 +36,10 @@ Value reshape(Value x, Shape shape);
 Value slice(Value x, std::vector<Size> starts, std::vector<Size> steps, Shape shape);
 // The leading part of that shape.
 inline Value corner(Value x, Shape shape) { return slice(x, Index(x.rank(), 0), Index(x.rank(), 1), std::move(shape)); }
+// So many positions along one axis.
+Value stretch(Value x, int axis, const Size& start, const Size& length, const Size& step = 1);
+// The reverse: zeros of that length along the axis, with x at those positions.
+Value framed(Value x, int axis, const Size& start, const Size& length, const Size& step = 1);
 // Element [i, j] of this axis and the next is x[i, start + step * i + j], for j below `length`.
 Value shear(Value x, int axis, const Size& start, const Size& step, const Size& length);
 Value roll(Value x, int axis, const Size& shift);

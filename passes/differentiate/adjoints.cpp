@@ -32,15 +32,6 @@ Value elementwise_adjoint(Value y, int i, Value c) {
   }
 }
 
-Value stretch(Value x, int axis, const Size& start, const Size& length) {
-  return slice(x, with_size(Index(x.rank(), 0), axis, start), Index(x.rank(), 1), with_size(x.shape(), axis, length));
-}
-
-Value framed(Value x, int axis, const Size& start, const Size& length) {
-  return update(zeros(x.graph(), {x.dtype(), with_size(x.shape(), axis, length)}), x,
-                with_size(Index(x.rank(), 0), axis, start), Index(x.rank(), 1));
-}
-
 // Frames each line in as many zeros as the shear cut off, on both sides, and moves it back.
 Value shear_adjoint(Value y, Value c) {
   const Attributes& attributes = y.attributes();

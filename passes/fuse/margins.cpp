@@ -31,16 +31,11 @@ bool covers(const Window& window, Value x) {
 }
 
 Value sliced(Value x, const Window& window) {
-  if (x.rank() == 0) return x;
-  return slice(x, with_size(Index(x.rank(), 0), window.axis, window.start),
-               with_size(Index(x.rank(), 1), window.axis, window.step),
-               with_size(x.shape(), window.axis, window.length));
+  return x.rank() == 0 ? x : stretch(x, window.axis, window.start, window.length, window.step);
 }
 
 Value padded(Value x, const Window& window, const Size& length) {
-  return update(zeros(x.graph(), {x.dtype(), with_size(x.shape(), window.axis, length)}), x,
-                with_size(Index(x.rank(), 0), window.axis, window.start),
-                with_size(Index(x.rank(), 1), window.axis, window.step));
+  return framed(x, window.axis, window.start, length, window.step);
 }
 
 // The node on operands that have another length along an axis which it does nothing with.
