@@ -191,6 +191,17 @@ UpdatedPart updated_part(Value update, const Index& index) {
   return part;
 }
 
+Index before_moving(Index moved, int rank, int axis, const Size& own) {
+  moved.erase(moved.begin() + axis, moved.end() - (rank - axis));
+  return with_size(std::move(moved), axis, own);
+}
+
+bool can_index(const Shape& moved, const Shape& shape, int64_t axis) {
+  const auto rank = static_cast<int>(shape.size());
+  return axis >= 0 && axis < rank && std::ssize(moved) >= rank &&
+         before_moving(moved, rank, static_cast<int>(axis), shape[axis]) == shape;
+}
+
 Shape reduced_shape(Value reduction) {
   Shape shape;
   for (const int axis : reduction.attributes().axes) shape.push_back(reduction[0].shape()[axis]);

@@ -38,6 +38,12 @@ struct UpdatedPart {
 };
 UpdatedPart updated_part(Value update, const Index& index);
 
+// The shape or index of a tensor that is gathered from or scattered into, given that of what is moved. `own` takes the
+// place of all axes that stand for this one.
+Index before_moving(Index moved, int rank, int axis, const Size& own);
+// Whether indices of the shape `moved` suit a tensor of this shape.
+bool can_index(const Shape& moved, const Shape& shape, int64_t axis);
+
 // The shape of the axes that a reduction removes.
 Shape reduced_shape(Value reduction);
 // The element of a reduction's operand at `reduced` among those that make up `kept`.

@@ -130,7 +130,8 @@ TileProgram unrolled_along(const TileProgram& program, size_t position) {
     if (boundaries) boundaries->adapt(op, strip * axis.strip);
     const auto [known, is_new] = guards.try_emplace({op.node.shape(), op.index, op.guard != 0});
     if (is_new) known->second = guard_by_bounds(op, is_ragged ? strip : 0);
-    op.guard = known->second;
+    // A gather relies on its zeros.
+    op.guard = op.operands.empty() ? known->second : min(op.guard, known->second);
     return std::nullopt;
   };
   // Points beyond the end then repeat the last, which saves the guards.
@@ -153,7 +154,8 @@ TileProgram unrolled_along(const TileProgram& program, size_t position) {
 }  // namespace
 
 bool can_have_strips(const TileProgram& program) {
-  return !program.has_tiles() && !program.has(Kind::Bind) && !program.has(Kind::Scan) && program.passes_over_row() <= 1;
+  return !program.has_tiles() && !program.has(Kind::Search) && !program.scatters() && !program.has(Kind::Scan) &&
+         program.passes_over_row() <= 1;
 }
 
 int64_t count_shifted_loads(const TileProgram& program, const Size& axis) {

@@ -10,8 +10,8 @@ bool can_have_strips(const TileProgram& program);
 int64_t count_shifted_loads(const TileProgram& program, const Size& axis);
 
 bool has_strips(const TileProgram& program);
-// The same work, with a point for each strip. The program has no tiles and no Bind, and with strips along its row no
-// ArgReduce.
+// The same work, with a point for each strip. The program has no tiles, searches or scatters, and with strips along its
+// row no ArgReduce.
 TileProgram with_strips_unrolled(const TileProgram& program);
 // A larger one takes too long to compile.
 constexpr size_t most_unrolled_ops = 800;

@@ -9,7 +9,8 @@ namespace ingot {
 int TileProgram::add(TileOp op) {
   for (int earlier = 0; earlier < std::ssize(ops) && (!op.index.empty() || op.guard.varies()); ++earlier) {
     const auto is_bound = [&](const Size& size) { return depends_on(size, ops[earlier].index[0]); };
-    if (ops[earlier].kind == TileOp::Kind::Bind && (is_bound(op.guard) || std::ranges::any_of(op.index, is_bound)))
+    if (ops[earlier].kind == TileOp::Kind::Bind && (is_bound(op.guard) || std::ranges::any_of(op.index, is_bound)) &&
+        std::ranges::count(op.operands, earlier) == 0)
       op.operands.push_back(earlier);
   }
   const auto along_row = [&](const Size& expression) { return varies_along_row(expression); };
@@ -30,6 +31,10 @@ int TileProgram::add(TileOp op) {
 void TileProgram::store(int buffer, Index index, int value, Index domain) {
   const bool varies = std::ranges::any_of(index, [&](const Size& expression) { return varies_along_row(expression); });
   stores.push_back({buffer, std::move(index), value, varies, std::move(domain)});
+}
+
+Size TileProgram::next_bound_variable(const Size& extent) const {
+  return Size::index(text("at{}", ops.size()), extent);
 }
 
 bool TileProgram::has(TileOp::Kind kind) const { return std::ranges::count(ops, kind, &TileOp::kind) > 0; }

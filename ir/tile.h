@@ -98,6 +98,8 @@ struct TileProgram {
   // Append, working out what varies and the phase. `add` returns the op's number.
   int add(TileOp op);
   void store(int buffer, Index index, int value, Index domain = {});
+  // For a Bind that is about to be added.
+  Size next_bound_variable(const Size& extent) const;
 
   bool has_tiles() const;
   bool has(TileOp::Kind kind) const;

@@ -38,6 +38,7 @@ TileCopier::Key TileCopier::key_of(const TileOp& op) const {
     std::ranges::sort(operands);
     return {op.kind, op.dtype, operands, op.op, squares_difference ? 1 : 0, {}, 0};
   }
+  if (op.kind == Kind::Bind && !op.is_probe()) return {op.kind, op.dtype, op.operands, op.op, 0, shape_of(op.index), 0};
   const bool is_known_by_node = op.kind == Kind::Immediate || (op.makes_tile() && op.kind != Kind::Carry);
   return {op.kind, op.dtype, op.operands, op.op, is_known_by_node ? op.node.id() : op.buffer, op.index, op.guard};
 }
@@ -54,8 +55,8 @@ int TileCopier::add(TileOp op) {
   return entry->second;
 }
 
-std::vector<int> TileCopier::copy(const TileProgram& source, const std::vector<int>& ops, const Index& variables,
-                                  const Index& values, const Replace& replace) {
+std::vector<int> TileCopier::copy(const TileProgram& source, const std::vector<int>& ops, Index variables, Index values,
+                                  const Replace& replace) {
   const std::vector<bool> is_needed = needed_for(source, ops);
   std::vector<int> images(source.ops.size());
   for (size_t number = 0; number < source.ops.size(); ++number) {
@@ -65,6 +66,14 @@ std::vector<int> TileCopier::copy(const TileProgram& source, const std::vector<i
     op.index = substituted(std::move(op.index), variables, values);
     op.guard = substitute(op.guard, variables, values);
     op.phase = 0;
+    // Each copy of a Bind has a variable of its own.
+    if (op.kind == Kind::Bind) {
+      variables.push_back(source.ops[number].index[0]);
+      op.index = {into_.next_bound_variable(shape_of(op.index)[0])};
+      images[number] = add(std::move(op));
+      values.push_back(into_.ops[images[number]].index[0]);
+      continue;
+    }
     const std::optional<int> replacement = replace ? replace(op) : std::nullopt;
     images[number] = replacement ? *replacement : add(std::move(op));
   }
@@ -75,6 +84,7 @@ std::vector<int> TileCopier::copy(const TileProgram& source, const std::vector<i
 
 void TileCopier::copy_stores(const TileProgram& source, const Index& variables, const Index& values,
                              const Replace& replace, const Size& guard) {
+  if (source.scatters()) bug("a scatter cannot be copied");
   std::vector<int> stored;
   stored.reserve(source.stores.size());
   for (const TileStore& store : source.stores) stored.push_back(store.value);

@@ -18,8 +18,8 @@ class TileCopier {
   // and may change the op that is to be copied.
   using Replace = std::function<std::optional<int>(TileOp& op)>;
   // Copies these ops and all that they need, with `values` in place of `variables`. Gives their new numbers.
-  std::vector<int> copy(const TileProgram& source, const std::vector<int>& ops, const Index& variables = {},
-                        const Index& values = {}, const Replace& replace = {});
+  std::vector<int> copy(const TileProgram& source, const std::vector<int>& ops, Index variables = {}, Index values = {},
+                        const Replace& replace = {});
   // The same for stores. Those that the guard rules out store nothing.
   void copy_stores(const TileProgram& source, const Index& variables = {}, const Index& values = {},
                    const Replace& replace = {}, const Size& guard = 0);

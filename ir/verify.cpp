@@ -95,11 +95,9 @@ class Verifier {
         return node[0].shape() == square && node->operands.back().shape() == shape;
       }
       case Op::Gather:
-      case Op::Scatter: {
-        Shape moved = node[0].shape();
-        moved[attributes.axes[0]] = node[1].shape().at(attributes.axes[0]);
-        return node[1].shape() == moved && (node.op() == Op::Gather ? node : node[2]).shape() == moved;
-      }
+      case Op::Scatter:
+        return can_index(node[1].shape(), node[0].shape(), attributes.axes[0]) &&
+               (node.op() == Op::Gather ? node : node[2]).shape() == node[1].shape();
       case Op::Search: return node[0].rank() == 1 && node[1].shape() == shape;
       case Op::Qr:
       case Op::Eigh:
@@ -155,6 +153,18 @@ class Verifier {
     }
   }
 
+  static bool is_only_filled_by_loop(int buffer, const Step& step) {
+    const auto* nested = std::get_if<RegionStep>(&step.work);
+    if (nested == nullptr || !step.writes(buffer)) return false;
+    const Schedule& body = *nested->region->body.schedule;
+    const auto is_it = [&](int inner) {
+      const Buffer& own = body.buffers[inner];
+      return own.storage == Buffer::Storage::Parameter && nested->buffers[own.position] == buffer;
+    };
+    return body.steps.size() == 1 && makes_all_trips(body.steps[0]) &&
+           std::ranges::none_of(body.steps[0].reads(), is_it);
+  }
+
   void check_steps(const Schedule& schedule) {
     std::vector<bool> written(schedule.buffers.size());
     std::set<int> only_on_shortcut;
@@ -165,7 +175,8 @@ class Verifier {
         const Buffer& buffer = schedule.buffers.at(read);
         const bool is_given =
             buffer.storage == Buffer::Storage::Parameter || buffer.storage == Buffer::Storage::Constant;
-        require(is_given || written[read], "reads a buffer that nothing has written");
+        require(is_given || written[read] || is_only_filled_by_loop(read, step),
+                "reads a buffer that nothing has written");
         require((buffer.place != step.place) == crosses, "reads from the wrong place");
       }
       const auto* kernel = std::get_if<KernelStep>(&step.work);

@@ -7,6 +7,7 @@
 
 #include "ir/build.h"
 #include "ir/fold.h"
+#include "ir/index_map.h"
 #include "passes/passes.h"
 #include "passes/rules.h"
 
@@ -168,8 +169,22 @@ Value merge_transposes(Value v) {
   return transpose(v[0][0], std::move(axes));
 }
 
+bool lies_before(Value window, Value update) {
+  const Attributes& own = window.attributes();
+  const Attributes& written = update.attributes();
+  for (int axis = 0; axis < window.rank(); ++axis) {
+    const Size gap = written.starts[axis] - own.starts[axis] - window.shape()[axis];
+    if (own.steps[axis] == 1 && written.steps[axis] == 1 && gap.bounds().low >= 0) return true;
+  }
+  return false;
+}
+
+// Beneath the later parts of a concatenation too.
 Value read_what_was_written(Value v) {
-  const Value written = v[0];
+  constexpr int most_later_parts = 16;
+  Value written = v[0];
+  for (int later = 0; later < most_later_parts && written.op() == Op::Update && lies_before(v, written); ++later)
+    written = written[0];
   const bool is_same_part = written.op() == Op::Update && written[1].shape() == v.shape() &&
                             written.attributes().starts == v.attributes().starts &&
                             written.attributes().steps == v.attributes().steps;
@@ -198,7 +213,8 @@ Value sum_before_ravel(Value v) {
 // With one value for each line, nothing collides. This is the gradient of picking an element of each row.
 Value scatter_by_selection(Value v) {
   const int axis = v.attributes().axes[0];
-  if (v.attributes().combiner != Op::Add || splat_of(v[0]) == nullptr || v[1].shape()[axis] != 1) return v;
+  if (v.attributes().combiner != Op::Add || splat_of(v[0]) == nullptr || v[1].shape() != with_size(v.shape(), axis, 1))
+    return v;
   Shape line(v.rank(), 1);
   line[axis] = v.shape()[axis];
   const Value positions = broadcast(reshape(iota(v.graph(), line[axis], Origin::Data), line), v.shape());

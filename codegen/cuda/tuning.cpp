@@ -97,6 +97,13 @@ int Tuning::packets(int bytes, int width) const {
     ++all_loads;
     if (++loads[op.buffer] <= results) loaded += byte_size(op.dtype);
   }
+  // So does the place of each gathered element, and one such is allowed for.
+  const auto is_gathered = [&](const TileOp& op) {
+    return op.kind == TileOp::Kind::Load && !op.operands.empty() &&
+           program_.varies_along(op.operands[0], program_.axes.back().index);
+  };
+  if (!program_.axes.empty())
+    loaded += access_bytes * std::max<int>(std::ranges::count_if(program_.ops, is_gathered) - 1, 0);
   // Totals take registers too, of which their kernel has twice as many.
   if (has_totals_) {
     for (const TileOp& op : program_.ops) loaded += op.kind == TileOp::Kind::Total ? byte_size(op.dtype) : 0;

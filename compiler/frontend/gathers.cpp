@@ -6,6 +6,7 @@
 #include "compiler/frontend/primitive.h"
 #include "compiler/frontend/subscript.h"
 #include "ir/build.h"
+#include "ir/index_map.h"
 
 namespace ingot::frontend {
 namespace {
@@ -14,9 +15,7 @@ bool is_among(DType dtype, std::initializer_list<DType> dtypes) { return std::ra
 
 int moving_axis(const Call& call, size_t argument, Value x, Value index) {
   const int64_t axis = call.tracer.integer(call.arguments[argument]);
-  Shape moved = x.shape();
-  if (axis >= 0 && axis < std::min(x.rank(), index.rank())) moved[axis] = index.shape()[axis];
-  if (axis < 0 || axis >= x.rank() || moved != index.shape() || index.dtype() != DType::I64)
+  if (!can_index(index.shape(), x.shape(), axis) || index.dtype() != DType::I64)
     throw Error("{} cannot index {} along axis {}", index.type(), x.type(), axis);
   return static_cast<int>(axis);
 }

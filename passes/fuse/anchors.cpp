@@ -32,9 +32,10 @@ struct Expression {
 // What a node's consumers ask of it, seen through views.
 struct Demand {
   double consumers = 0, elements = 0;
-  bool is_summed_up = false;   // along an axis that cannot stay on chip
-  bool is_in_a_row = false;    // with no element skipped
-  bool is_in_windows = false;  // that make such rows
+  bool is_summed_up = false;       // along an axis that cannot stay on chip
+  bool is_in_a_row = false;        // with no element skipped
+  bool is_in_windows = false;      // that make such rows
+  bool wants_plain_loads = false;  // as a kernel with tiles does, and a scan, which has no registers to spare
 };
 
 class Chooser {
@@ -81,8 +82,13 @@ class Chooser {
 
   static bool must_be_anchor(Value node) {
     return node.op() == Op::Parameter || node.op() == Op::Array || node.op() == Op::Transfer ||
-           node.op() == Op::Matmul || node.op() == Op::Copy || kind(node.op()) == OpKind::Gather ||
-           node.op() == Op::Scatter || kind(node.op()) >= OpKind::Routine || needs_row(node);
+           node.op() == Op::Matmul || node.op() == Op::Copy || node.op() == Op::Search || node.op() == Op::Scatter ||
+           kind(node.op()) >= OpKind::Routine || needs_row(node);
+  }
+
+  // Such a gather can join other work on those rows, while they are in the cache.
+  static bool picks_from_each_row(Value gather) {
+    return gather.rank() > 1 && gather.shape() == with_size(gather[0].shape(), gather.attributes().axes[0], 1);
   }
 
   static bool skips(Value node) {
@@ -104,6 +110,8 @@ class Chooser {
     if (node.op() == Op::Transfer) is_anchor_[node[0]] = true;
     // The CPU would bend the index of each tap, and load it singly.
     if (node.op() == Op::Extend && node.place() == Place::Host && std::exchange(demand_[node].is_in_windows, false))
+      is_anchor_[node] = true;
+    if (node.op() == Op::Gather && (demand_[node].wants_plain_loads || picks_from_each_row(node)))
       is_anchor_[node] = true;
     if (node.op() == Op::Matmul)
       for (const int side : {0, 1}) is_anchor_[analyse_operand(node[side]).base] = true;
@@ -127,6 +135,9 @@ class Chooser {
           must_be_anchor(node) ? needs_row(node) : demand_[node].is_in_a_row && !skips(node);
       demand_[operand].is_in_windows |=
           !must_be_anchor(node) && (node.op() == Op::Shear ? demand_[node].is_in_a_row : demand_[node].is_in_windows);
+      demand_[operand].wants_plain_loads |= must_be_anchor(node) || is_anchor_[node]
+                                                ? kind(node.op()) == OpKind::Routine || node.op() == Op::Scan
+                                                : demand_[node].wants_plain_loads;
       if (evaluates_one_operand(node)) break;
     }
   }
@@ -155,7 +166,7 @@ class Chooser {
         sum.bytes += expression_[operand].bytes;
       for (const auto& [axis, copies] : expression_[operand].far_copies)
         sum.far_copies[axis] = std::max(sum.far_copies[axis], copies);
-      if (copies_to_edge(node)) break;
+      if (evaluates_one_operand(node)) break;
     }
     if (const std::optional<int> axis = axis_of_far_copy(node)) ++sum.far_copies[*axis];
     const bool is_unrolled = kind(node.op()) == OpKind::Reduction && !needs_row(node);

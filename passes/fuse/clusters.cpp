@@ -89,7 +89,7 @@ class Clustering {
     const int first = homes_[producer];
     const int second = homes_[consumer];
     const auto is_apart = [&](int task) {
-      return traces_[task].task.is_call() || traces_[task].task.begins_kernel() || traces_[task].task.is_gather();
+      return traces_[task].task.is_call() || traces_[task].task.begins_kernel() || traces_[task].has_binds;
     };
     if (first == second || (!has_tiles_[first] && !has_tiles_[second]) || is_apart(producer) || is_apart(consumer))
       return false;
@@ -227,7 +227,7 @@ class Clustering {
   Shape extents(const Grid& grid) const {
     const auto& [task, axes] = *grid.begin();
     Shape shape;
-    for (const GridAxis& along : axes) shape.push_back(traces_[task].task.node.shape()[along.axis]);
+    for (const GridAxis& along : axes) shape.push_back(shape_of(traces_[task].index)[along.axis]);
     return shape;
   }
 

@@ -14,14 +14,15 @@ using Kind = TileOp::Kind;
 
 constexpr Machine gpu{1 / 25e12, 1 / 3e12, 3e-6};
 constexpr Machine cpu{1 / 1e11, 1 / 2e10, 1e-7};
-constexpr double per_access = 3;  // instructions, with its address
+constexpr double per_access = 3;            // instructions, with its address
+constexpr double per_gathered_access = 16;  // a warp's loads then take many turns at the cache
 constexpr double per_guard = 2;
 
 double instructions_of(const TileOp& op) {
   const double guarding = op.guard == 0 ? 0 : per_guard;
   switch (op.kind) {
     case Kind::Immediate: return 0;
-    case Kind::Load: return per_access + guarding;
+    case Kind::Load: return (op.operands.empty() ? per_access : per_gathered_access) + guarding;
     case Kind::Map: return instructions_of(op.op, op.dtype);
     case Kind::Search: return info(Op::Search).cost;
     default: return 1 + guarding;

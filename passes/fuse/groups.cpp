@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <map>
 #include <ranges>
+#include <utility>
 
 #include "ir/index_map.h"
 #include "passes/fuse/clusters.h"
+#include "passes/fuse/matching.h"
 #include "passes/fuse/pairs.h"
 
 namespace ingot {
@@ -23,98 +25,6 @@ constexpr int farthest_consumer = 6;
 // A few long rows are split, and then take a launch for each sweep: as many as kernels of their own, with less code.
 constexpr int64_t many_rows = 64;
 constexpr int64_t short_row = 4096;
-
-// A task's axes as those of a group.
-struct AxisMap {
-  Index from, to;
-
-  bool has(const Size& axis) const { return std::ranges::count(from, axis) > 0; }
-  bool takes(const Size& axis) const { return std::ranges::count(to, axis) > 0; }
-  Index operator()(Index index) const {
-    for (Size& position : index) position = substitute(position, from, to);
-    return index;
-  }
-};
-
-// A group that can still grow.
-struct Candidate : Group {
-  bool is_closed = false;
-  size_t op_count = 0;
-  int reductions = 0;
-  bool has_only_pairs = false;  // it has reductions, and all are over pairs
-  std::set<int> dependencies;
-  std::map<Value, Index> touched;  // where it computes or first reads each anchor
-  std::map<Value, int> phases;     // of its own anchors, as TileOp::phase
-
-  bool has_row() const { return std::ranges::count(axes, Role::Row, &TileAxis::role) > 0; }
-  bool gathers() const { return std::ranges::any_of(members, &Task::is_gather, &Member::task); }
-};
-
-size_t count_unrolled(const std::vector<TileAxis>& axes) {
-  size_t points = 1;
-  for (const TileAxis& axis : axes) points *= axis.strip;
-  return points;
-}
-
-bool has_all_axes(const Read& read, const Trace& trace) {
-  return std::ranges::count_if(read.index, &Size::varies) >= std::ssize(trace.axes);
-}
-
-// Whether two axes that only have the same extent would make a reduction go across memory, as in a square matrix.
-bool would_turn(const Trace& trace, const Candidate& group, const TileAxis& own, const TileAxis& theirs) {
-  const auto is_large = [&](const Read& read) { return has_all_axes(read, trace); };
-  return !trace.reduced.empty() && trace.axes.size() == group.axes.size() && own.index == trace.axes.back().index &&
-         theirs.index != group.axes.back().index && std::ranges::any_of(trace.reads, is_large);
-}
-
-// Pairs the axes that index one anchor alike, then the rest by their extents. A reduction may bring new axes.
-std::optional<AxisMap> match_axes(const Trace& trace, const Candidate& group, const Read* shared) {
-  AxisMap map;
-  const auto pair = [&](const TileAxis& own, const TileAxis& theirs) {
-    if (map.has(own.index) || map.takes(theirs.index) || own.extent() != theirs.extent()) return;
-    map.from.push_back(own.index);
-    map.to.push_back(theirs.index);
-  };
-  const Index their_index = shared != nullptr ? group.touched.at(shared->anchor) : Index();
-  // Both axes of all pairs index the same tensors.
-  const bool are_pairs = group.has_only_pairs && sums_over_pairs(trace);
-  for (size_t dimension = 0; dimension < their_index.size() && !are_pairs; ++dimension) {
-    const auto own = std::ranges::find(trace.axes, shared->index[dimension], &TileAxis::index);
-    const auto theirs = std::ranges::find(group.axes, their_index[dimension], &TileAxis::index);
-    if (own != trace.axes.end() && theirs != group.axes.end()) pair(*own, *theirs);
-  }
-  for (const TileAxis& own : trace.axes) {
-    for (const bool in_any_role : {false, true})
-      for (const TileAxis& theirs : group.axes)
-        if ((in_any_role || theirs.role == own.role) && !would_turn(trace, group, own, theirs)) pair(own, theirs);
-    if (own.role == Role::Row && !group.has_row()) pair(own, {Size::index(text("k{}", map.to.size()), own.extent())});
-    if (are_pairs && is_of_components(own)) pair(own, {Size::index(text("c{}", map.to.size()), own.extent())});
-    if (!map.has(own.index)) return std::nullopt;
-  }
-  return map;
-}
-
-// The group's axes once the task has joined, if every member then spans the grid, with or without the row.
-std::optional<std::vector<TileAxis>> joint_axes(const Trace& trace, const Candidate& group, const AxisMap& map) {
-  std::vector<TileAxis> own = trace.axes;
-  for (TileAxis& axis : own) axis.index = map({axis.index})[0];
-  const auto indices = [](const std::vector<TileAxis>& axes, std::optional<Role> role = {}) {
-    std::set<Size> chosen;
-    for (const TileAxis& axis : axes)
-      if (!role || axis.role == role) chosen.insert(axis.index);
-    return chosen;
-  };
-  // What is unrolled already, a task may lack.
-  for (const TileAxis& axis : group.axes)
-    if (axis.strip > 1 && !map.takes(axis.index)) own.push_back(axis);
-  const bool spans_all = indices(own) == indices(group.axes);
-  const bool shares_grid = indices(own, Role::Grid) == indices(group.axes, Role::Grid);
-  if (trace.reduced.empty()) return spans_all || shares_grid ? std::optional(group.axes) : std::nullopt;
-  if (group.has_row() && spans_all && shares_grid) return group.axes;
-  if (group.has_row())
-    return group.has_only_pairs && sums_over_pairs(trace) ? with_components(own, group.axes) : std::nullopt;
-  return spans_all || shares_grid ? std::optional(own) : std::nullopt;
-}
 
 // The points of the grid, and of a row.
 std::pair<Size, Size> extents_of(const std::vector<TileAxis>& axes) {
@@ -191,7 +101,8 @@ class Grouping {
   std::vector<Group> in_order() {
     std::vector<Group> ordered;
     std::vector<bool> is_done(groups_.size());
-    for (size_t number = 0; number < groups_.size(); ++number) emit(static_cast<int>(number), is_done, ordered);
+    for (size_t number = 0; number < groups_.size(); ++number)
+      if (!groups_[number].members.empty()) emit(static_cast<int>(number), is_done, ordered);
     return ordered;
   }
 
@@ -317,16 +228,36 @@ class Grouping {
     if (phase > 0 && spans_row && !can_read_rows_twice(*axes) && !is_only_a_side(*axes) && !saves_traffic)
       return "it needs a reduction that is split over the whole grid";
     const size_t components = count_unrolled(*axes);
-    if (components > 1 && (trace.task.is_gather() || group.gathers()))
-      return "a gather cannot be unrolled over components";
+    if (components > 1 && (trace.task.is_search() || group.searches()))
+      return "a search cannot be unrolled over components";
     if (components > 1 && phase > 0 && spans_row) return "it needs a reduction over all pairs";
-    if ((group.op_count + trace.op_count) * components > most_ops || buffers > most_buffers ||
+    if ((group.ops + trace.ops).unrolled(components) > most_ops || buffers > most_buffers ||
         (spans_row && phase >= most_sweeps) || (!trace.reduced.empty() && group.reductions >= most_reductions))
       return "the kernel would grow too large";
-    if (any_waits_for(std::move(other_producers), number)) return "another step must run between them";
+    if (any_waits_for(other_producers, number)) return "another step must run between them";
+    for (const int other : other_producers) {
+      const bool has_room = (group.ops + groups_[other].ops + trace.ops).all <= most_ops &&
+                            group.inputs.size() + groups_[other].inputs.size() + trace.reads.size() <= most_buffers;
+      if (const auto theirs = has_room ? axes_to_absorb(groups_[other], group, trace, *map) : std::nullopt)
+        absorb(number, other, *theirs);
+    }
     group.axes = *axes;
     join(group, trace, *map, phase);
     return std::nullopt;
+  }
+
+  // The group must not have read anything of the other's yet.
+  void absorb(int number, int other, const AxisMap& map) {
+    Candidate& group = groups_[number];
+    const Candidate taken = std::exchange(groups_[other], {});
+    for (const auto& [task, index, reduced] : taken.members) group.members.push_back({task, map(index), reduced});
+    for (const auto& [anchor, index] : taken.touched) group.touched.emplace(anchor, map(index));
+    for (const Value input : taken.inputs) std::ranges::replace(readers_[input], other, number);
+    for (const Value anchor : std::views::keys(taken.phases)) producers_[anchor] = number;
+    group.inputs.insert(taken.inputs.begin(), taken.inputs.end());
+    group.phases.insert(taken.phases.begin(), taken.phases.end());
+    group.dependencies.insert(taken.dependencies.begin(), taken.dependencies.end());
+    group.ops = group.ops + taken.ops;
   }
 
   void join(Candidate& group, const Trace& trace, const AxisMap& map, int phase) {
@@ -335,10 +266,12 @@ class Grouping {
       if (!group.touched.emplace(read.anchor, map(read.index)).second) continue;
       group.inputs.insert(read.anchor);
       readers_[read.anchor].push_back(number);
-      if (producers_.contains(read.anchor)) group.dependencies.insert(producers_.at(read.anchor));
+      if (!producers_.contains(read.anchor)) continue;
+      group.dependencies.insert(producers_.at(read.anchor));
+      groups_[producers_.at(read.anchor)].is_awaited = true;
     }
     group.members.push_back({trace.task, map(trace.index), map(trace.reduced)});
-    group.op_count += trace.op_count;
+    group.ops = group.ops + trace.ops;
     if (!trace.reduced.empty())
       group.has_only_pairs = (group.reductions == 0 || group.has_only_pairs) && sums_over_pairs(trace);
     group.reductions += trace.reduced.empty() ? 0 : 1;

@@ -8,6 +8,7 @@
 #include "ir/gpu.h"
 #include "ir/strips.h"
 #include "ir/tile_copy.h"
+#include "passes/fuse/colours.h"
 #include "passes/fuse/trace.h"
 
 namespace ingot {
@@ -45,21 +46,6 @@ int64_t count_common_components(const TileProgram& program, const Size& axis) {
            std::ranges::none_of(op.index, is_along(axis));
   };
   return program.passes_over_row() == 0 ? std::ranges::count_if(program.ops, is_common) : 0;
-}
-
-// Whether a map makes planes of a short last axis, as of the colours of pixels.
-bool is_taken_apart(const TileProgram& program, const TileAxis& axis) {
-  const auto has_it_last = [&](const Index& index) {
-    const auto last = std::ranges::find_if(index.rbegin(), index.rend(), &Size::varies);
-    return last != index.rend() && depends_on(*last, axis.index);
-  };
-  const auto loads_it_last = [&](const TileOp& op) {
-    return op.kind == Kind::Load && has_it_last(op.index) && program.spans_all_axes(op.index);
-  };
-  constexpr int64_t most_planes = 4;  // more are as well turned in shared memory
-  return is_at_most(axis.extent(), most_planes) && program.passes_over_row() == 0 &&
-         std::ranges::any_of(program.ops, loads_it_last) &&
-         std::ranges::none_of(program.stores, has_it_last, &TileStore::index);
 }
 
 std::vector<int> strips_for(const TileProgram& program, const TileAxis& axis) {
@@ -219,8 +205,10 @@ double choose_strips(TileProgram& program, const CostModel& cost, Place place) {
       axis.strip = strip;
       const TileProgram unrolled = with_strips_unrolled(program);
       const double seconds = cost.seconds(unrolled, place);
-      const bool spares_a_turn = place == Place::Device && is_taken_apart(program, axis);
-      const double bar = spares_a_turn ? 1 / worthwhile : axis.has_several_strips() ? worthwhile : worthwhile_if_short;
+      const bool widens_accesses = place == Place::Device && is_quicker_unrolled(program, axis);
+      const double bar = widens_accesses             ? 1 / worthwhile
+                         : axis.has_several_strips() ? worthwhile
+                                                     : worthwhile_if_short;
       if (unrolled.ops.size() > most_unrolled_ops || seconds > best * bar) break;
       best = seconds;
       chosen = program.axes;

@@ -90,7 +90,8 @@ int TileBuilder::compute(Value node, const Index& index, const Size& guard) {
     case OpKind::View: return read(node[0], source_index(node, index), guard);
     case OpKind::Update: return compute_update(node, index, guard);
     case OpKind::Reduction: return unroll_reduction(node, index, guard);
-    case OpKind::Gather: return node.op() == Op::Search ? compute_search(node, index) : compute_gather(node, index);
+    case OpKind::Gather:
+      return node.op() == Op::Search ? compute_search(node, index) : compute_gather(node, index, guard);
     case OpKind::Scan: return read(node[0], index, guard);
     case OpKind::Leaf:
       program_.index_limits.push_back(node.shape()[0]);
@@ -133,7 +134,7 @@ int TileBuilder::compute_update(Value update, const Index& index, const Size& gu
 
 // A position below `extent` that data decides, or -1. The last op is then its Bind.
 Size TileBuilder::bind(Value node, int given, const Size& extent) {
-  const Size variable = Size::index(text("at{}", program_.ops.size()), extent + 1);
+  const Size variable = program_.next_bound_variable(extent + 1);
   program_.index_limits.push_back(extent);
   program_.add({.kind = Kind::Bind,
                 .dtype = DType::I64,
@@ -145,11 +146,9 @@ Size TileBuilder::bind(Value node, int given, const Size& extent) {
 }
 
 // Where a Gather reads or a Scatter writes.
-Index TileBuilder::indirect(Value node, const Index& index) {
+Index TileBuilder::indirect(Value node, const Index& index, const Size& guard) {
   const int axis = node.attributes().axes[0];
-  Index moved = index;
-  moved[axis] = bind(node, read(node[1], index), node[0].shape()[axis]);
-  return moved;
+  return before_moving(index, node[0].rank(), axis, bind(node, read(node[1], index, guard), node[0].shape()[axis]));
 }
 
 int TileBuilder::compute_search(Value search, const Index& index) {
@@ -163,11 +162,12 @@ int TileBuilder::compute_search(Value search, const Index& index) {
                        .node = search});
 }
 
-int TileBuilder::compute_gather(Value gather, const Index& index) {
-  const Index source = indirect(gather, index);
+int TileBuilder::compute_gather(Value gather, const Index& index, const Size& guard) {
+  const Index source = indirect(gather, index, guard);
   const Size& position = source[gather.attributes().axes[0]];
-  const int element = read(gather[0], source, position);
-  if (program_.ops[element].kind == Kind::Load && program_.ops[element].guard == position) return element;
+  const Size exists = guard == 0 ? position : min(guard, position);
+  const int element = read(gather[0], source, exists);
+  if (program_.ops[element].kind == Kind::Load && program_.ops[element].guard == exists) return element;
   const int holds = program_.add({.kind = Kind::Holds, .dtype = DType::Bool, .guard = position, .node = gather});
   return program_.add({.kind = Kind::Map,
                        .dtype = gather.dtype(),
@@ -178,7 +178,7 @@ int TileBuilder::compute_gather(Value gather, const Index& index) {
 
 void TileBuilder::scatter(int buffer, Value node, const Index& index) {
   const int value = read(node[2], index);
-  const Index target = indirect(node, index);
+  const Index target = indirect(node, index, 0);
   nodes_.insert(node);
   program_.stores.push_back({.buffer = buffer,
                              .index = target,

@@ -44,8 +44,8 @@ class TileBuilder {
   TileOp trace_product(Value product, const Index& index);
   int read_tile(Value node, const Index& index, const Size& guard);
   Size bind(Value node, int given, const Size& extent);
-  Index indirect(Value node, const Index& index);
-  int compute_gather(Value gather, const Index& index);
+  Index indirect(Value node, const Index& index, const Size& guard);
+  int compute_gather(Value gather, const Index& index, const Size& guard);
   int compute_search(Value search, const Index& index);
   int add_position(Value reduction, const Index& reduced);
   int compute(Value node, const Index& index, const Size& guard);

@@ -5,6 +5,7 @@
 
 #include "ir/index_map.h"
 #include "passes/fuse/anchors.h"
+#include "passes/fuse/pairs.h"
 #include "passes/fuse/products.h"
 #include "passes/fuse/routines.h"
 #include "passes/fuse/tile_builder.h"
@@ -38,12 +39,25 @@ Trace trace_call(const Task& task) {
   return trace;
 }
 
+OpCount count_ops(const TileProgram& program) {
+  const auto differs = [&](const Size& position) {
+    return std::ranges::any_of(
+        program.axes, [&](const TileAxis& axis) { return is_of_components(axis) && depends_on(position, axis.index); });
+  };
+  std::vector<bool> is_repeated;
+  for (const TileOp& op : program.ops)
+    is_repeated.push_back(differs(op.guard) || std::ranges::any_of(op.index, differs) ||
+                          std::ranges::any_of(op.operands, [&](int operand) -> bool { return is_repeated[operand]; }));
+  return {program.ops.size(), static_cast<size_t>(std::ranges::count(is_repeated, true))};
+}
+
 void note_work(Trace& trace, const TileProgram& program) {
   for (const TileOp& op : program.ops) {
     if (op.kind == TileOp::Kind::Load) trace.reads.push_back({op.node, op.index, !op.operands.empty()});
     if (op.kind == TileOp::Kind::Map) trace.cost += info(op.op).cost * (is_complex(op.dtype) ? 4 : 1);
   }
-  trace.op_count = program.ops.size();
+  trace.has_binds = program.has(TileOp::Kind::Bind);
+  trace.ops = count_ops(program);
 }
 
 // Its axes are those of what it moves.

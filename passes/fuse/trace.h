@@ -17,7 +17,7 @@ struct Task {
   bool needs_tiles() const { return !copy_to && !is_call() && kind(node.op()) >= OpKind::Routine; }
   bool is_scan() const;
   bool is_scatter() const { return !copy_to && node.op() == Op::Scatter; }
-  bool is_gather() const { return !copy_to && kind(node.op()) == OpKind::Gather; }
+  bool is_search() const { return !copy_to && node.op() == Op::Search; }
   // Whether it joins no earlier task's kernel.
   bool begins_kernel() const { return is_scan() || is_scatter(); }
 };
@@ -28,14 +28,23 @@ struct Read {
   bool is_indirect = false;
 };
 
+struct OpCount {
+  size_t all = 0;
+  size_t of_components = 0;  // which differ along a short axis
+
+  OpCount operator+(const OpCount& more) const { return {all + more.all, of_components + more.of_components}; }
+  size_t unrolled(size_t components) const { return all + (components - 1) * of_components; }
+};
+
 // A task as a step of its own.
 struct Trace {
   Task task;
   Index index, reduced;
   std::vector<TileAxis> axes;
   std::vector<Read> reads;
-  size_t op_count = 0;
+  OpCount ops;
   int cost = 0;  // of its elementwise work, at one point
+  bool has_binds = false;
 };
 
 Trace trace_alone(const Task& task, const NodeMap<bool>& is_anchor);

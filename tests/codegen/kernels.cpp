@@ -251,6 +251,7 @@ TEST_CASE("accesses along two axes meet in shared memory", "[cuda]") {
   CHECK_THAT(variants_of("def f(x: f32[n, m]): return np.roll(x, 1, 1).T * 2").at("crossing"),
              ContainsSubstring("__shared__"));
   CHECK_FALSE(variants_of("def f(x: f32[n, m], y: f32[n]): return x * y[:, None]").contains("crossing"));
+  CHECK_FALSE(variants_of("def f(x: f32[n, m]): return np.pad(x, ((0, 0), (1, 0))).cumsum(1)").contains("crossing"));
 }
 
 TEST_CASE("variants that no call could choose are left out", "[cuda]") {
@@ -347,6 +348,11 @@ TEST_CASE("strands are loaded in wide pieces, unless some are missing", "[cuda]"
   CHECK(occurrences(loads("x[:, 0] + x[:, 1] * x[:, 2]"), "x_[") == 0);
   CHECK(occurrences(loads("x[:, 0] + x[:, 1]"), "(x_ + ") == 0);
   CHECK_FALSE(variants_of("def f(x: u8[n, 3]): return x.T.astype(f32)").contains("crossing"));
+}
+
+TEST_CASE("a thread has all colours of a pixel where that allows wide accesses", "[cuda]") {
+  CHECK_THAT(variants_of("def f(x: u8[n, m, 3]): return x[:, ::-1] + 1").at("vector"), ContainsSubstring("strands"));
+  CHECK_THAT(variants_of("def f(x: u8[n, m, 3]): return x + 1").at("vector"), !ContainsSubstring("strands"));
 }
 
 TEST_CASE("strands are stored through shared memory", "[cuda]") {
