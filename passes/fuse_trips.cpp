@@ -26,10 +26,10 @@ class TripFusion {
       count_ = {region_.counts_down ? *region_.trips - 1 - fused_.trip : fused_.trip};
     }
     for (const TileStore& store : body_.stores)
-      if (body_.loads(store.buffer)) add_carry(store);
+      if (is_carried(store.buffer)) add_carry(store);
     copier_.copy_stores(body_, counter_, count_, [&](TileOp& op) -> std::optional<int> {
       if (op.kind == Kind::Immediate) return add_scalar(op.node);
-      return op.reads(op.buffer) && body_.stores_to(op.buffer) ? std::optional(read_carry(op)) : std::nullopt;
+      return op.reads(op.buffer) && is_carried(op.buffer) ? std::optional(read_carry(op)) : std::nullopt;
     });
     return has_failed_ || carried_bytes_ > most_carried_bytes ? std::nullopt : std::optional(std::move(fused_));
   }
@@ -42,11 +42,40 @@ class TripFusion {
 
   bool counts(const Size& size) const { return region_.counter != 0 && depends_on(size, region_.counter); }
 
+  bool is_counted(const Index& index) const {
+    return std::ranges::any_of(index, [&](const Size& position) { return counts(position); });
+  }
+
+  // In registers. A *history*, as in y[i] = a * y[i - 1] + x[i], stays in memory.
+  bool is_carried(int buffer) const {
+    const auto moves = [&](const TileStore& store) { return store.buffer == buffer && is_counted(store.index); };
+    return body_.loads(buffer) && body_.stores_to(buffer) && std::ranges::none_of(body_.stores, moves);
+  }
+
+  // Whether each point has a line of the history to itself, along which all its accesses go at the same pace.
+  bool keeps_to_its_line(const TileStore& store) const {
+    const Index axes = body_.indices_with(TileAxis::Role::Grid);
+    const Size trip = Size::index("trip", *region_.trips);
+    const auto keeps_pace = [&](const Size& own, const Size& other) {
+      if (own.varies()) return own == other && std::ranges::count(axes, own) > 0;
+      const std::optional<Size> step = stride_along(substitute(own, Index{region_.counter}, Index{trip}), trip);
+      return step && step->constant() && (own - other).constant();
+    };
+    const auto is_in_line = [&](const auto& access) {
+      return access.buffer != store.buffer ||
+             (access.guard == 0 && std::ranges::equal(store.index, access.index, keeps_pace));
+    };
+    const auto is_harmless = [&](const TileOp& op) { return op.kind != Kind::Load || is_in_line(op); };
+    return !body_.has_tiles() && std::ranges::all_of(body_.stores, is_in_line) &&
+           std::ranges::all_of(body_.ops, is_harmless);
+  }
+
   // No point may write, in any trip, what another reads or writes.
   bool is_own(const TileStore& store) const {
     if (!body_.loads(store.buffer))
       return std::ranges::none_of(store.index,
                                   [&](const Size& position) { return counts(position) && position.varies(); });
+    if (!is_carried(store.buffer)) return keeps_to_its_line(store);
     const auto is_plain = [](const Size& position) {
       return position.constant() || (position.atom() != nullptr && position.atom()->kind == Atom::Kind::Index);
     };
@@ -60,10 +89,8 @@ class TripFusion {
   }
 
   bool is_possible() const {
-    const auto any_counts = [&](const std::vector<Size>& sizes) {
-      return std::ranges::any_of(sizes, [&](const Size& size) { return counts(size); });
-    };
-    return body_.axes_with(TileAxis::Role::Row).empty() && !body_.has(Kind::Bind) &&
+    const auto any_counts = [&](const Index& sizes) { return is_counted(sizes); };
+    return body_.axes_with(TileAxis::Role::Row).empty() && !body_.scatters() &&
            region_.body.function.derived_sizes.empty() && !counts(body_.extent(TileAxis::Role::Grid)) &&
            !any_counts(body_.index_limits) && std::ranges::none_of(buffers_, any_counts, &Buffer::shape) &&
            std::ranges::all_of(body_.stores, [&](const TileStore& store) { return is_own(store); });
@@ -75,8 +102,8 @@ class TripFusion {
     const Size& fastest = body_.axes.back().index;
     const auto is_read_across = [&](const TileOp& op) {
       const auto moves = [&](const Size& position) { return depends_on(position, fastest); };
-      return op.kind == Kind::Load && std::ranges::any_of(op.index, [&](const Size& at) { return counts(at); }) &&
-             std::ranges::any_of(op.index, moves) && op.index.back().varies() && !moves(op.index.back());
+      return op.kind == Kind::Load && is_counted(op.index) && std::ranges::any_of(op.index, moves) &&
+             op.index.back().varies() && !moves(op.index.back());
     };
     return std::ranges::any_of(body_.axes, &TileAxis::has_several_strips) ||
            std::ranges::any_of(body_.ops, is_read_across);

@@ -44,6 +44,9 @@ void update_in_place(Program& program, const PassOptions& options);
 // Moves a loop into its body, where that is one kernel whose points need nothing of each other.
 void fuse_trips(Program& program, const PassOptions& options);
 
+// Leaves out of a tensor's first value what such a loop overwrites before it reads it.
+void skip_overwritten(Program& program, const PassOptions& options);
+
 // Lets a kernel over rows also sum across them, where a later kernel would read the rows again to do that.
 void fuse_totals(Program& program, const PassOptions& options);
 

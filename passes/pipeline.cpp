@@ -24,6 +24,7 @@ constexpr auto passes = std::to_array<Pass>({
     {"unroll-carries", unroll_carries, Stage::Scheduled},
     {"update-in-place", update_in_place, Stage::Scheduled, true},
     {"fuse-trips", fuse_trips, Stage::Scheduled},  // a body that needs a copy at its end is not one kernel
+    {"skip-overwritten", skip_overwritten, Stage::Scheduled},
     {"fuse-totals", fuse_totals, Stage::Scheduled},
     {"defer-stores", defer_stores, Stage::Scheduled},
     {"alternate-carries", alternate_carries, Stage::Scheduled},

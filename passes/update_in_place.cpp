@@ -47,6 +47,14 @@ bool is_own(const TileProgram& program, int op, const TileStore& store) {
          });
 }
 
+// As y[i - 1] is from y[i], in a loop over i.
+bool is_apart(const TileOp& load, const TileStore& store) {
+  const auto may_meet = [](const Size& a, const Size& b) {
+    return a.varies() || b.varies() || (a - b).constant().value_or(0) == 0;
+  };
+  return !std::ranges::equal(load.index, store.index, may_meet);
+}
+
 // Whether the step could write to the parameter what it writes to `updated`, and spoil nothing that it has yet to read.
 bool can_overwrite(const Step& step, int updated, int parameter, bool is_dense) {
   if (std::holds_alternative<TransferStep>(step.work)) return step.place == Place::Host;
@@ -57,7 +65,11 @@ bool can_overwrite(const Step& step, int updated, int parameter, bool is_dense) 
     const auto replaces_it = [&](const TileStore& store) {
       return store.buffer == updated && is_own(program, op, store);
     };
-    return !program.ops[op].reads(parameter) || std::ranges::any_of(program.stores, replaces_it);
+    const auto spares_it = [&](const TileStore& store) {
+      return store.buffer != updated || is_apart(program.ops[op], store);
+    };
+    return !program.ops[op].reads(parameter) || std::ranges::any_of(program.stores, replaces_it) ||
+           std::ranges::all_of(program.stores, spares_it);
   });
 }
 

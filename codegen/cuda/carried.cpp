@@ -21,10 +21,11 @@ std::vector<Number> Carried::get() const {
   return numbers;
 }
 
-void Carried::set(const std::vector<Number>& next) const {
-  std::vector<State> states = parts_of(next);
-  for (State& state : states) state[0] = rounded(state[0], dtype_, Processor::Gpu);
-  variables_.set(states);
+void Carried::set(const std::vector<Number>& next) const { variables_.set(parts_of(as_stored(next))); }
+
+std::vector<Number> as_stored(std::vector<Number> numbers) {
+  for (Number& number : numbers) number.parts[0] = rounded(number.real(), number.dtype, Processor::Gpu);
+  return numbers;
 }
 
 }  // namespace ingot::codegen::cuda

@@ -18,4 +18,7 @@ class Carried {
   Accumulators variables_;
 };
 
+// With the digits that memory would keep.
+std::vector<Number> as_stored(std::vector<Number> numbers);
+
 }  // namespace ingot::codegen::cuda

@@ -5,7 +5,6 @@
 #include "codegen/cuda/bins.h"
 #include "codegen/cuda/block_order.h"
 #include "codegen/cuda/blocks.h"
-#include "codegen/cuda/carried.h"
 #include "codegen/cuda/preface.h"
 #include "codegen/cuda/prefetch.h"
 #include "codegen/cuda/scan.h"
@@ -14,6 +13,7 @@
 #include "codegen/cuda/slabs.h"
 #include "codegen/cuda/strand_stores.h"
 #include "codegen/cuda/teams.h"
+#include "codegen/cuda/trips.h"
 #include "codegen/cuda/walk.h"
 #include "codegen/cuda/windows.h"
 
@@ -49,7 +49,8 @@ class KernelWriter {
     begin_with(preface);
     if (layout_.has_interior)
       return builder_.when(is_interior(), [&] { write_interior(); }, [&] { write_chunk(); }, uniform);
-    program_.trip.varies() ? write_trips() : write_chunk();
+    program_.trip.varies() ? write_trips(setting_, grid_packets_[0], chunks_.grid_start() + lanes_.grid_lane())
+                           : write_chunk();
   }
 
  private:
@@ -129,31 +130,6 @@ class KernelWriter {
     block_ = {share, index(0)};
     write_share(setting_, layout_, lanes_, chunks_, share,
                 [&](Registers& per_row, Registers& row) { make_passes(per_row, &row); });
-  }
-
-  void write_trips() {
-    Registers outside(setting_, grid_packets_, layout_.grid.width);
-    std::map<int, Carried> carries;
-    std::vector<TileStore> in_each_trip;
-    std::vector<TileStore> at_the_end;
-    for (const TileStore& store : program_.stores) {
-      const std::optional<int> carry = program_.carry_of(store);
-      (carry ? at_the_end : in_each_trip).push_back(store);
-      if (!carry) continue;
-      outside.evaluate(program_.ops[*carry].operands);
-      carries.try_emplace(*carry, builder_, outside.all(program_.ops[*carry].operands[0]));
-    }
-    builder_.loop("trip", index(0), index(TileAxis{program_.trip}.extent(), "trips"), index(1), [&](Expr trip) {
-      std::vector<Packet> packets = grid_packets_;
-      for (Packet& packet : packets) packet.coordinates[program_.trip] = trip;
-      Registers inside(setting_, packets, layout_.grid.width);
-      for (const auto& [op, carried] : carries) inside.set(op, carried.get());
-      inside.store(in_each_trip, builder_.truth(true));
-      for (const TileStore& store : at_the_end) inside.evaluate({&store.value, 1});
-      for (const TileStore& store : at_the_end) carries.at(*program_.carry_of(store)).set(inside.all(store.value));
-    });
-    for (const TileStore& store : at_the_end) outside.set(store.value, carries.at(*program_.carry_of(store)).get());
-    outside.store(at_the_end, builder_.truth(true));
   }
 
   void make_passes(Registers& per_row, Registers* on_chip) {

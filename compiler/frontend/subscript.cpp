@@ -14,7 +14,12 @@ struct Selection {
   Size start, step, length;
 };
 
-Size from_either_end(const Size& position, const Size& extent) { return position + extent * is_negative(position); }
+// The tracer also knows how far a loop's counter goes.
+Size from_either_end(const Tracer& tracer, const Size& position, const Size& extent) {
+  const Size is_from_end = is_negative(position);
+  return !is_from_end.constant() && known_truth(tracer.holds(position)) == true ? position
+                                                                                : position + extent * is_from_end;
+}
 
 Size step_of(Tracer& tracer, const Slice& slice) {
   const Object& given = (*slice.bounds)[2];
@@ -29,7 +34,7 @@ Selection select_slice(Tracer& tracer, const Slice& slice, const Size& extent) {
   spend_work(steps_for_the_algebra);
   const Objects& bounds = *slice.bounds;
   const auto bound = [&](int which, const Size& absent) {
-    return bounds[which].is<None>() ? absent : from_either_end(tracer.bound(bounds[which]), extent);
+    return bounds[which].is<None>() ? absent : from_either_end(tracer, tracer.bound(bounds[which]), extent);
   };
   const Size step = step_of(tracer, slice);
   const Size backwards = is_negative(step);
@@ -46,7 +51,7 @@ Size select_position(Tracer& tracer, const Object& index, const Size& extent, co
   const Message message = "index " + Message::of(position) + " is out of range for " + what;
   if (!provably_nonnegative(-position - 1)) tracer.check_bounds(tracer.holds(extent - 1 - position), message);
   tracer.check_bounds(tracer.holds(extent + position), message);
-  return from_either_end(position, extent);
+  return from_either_end(tracer, position, extent);
 }
 
 Objects indices_of(const Object& index) {

@@ -52,6 +52,27 @@ TEST_CASE("a loop moves into its kernel only if no point needs another", "[fuse-
   CHECK_FALSE(loops_in_its_kernel(body_of(loop("x: f32[n]", "x = np.sin(x)"), {.target = Target::Cpu})));
 }
 
+TEST_CASE("a loop with a history moves into its kernel if each point keeps to a line of it", "[fuse-trips]") {
+  const auto is_in_its_kernel = [](const std::string& next) {
+    return loops_in_its_kernel(
+        body_of(text("def f(y: inout[f32[m, n]]):\n  for t in range(m - 3, 0, -1):\n    y[t] = {}\n", next)));
+  };
+  CHECK(is_in_its_kernel("y[t] + y[t + 1] * y[t + 2] - y[t - 1]"));
+  CHECK_FALSE(is_in_its_kernel("y[t // 2] + 1"));
+  CHECK_FALSE(is_in_its_kernel("y[t + 1, ::-1] + 1"));
+}
+
+TEST_CASE("a first value leaves out what a loop overwrites unread", "[skip-overwritten]") {
+  const auto points = [](const std::string& next) {
+    const Program program = scheduled(
+        text("def f(x: f32[50, 7]):\n  y = x * 2\n  for t in range(2, 45):\n    y[t] = {}\n  return y\n", next));
+    return std::get<KernelStep>(program.schedule->steps[0].work).program.extent(TileAxis::Role::Grid);
+  };
+  CHECK(points("y[t - 2] + x[t]") == 7 * 7);
+  CHECK(points("y[t - 2] + y[t]") == 50 * 7);
+  CHECK(points("y[t + 1] + x[t]") == 50 * 7);
+}
+
 TEST_CASE("a point takes all of a few components that need each other", "[unroll-carries]") {
   CHECK(loops_in_its_kernel(body_of(loop("x: f32[n, 3]", "x = x * x[:, ::-1]"))));
   CHECK(loops_in_its_kernel(body_of(loop("x: f32[n, 3]", "x = np.concatenate([x[:, 1:], -x[:, :1]], axis=1)"))));

@@ -1,0 +1,107 @@
+#include <algorithm>
+#include <ranges>
+
+#include "ir/index_map.h"
+#include "ir/region.h"
+#include "ir/strips.h"
+#include "ir/tile_copy.h"
+#include "passes/passes.h"
+
+namespace ingot {
+namespace {
+
+// All elements of a tensor whose position along one axis lies in a range.
+struct Band {
+  size_t axis;
+  Size first, count;
+};
+
+bool is_whole_axis(const Size& position, const Size& extent) {
+  return extent == 1 || (position.atom() != nullptr && position.atom()->kind == Atom::Kind::Index &&
+                         TileAxis{position}.extent() == extent);
+}
+
+// The only store to a buffer, if it is a plain one that gives each of its elements along all other axes a point.
+const TileStore* sweeping_store(const TileProgram& program, int buffer, const Shape& shape) {
+  const auto store = std::ranges::find(program.stores, buffer, &TileStore::buffer);
+  if (std::ranges::count(program.stores, buffer, &TileStore::buffer) != 1 || store->guard != 0 || store->combiner)
+    return nullptr;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    const Size& position = store->index[axis];
+    if (program.trip.varies() && depends_on(position, program.trip)) continue;
+    if (!is_whole_axis(position, shape[axis]) || (position.varies() && std::ranges::count(store->index, position) > 1))
+      return nullptr;
+  }
+  return &*store;
+}
+
+// What the trips of a kernel store to a buffer, if they load none of that before they have.
+std::optional<Band> overwritten_band(const TileProgram& loop, int buffer, const Shape& shape) {
+  const TileStore* store = sweeping_store(loop, buffer, shape);
+  const auto moves = [&](const Size& position) { return depends_on(position, loop.trip); };
+  if (store == nullptr || std::ranges::count_if(store->index, moves) != 1) return std::nullopt;
+  const auto axis = static_cast<size_t>(std::ranges::find_if(store->index, moves) - store->index.begin());
+  const Size& position = store->index[axis];
+  const Size step = stride_along(position, loop.trip).value_or(0);
+  const auto loads_too_soon = [&](const TileOp& op) {
+    return op.reads(buffer) && (step * (position - op.index[axis])).constant().value_or(0) <= 0;
+  };
+  if ((step != 1 && step != -1) || std::ranges::any_of(loop.ops, loads_too_soon)) return std::nullopt;
+  const Size trips = TileAxis{loop.trip}.extent();
+  return Band{axis, substitute(position, Index{loop.trip}, Index{step == 1 ? 0 : trips - 1}), trips};
+}
+
+bool is_plain_map(const TileProgram& program) {
+  return program.stores.size() == 1 && program.axes_with(TileAxis::Role::Row).empty() && !program.has_tiles() &&
+         !has_strips(program);
+}
+
+// The map without the points at which this index lies in the band.
+TileProgram around(const TileProgram& map, const Size& index, const Band& band) {
+  const Size left = max(TileAxis{index}.extent() - band.count, 0);
+  const Size place = left == 1 ? 0 : Size::index(index.atom()->name, left);
+  TileProgram rest = outline_of(map);
+  if (left == 0) return rest;
+  std::ranges::find(rest.axes, index, &TileAxis::index)->index = place;
+  std::erase_if(rest.axes, [](const TileAxis& axis) { return !axis.index.varies(); });
+  TileCopier(rest).copy_stores(map, {index}, {place + band.count * is_negative(band.first - 1 - place)});
+  return rest;
+}
+
+void skip_band(std::span<Step> earlier, int buffer, const Shape& shape, const Band& band) {
+  const auto touches = [&](const Step& step) { return step.reads(buffer) || step.writes(buffer); };
+  const auto last = std::find_if(earlier.rbegin(), earlier.rend(), touches);
+  auto* kernel = last != earlier.rend() ? std::get_if<KernelStep>(&last->work) : nullptr;
+  if (kernel == nullptr || !is_plain_map(kernel->program)) return;
+  const TileStore* store = sweeping_store(kernel->program, buffer, shape);
+  if (store != nullptr && store->index[band.axis].varies())
+    kernel->program = around(kernel->program, store->index[band.axis], band);
+}
+
+}  // namespace
+
+void skip_overwritten(Program& program, const PassOptions& /*options*/) {
+  std::vector<Step>& steps = program.schedule->steps;
+  for (size_t number = 0; number < steps.size(); ++number) {
+    const auto* nested = std::get_if<RegionStep>(&steps[number].work);
+    if (nested == nullptr) continue;
+    const Schedule& body = *nested->region->body.schedule;
+    if (body.steps.size() != 1 || !makes_all_trips(body.steps[0])) continue;
+    for (const int carry : body.steps[0].writes()) {
+      const Buffer& inner = body.buffers[carry];
+      if (inner.storage != Buffer::Storage::Parameter) continue;
+      const int outer = *nested->buffers[inner.position];
+      const std::optional<Band> band =
+          overwritten_band(std::get<KernelStep>(body.steps[0].work).program, carry, inner.shape);
+      if (band && std::ranges::count(nested->buffers, outer) == 1 &&
+          program.schedule->buffers[outer].shape == inner.shape)
+        skip_band(std::span(steps).first(number), outer, inner.shape, *band);
+    }
+  }
+  std::erase_if(steps, [](const Step& step) {
+    const auto* kernel = std::get_if<KernelStep>(&step.work);
+    return kernel != nullptr && kernel->program.stores.empty();
+  });
+}
+
+}  // namespace ingot
