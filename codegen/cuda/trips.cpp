@@ -1,7 +1,6 @@
 #include "codegen/cuda/trips.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "codegen/cuda/carried.h"
 #include "codegen/cuda/tuning.h"
@@ -83,8 +82,7 @@ class TripWriter {
   }
 
   bool is_turned(const Size& offset, int batch) const {
-    return batch >= few_points && batch <= most_trips && std::has_single_bit(static_cast<unsigned>(batch)) &&
-           runs_along_trips(offset);
+    return batch >= few_points && batch <= most_trips && batch == floor_power(batch) && runs_along_trips(offset);
   }
 
   int trips_in_a_batch() const {
@@ -95,8 +93,7 @@ class TripWriter {
     for (const TileStore& store : in_each_trip_)
       if (runs_along_trips(store.index[0])) bytes = std::max(bytes, byte_size(program_.ops[store.value].dtype));
     if (bytes == 0 && moving_loads_.empty()) return 1;
-    const auto wanted =
-        static_cast<int>(std::bit_floor(static_cast<unsigned>(std::max(bytes_in_flight / std::max(bytes, 1), 1))));
+    const int wanted = floor_power(bytes_in_flight / std::max(bytes, 1));
     const int batch = std::min({wanted, most_trips, affordable_points(program_)});
     // The builder would write out a loop of one batch, and let what follows reuse its loads of what it overwrote.
     const std::optional<int64_t> known = trips_.constant();
@@ -171,7 +168,9 @@ class TripWriter {
     bool hands_over = false;
     for (const TileStore& store : in_each_trip_) {
       const bool is_alone = std::ranges::count(in_each_trip_, store.buffer, &TileStore::buffer) == 1;
-      if (!is_turned(store.index[0], batch) || !is_alone) {
+      const bool turns = is_turned(store.index[0], batch);
+      hands_over |= turns && program_.loads(store.buffer);
+      if (!turns || !is_alone) {
         direct.push_back(store);
         continue;
       }
@@ -182,8 +181,6 @@ class TripWriter {
       neighbours.store({&store, 1}, builder_.truth(true));
     }
     for (Registers& trip : trips) trip.store(direct, builder_.truth(true));
-    for (const TileStore& store : in_each_trip_)
-      hands_over |= is_turned(store.index[0], batch) && program_.loads(store.buffer);
     // One lane's store is another's next load.
     if (hands_over) builder_.barrier();
   }

@@ -19,9 +19,9 @@ constexpr int most_points = 16;
 // More unrolled work than this only costs compile time.
 constexpr int most_instructions = 2500;
 
-int floor_power(int n) { return static_cast<int>(std::bit_floor(static_cast<unsigned>(std::max(n, 1)))); }
-
 }  // namespace
+
+int floor_power(int n) { return static_cast<int>(std::bit_floor(static_cast<unsigned>(std::max(n, 1)))); }
 
 int affordable_points(const TileProgram& program, int passes) {
   int instructions = 1;

@@ -16,6 +16,9 @@ constexpr int map_bytes = 32;
 constexpr int row_bytes = 64;
 constexpr int on_chip_bytes = 128;  // a block of 1024 threads has 64 registers for each
 
+// The greatest power of two up to n, and at least 1.
+int floor_power(int n);
+
 // How many points a thread may take before the unrolled work only costs compile time. A power of two. Each pass
 // that streams the row does the work of the earlier ones again.
 int affordable_points(const TileProgram& program, int passes = 1);
