@@ -52,6 +52,10 @@ Value placeholder(Graph& graph, Type type) {
   return graph.add({Op::Placeholder, {}, std::move(type), {.parameter = graph.new_serial_number()}});
 }
 
+Value variable(Value x) {
+  return x.graph().add({Op::Variable, {x}, x.type(), {.parameter = x.graph().new_serial_number()}});
+}
+
 Value zeros(Graph& graph, const Type& type) {
   return broadcast(constant(graph, Integer{0}, type.dtype, type.origin), type.shape);
 }
@@ -132,6 +136,10 @@ Value extend(Value x, int axis, Extension extension, const Size& before, const S
 Value update(Value x, Value part, std::vector<Size> starts, std::vector<Size> steps) {
   if (covers(x.shape(), starts, steps, part.shape())) return part;
   return computed(Op::Update, {x, part}, x.shape(), {.starts = std::move(starts), .steps = std::move(steps)});
+}
+
+Value window_of(Value whole, Value update) {
+  return slice(whole, update.attributes().starts, update.attributes().steps, update[1].shape());
 }
 
 Value reduce(Op op, Op combiner, Value x, std::vector<int> axes) {
@@ -232,6 +240,11 @@ Value is_real_bin(Value spectrum, int axis, const Size& length) {
 
 Value rebuild(Graph& graph, Value model, std::vector<Value> operands) {
   return graph.add({model.op(), std::move(operands), model.type(), model.attributes(), model.place()});
+}
+
+Value beneath_writes(Value x) {
+  while (x.op() == Op::Update || x.op() == Op::Scatter) x = x[0];
+  return x;
 }
 
 const Literal* splat_of(Value x) {

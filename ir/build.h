@@ -15,6 +15,8 @@ Value embedded_array(Graph& graph, std::shared_ptr<const Array> array, DType dty
 Value iota(Graph& graph, const Size& count, Origin origin = Origin::Sizes);
 // Stands for a value that is not known yet, and equals no other.
 Value placeholder(Graph& graph, Type type);
+// The same value, as one that a derivative is taken by. It equals no other.
+Value variable(Value x);
 Value zeros(Graph& graph, const Type& type);
 
 Value cast(Value x, DType dtype, Origin origin = Origin::Data);
@@ -47,6 +49,8 @@ Value roll(Value x, int axis, const Size& shift);
 Value extend(Value x, int axis, Extension extension, const Size& before, const Size& after);
 
 Value update(Value x, Value part, std::vector<Size> starts, std::vector<Size> steps);
+// What an Update replaces, but of this tensor.
+Value window_of(Value whole, Value update);
 // `op` is Reduce or ArgReduce.
 Value reduce(Op op, Op combiner, Value x, std::vector<int> axes);
 Value scan(Op combiner, Value x, int axis);
@@ -54,7 +58,8 @@ Value matmul(Value a, Value b);
 Value gather(Value x, Value index, int axis);
 // `comparison` is Less or LessEqual.
 Value search(Op comparison, Value sorted, Value values);
-// `x` with each of the values combined into the element that its index names.
+// `x` with each of the values combined into the element that its index names. Copy replaces it, and needs indices that
+// differ.
 Value scatter(Op combiner, Value x, Value index, Value values, int axis);
 Value transfer(Value x, Place to);
 
@@ -86,6 +91,9 @@ Value is_real_bin(Value spectrum, int axis, const Size& length);
 
 // A node like `model` in another graph or on other operands, whose shapes and element types are those of the old ones.
 Value rebuild(Graph& graph, Value model, std::vector<Value> operands);
+
+// What a chain of Updates and Scatters begins with.
+Value beneath_writes(Value x);
 
 // The number that fills `x`, if it is a constant or a broadcast of one.
 const Literal* splat_of(Value x);

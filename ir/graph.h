@@ -47,7 +47,7 @@ struct Attributes {
   std::shared_ptr<const Region> region;
   RoutineOptions options;
   Routine routine = Routine::Fft;  // Call
-  std::vector<Size> sizes;         // Call: as its library takes them
+  std::vector<Size> sizes;         // Call: as its library takes them. Scatter: its indexed_shape
   std::vector<Type> parts;         // the results after the node's own, each of which a Part stands for
 };
 

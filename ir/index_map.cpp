@@ -1,6 +1,7 @@
 #include "ir/index_map.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 namespace ingot {
@@ -58,6 +59,8 @@ Size position_beneath(Value extended, const Size& position) {
   if (attributes.extension == Extension::Wrap) return phase;
   return min(phase, period - phase - (attributes.extension == Extension::Symmetric ? 1 : 0));
 }
+
+const Shape& window_shape(Value window) { return (window.op() == Op::Update ? window[1] : window).shape(); }
 
 }  // namespace
 
@@ -191,6 +194,26 @@ UpdatedPart updated_part(Value update, const Index& index) {
   return part;
 }
 
+bool is_same_window(Value a, Value b) {
+  return window_shape(a) == window_shape(b) && a.attributes().starts == b.attributes().starts &&
+         a.attributes().steps == b.attributes().steps;
+}
+
+bool lies_before(Value a, Value b, int axis) {
+  const Size gap = b.attributes().starts[axis] - a.attributes().starts[axis] - window_shape(a)[axis];
+  return a.attributes().steps[axis] == 1 && b.attributes().steps[axis] == 1 && gap.bounds().low >= 0;
+}
+
+Value beneath_other_writes(Value whole, Value window) {
+  constexpr int most_writes = 16;
+  const auto parts_them = [&](int axis) {
+    return lies_before(window, whole, axis) || lies_before(whole, window, axis);
+  };
+  for (int passed = 0; passed < most_writes && whole.op() == Op::Update; ++passed, whole = whole[0])
+    if (std::ranges::none_of(std::views::iota(0, whole.rank()), parts_them)) break;
+  return whole;
+}
+
 Index before_moving(Index moved, int rank, int axis, const Size& own) {
   moved.erase(moved.begin() + axis, moved.end() - (rank - axis));
   return with_size(std::move(moved), axis, own);
@@ -200,6 +223,14 @@ bool can_index(const Shape& moved, const Shape& shape, int64_t axis) {
   const auto rank = static_cast<int>(shape.size());
   return axis >= 0 && axis < rank && std::ssize(moved) >= rank &&
          before_moving(moved, rank, static_cast<int>(axis), shape[axis]) == shape;
+}
+
+const Shape& indexed_shape(Value node) {
+  return node.attributes().sizes.empty() ? node[0].shape() : node.attributes().sizes;
+}
+
+bool has_one_for_each_line(Value node) {
+  return node[1].shape() == with_size(node[0].shape(), node.attributes().axes[0], 1);
 }
 
 Shape reduced_shape(Value reduction) {

@@ -38,11 +38,21 @@ struct UpdatedPart {
 };
 UpdatedPart updated_part(Value update, const Index& index);
 
+// Of what a Slice reads or an Update writes, in tensors of one shape.
+bool is_same_window(Value a, Value b);
+bool lies_before(Value a, Value b, int axis);
+// The tensor without its last few Updates to other places, such as the later parts of a concatenation.
+Value beneath_other_writes(Value whole, Value window);
+
 // The shape or index of a tensor that is gathered from or scattered into, given that of what is moved. `own` takes the
 // place of all axes that stand for this one.
 Index before_moving(Index moved, int rank, int axis, const Size& own);
 // Whether indices of the shape `moved` suit a tensor of this shape.
 bool can_index(const Shape& moved, const Shape& shape, int64_t axis);
+// The shape whose axis the indices of a Gather or a Scatter count along. Fusion may let a Scatter's own differ.
+const Shape& indexed_shape(Value node);
+// Whether a Gather or a Scatter moves a single element of each line along its axis.
+bool has_one_for_each_line(Value node);
 
 // The shape of the axes that a reduction removes.
 Shape reduced_shape(Value reduction);

@@ -1,8 +1,10 @@
 #include "ir/region.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "ir/build.h"
+#include "ir/index_map.h"
 
 namespace ingot {
 
@@ -25,6 +27,11 @@ void carry(Function& body, Value parameter, Value next) {
   body.outputs.push_back({next, Place::Device, parameter.attributes().parameter});
 }
 
+std::optional<size_t> output_for(const Function& body, int parameter) {
+  const auto output = std::ranges::find(body.outputs, parameter, &Output::parameter);
+  return output != body.outputs.end() ? std::optional(output - body.outputs.begin()) : std::nullopt;
+}
+
 bool makes_all_trips(const Step& step) {
   const auto* kernel = std::get_if<KernelStep>(&step.work);
   return kernel != nullptr && kernel->program.trip.varies();
@@ -32,6 +39,12 @@ bool makes_all_trips(const Step& step) {
 
 bool copies_from_twin(const Step& step, const Schedule& body) {
   return body.is_final_copy(step) && body.buffers[step.reads()[0]].twin == step.writes()[0];
+}
+
+const TileProgram* looping_kernel(const Region& region) {
+  if (!region.body.schedule) return nullptr;
+  const std::vector<Step>& steps = region.body.schedule->steps;
+  return steps.size() == 1 && makes_all_trips(steps[0]) ? &std::get<KernelStep>(steps[0].work).program : nullptr;
 }
 
 bool differs_by_trip(const Region& region) {
@@ -54,7 +67,8 @@ Function empty_like(const Function& body) {
   return empty;
 }
 
-std::vector<Value> inline_body(Function& into, const Function& body, std::span<const Value> arguments) {
+std::vector<Value> inline_body(Function& into, const Function& body, std::span<const Value> arguments,
+                               std::span<const Value> watched) {
   Graph& graph = *into.graph;
   const Location here = graph.here();
   NodeMap<Value> image(*body.graph);
@@ -72,9 +86,41 @@ std::vector<Value> inline_body(Function& into, const Function& body, std::span<c
   for (const Value effect : body.effects) into.effects.push_back(image[effect]);
   for (const auto& [variable, value] : body.derived_sizes) into.derived_sizes.push_back({variable, image[value]});
   std::vector<Value> outputs;
-  outputs.reserve(body.outputs.size());
+  outputs.reserve(body.outputs.size() + watched.size());
   for (const Output& output : body.outputs) outputs.push_back(image[output.value]);
+  for (const Value node : watched) outputs.push_back(image[node]);
   return outputs;
+}
+
+std::vector<Value> inline_nodes(Graph& into, const Function& body, std::span<const Value> arguments) {
+  Function outer{.graph = {std::shared_ptr<Graph>(), &into}};
+  return inline_body(outer, body, arguments);
+}
+
+RegionCopy::RegionCopy(const Region& original, std::span<const Value> watched) : region(original) {
+  const Function& model = original.body.function;
+  Function& body = region.body.function = empty_like(model);
+  for (const Parameter& parameter : model.parameters)
+    parameters.push_back(add_parameter(body, parameter.name, parameter.type, parameter.is_scalar()));
+  outputs = inline_body(body, model, parameters, watched);
+  for (size_t i = 0; i < model.outputs.size(); ++i) carry(body, parameters[*model.outputs[i].parameter], outputs[i]);
+}
+
+bool is_safe_unchecked(Value node) {
+  if (node.op() == Op::Reshape) return node.type().count() == node[0].type().count();
+  if (node.op() == Op::Shear)
+    return std::ranges::equal(source_index(node, make_index(node.shape(), "i")), node[0].shape(), provably_within);
+  if (node.op() == Op::Extend) {
+    const auto [before, after] = margins_of(node);
+    return provably_nonnegative(min(min(before, after), node[0].shape()[node.attributes().axes[0]] - 1));
+  }
+  if (node.op() != Op::Slice && node.op() != Op::Update) return true;
+  const Shape& window = node.op() == Op::Slice ? node.shape() : node[1].shape();
+  return std::ranges::all_of(std::views::iota(0, node.rank()), [&](int axis) {
+    const Size position =
+        node.attributes().starts[axis] + node.attributes().steps[axis] * Size::index("i", window[axis]);
+    return provably_within(position, node[0].shape()[axis]);
+  });
 }
 
 namespace {

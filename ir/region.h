@@ -24,6 +24,8 @@ Value add_region(Graph& graph, Region region, std::vector<Value> operands);
 // Gives the node of a new parameter.
 Value add_parameter(Function& body, const std::string& name, const Type& type, bool is_scalar = false);
 void carry(Function& body, Value parameter, Value next);
+// Which output is the parameter's next value, if it is carried.
+std::optional<size_t> output_for(const Function& body, int parameter);
 bool has_effects(const Function& body);
 bool has_regions(const Function& function);
 // Whether the host has to take part in each trip, because of the counter.
@@ -31,11 +33,28 @@ bool differs_by_trip(const Region& region);
 // Of the steps in a loop's body, these two run at most once.
 bool makes_all_trips(const Step& step);
 bool copies_from_twin(const Step& step, const Schedule& body);
+// The program that makes all trips, if that is all there is to the body.
+const TileProgram* looping_kernel(const Region& region);
 
 // A body with the same name and place, and nothing in it.
 Function empty_like(const Function& body);
-// Builds a body's nodes, checks and effects in another function, on these arguments. Gives its outputs.
-std::vector<Value> inline_body(Function& into, const Function& body, std::span<const Value> arguments);
+// Builds a body's nodes, checks and effects in another function, on these arguments. Gives its outputs, and then the
+// images of the `watched` nodes, which must be live.
+std::vector<Value> inline_body(Function& into, const Function& body, std::span<const Value> arguments,
+                               std::span<const Value> watched = {});
+// The same for a body without checks or effects.
+std::vector<Value> inline_nodes(Graph& into, const Function& body, std::span<const Value> arguments);
+
+// A region that does the same, so far, and the nodes of its body.
+struct RegionCopy {
+  explicit RegionCopy(const Region& original, std::span<const Value> watched = {});
+
+  Region region;
+  std::vector<Value> parameters, outputs;  // as inline_body gives them
+};
+
+// Whether the node stays within its operands, whatever the sizes. A loop without a trip has checked nothing.
+bool is_safe_unchecked(Value node);
 
 // Whether its own sizes do, or anything in its region. Its operands do not count.
 bool depends_on(Value node, const Size& variable);

@@ -85,6 +85,13 @@ bool Schedule::is_final_copy(const Step& step) const {
          buffers[to[0]].storage == Buffer::Storage::Parameter;
 }
 
+void Schedule::erase_idle_kernels() {
+  std::erase_if(steps, [](const Step& step) {
+    const auto* kernel = std::get_if<KernelStep>(&step.work);
+    return kernel != nullptr && kernel->program.stores.empty();
+  });
+}
+
 std::vector<int> Step::lines(const Function& function) const {
   std::set<int> lines;
   for (const Value node : nodes)

@@ -127,6 +127,8 @@ struct Schedule {
   const Workspace& workspace(Place place) const { return place == Place::Device ? device_workspace : host_workspace; }
   // Fusion ends a schedule with a copy into each `inout` parameter.
   bool is_final_copy(const Step& step) const;
+  // Those that a pass has left without stores.
+  void erase_idle_kernels();
 };
 
 // An entry on its way through the passes. It has a schedule from fusion on.

@@ -161,6 +161,8 @@ std::span<const Term> Size::terms() const { return polynomial_->terms; }
 bool Size::varies() const { return polynomial_->varies; }
 Interval Size::bounds() const { return polynomial_->bounds; }
 size_t Size::hash() const { return polynomial_->hash; }
+bool Size::is_index() const { return atom() != nullptr && atom()->kind == Atom::Kind::Index; }
+
 bool Size::is_variable() const { return atom() != nullptr && is_leaf(*atom()); }
 
 std::optional<int64_t> Size::constant() const {

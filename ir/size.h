@@ -45,6 +45,7 @@ class Size {
   // The atom, if that is all there is to this size.
   const Atom* atom() const;
   bool is_variable() const;
+  bool is_index() const;
   // Whether it depends on an index.
   bool varies() const;
   Interval bounds() const;

@@ -73,9 +73,12 @@ struct TileStore {
   bool varies = false;  // along the row
   Index domain;         // the indices that it runs over besides the axes
   Size guard;           // it stores only where this is not negative
-  // A scatter combines the value with what is there, at an index that this Bind helps to give.
+  // A scatter combines the value with what is there, or with Copy replaces that, at an index that this Bind helps to
+  // give.
   std::optional<Op> combiner;
   int bind = 0;
+
+  bool accumulates() const { return combiner && combiner != Op::Copy; }
 };
 
 struct TileProgram {

@@ -13,7 +13,7 @@ Size bytes_moved(const TileProgram& program, std::span<const Buffer> buffers) {
     if (op.kind == TileOp::Kind::Load) ++loads[op.buffer];
   for (const TileStore& store : program.stores) {
     if (buffers[store.buffer].storage != Buffer::Storage::Assertion) ++stores[store.buffer];
-    if (store.combiner) ++loads[store.buffer];
+    if (store.accumulates()) ++loads[store.buffer];
   }
   const Size points = program.extent(TileAxis::Role::Grid) * max(program.extent(TileAxis::Role::Row), 1);
   Size bytes;

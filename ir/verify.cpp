@@ -96,7 +96,7 @@ class Verifier {
       }
       case Op::Gather:
       case Op::Scatter:
-        return can_index(node[1].shape(), node[0].shape(), attributes.axes[0]) &&
+        return can_index(node[1].shape(), indexed_shape(node), attributes.axes[0]) &&
                (node.op() == Op::Gather ? node : node[2]).shape() == node[1].shape();
       case Op::Search: return node[0].rank() == 1 && node[1].shape() == shape;
       case Op::Qr:
@@ -153,16 +153,15 @@ class Verifier {
     }
   }
 
+  // The loop counts as reading it all the same, since what no trip stores is kept.
   static bool is_only_filled_by_loop(int buffer, const Step& step) {
     const auto* nested = std::get_if<RegionStep>(&step.work);
-    if (nested == nullptr || !step.writes(buffer)) return false;
-    const Schedule& body = *nested->region->body.schedule;
-    const auto is_it = [&](int inner) {
-      const Buffer& own = body.buffers[inner];
-      return own.storage == Buffer::Storage::Parameter && nested->buffers[own.position] == buffer;
-    };
-    return body.steps.size() == 1 && makes_all_trips(body.steps[0]) &&
-           std::ranges::none_of(body.steps[0].reads(), is_it);
+    const TileProgram* loop = nested != nullptr ? looping_kernel(*nested->region) : nullptr;
+    return loop != nullptr && step.writes(buffer) && std::ranges::none_of(loop->ops, [&](const TileOp& op) {
+             const Buffer& own = nested->region->body.schedule->buffers[op.buffer];
+             return op.kind == TileOp::Kind::Load && own.storage == Buffer::Storage::Parameter &&
+                    nested->buffers[own.position] == buffer;
+           });
   }
 
   void check_steps(const Schedule& schedule) {

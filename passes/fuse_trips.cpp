@@ -70,19 +70,28 @@ class TripFusion {
            std::ranges::all_of(body_.ops, is_harmless);
   }
 
+  // Two stores that are apart in each trip may still meet in two, unless each point keeps to the same line with both.
+  bool may_cross(const TileStore& a, const TileStore& b) const {
+    const auto agree = [&](const auto& matters) {
+      return std::ranges::equal(a.index, b.index,
+                                [&](const Size& x, const Size& y) { return x == y || (!matters(x) && !matters(y)); });
+    };
+    return a.buffer == b.buffer && !agree([&](const Size& position) { return counts(position); }) &&
+           !agree(std::mem_fn(&Size::varies));
+  }
+
   // No point may write, in any trip, what another reads or writes.
   bool is_own(const TileStore& store) const {
+    if (std::ranges::any_of(body_.stores, [&](const TileStore& other) { return may_cross(store, other); }))
+      return false;
     if (!body_.loads(store.buffer))
       return std::ranges::none_of(store.index,
                                   [&](const Size& position) { return counts(position) && position.varies(); });
     if (!is_carried(store.buffer)) return keeps_to_its_line(store);
-    const auto is_plain = [](const Size& position) {
-      return position.constant() || (position.atom() != nullptr && position.atom()->kind == Atom::Kind::Index);
-    };
     const Shape& shape = buffers_[store.buffer].shape;
     Size stored = std::ranges::count(body_.stores, store.buffer, &TileStore::buffer);
     for (size_t axis = 0; axis < shape.size(); ++axis) {
-      if (!is_plain(store.index[axis])) return false;
+      if (!store.index[axis].constant() && !store.index[axis].is_index()) return false;
       if (store.index[axis].varies()) stored = stored * TileAxis{store.index[axis]}.extent();
     }
     return stored == product(shape);

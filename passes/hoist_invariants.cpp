@@ -15,24 +15,6 @@ constexpr double dear_instructions = 20;
 // Fusion would store what takes so much and is then broadcast, with a kernel of its own in each trip.
 constexpr double dear_if_spread = 4;
 
-// A loop may have no trip, and then nothing has shown that a view stays within its operand.
-bool is_safe_unchecked(Value node) {
-  if (node.op() == Op::Reshape) return node.type().count() == node[0].type().count();
-  if (node.op() == Op::Shear)
-    return std::ranges::equal(source_index(node, make_index(node.shape(), "i")), node[0].shape(), provably_within);
-  if (node.op() == Op::Extend) {
-    const auto [before, after] = margins_of(node);
-    return provably_nonnegative(min(min(before, after), node[0].shape()[node.attributes().axes[0]] - 1));
-  }
-  if (node.op() != Op::Slice && node.op() != Op::Update) return true;
-  const Shape& window = node.op() == Op::Slice ? node.shape() : node[1].shape();
-  return std::ranges::all_of(std::views::iota(0, node.rank()), [&](int axis) {
-    const Size position =
-        node.attributes().starts[axis] + node.attributes().steps[axis] * Size::index("i", window[axis]);
-    return provably_within(position, node[0].shape()[axis]);
-  });
-}
-
 // What a loop had better do once, before its first trip.
 struct Invariants {
   std::vector<Value> values;

@@ -158,6 +158,12 @@ Value skip_widening_cast(Value v) {
   return is_widening || from == DType::Bool ? cast(v[0][0], v.dtype()) : v;
 }
 
+// A scatter's result lies in memory, and so is rounded already.
+Value skip_rounding_of_scatter(Value v) {
+  const Value source = v[0].op() == Op::Reshape ? v[0][0] : v[0];
+  return source.op() == Op::Scatter && source.dtype() == v.dtype() ? v[0] : v;
+}
+
 Value view_of_scalar(Value v) { return v[0].op() == Op::Broadcast && v[0][0].rank() == 0 ? v[0][0] : v; }
 Value merge_broadcasts(Value v) { return v[0].op() == Op::Broadcast ? v[0][0] : v; }
 Value merge_reshapes(Value v) { return v[0].op() == Op::Reshape ? reshape(v[0][0], v.shape()) : v; }
@@ -169,26 +175,9 @@ Value merge_transposes(Value v) {
   return transpose(v[0][0], std::move(axes));
 }
 
-bool lies_before(Value window, Value update) {
-  const Attributes& own = window.attributes();
-  const Attributes& written = update.attributes();
-  for (int axis = 0; axis < window.rank(); ++axis) {
-    const Size gap = written.starts[axis] - own.starts[axis] - window.shape()[axis];
-    if (own.steps[axis] == 1 && written.steps[axis] == 1 && gap.bounds().low >= 0) return true;
-  }
-  return false;
-}
-
-// Beneath the later parts of a concatenation too.
 Value read_what_was_written(Value v) {
-  constexpr int most_later_parts = 16;
-  Value written = v[0];
-  for (int later = 0; later < most_later_parts && written.op() == Op::Update && lies_before(v, written); ++later)
-    written = written[0];
-  const bool is_same_part = written.op() == Op::Update && written[1].shape() == v.shape() &&
-                            written.attributes().starts == v.attributes().starts &&
-                            written.attributes().steps == v.attributes().steps;
-  return is_same_part ? written[1] : v;
+  const Value written = beneath_other_writes(v[0], v);
+  return written.op() == Op::Update && is_same_window(v, written) ? written[1] : rebuild(v.graph(), v, {written});
 }
 
 // Null, unless x is all elements of a tensor of several axes in one line, or their conjugates.
@@ -213,8 +202,7 @@ Value sum_before_ravel(Value v) {
 // With one value for each line, nothing collides. This is the gradient of picking an element of each row.
 Value scatter_by_selection(Value v) {
   const int axis = v.attributes().axes[0];
-  if (v.attributes().combiner != Op::Add || splat_of(v[0]) == nullptr || v[1].shape() != with_size(v.shape(), axis, 1))
-    return v;
+  if (v.attributes().combiner != Op::Add || splat_of(v[0]) == nullptr || !has_one_for_each_line(v)) return v;
   Shape line(v.rank(), 1);
   line[axis] = v.shape()[axis];
   const Value positions = broadcast(reshape(iota(v.graph(), line[axis], Origin::Data), line), v.shape());
@@ -240,6 +228,7 @@ constexpr auto rules = std::to_array<Rule>({
     {Op::Exp, turn_by_angle},
     {Op::Where, pick_known_branch},
     {Op::Cast, skip_widening_cast},
+    {Op::Cast, skip_rounding_of_scatter},
     {OpKind::View, view_of_scalar},
     {Op::Broadcast, merge_broadcasts},
     {Op::Reshape, merge_reshapes},

@@ -17,8 +17,7 @@ struct Band {
 };
 
 bool is_whole_axis(const Size& position, const Size& extent) {
-  return extent == 1 || (position.atom() != nullptr && position.atom()->kind == Atom::Kind::Index &&
-                         TileAxis{position}.extent() == extent);
+  return extent == 1 || (position.is_index() && TileAxis{position}.extent() == extent);
 }
 
 // The only store to a buffer, if it is a plain one that gives each of its elements along all other axes a point.
@@ -84,24 +83,20 @@ void skip_overwritten(Program& program, const PassOptions& /*options*/) {
   std::vector<Step>& steps = program.schedule->steps;
   for (size_t number = 0; number < steps.size(); ++number) {
     const auto* nested = std::get_if<RegionStep>(&steps[number].work);
-    if (nested == nullptr) continue;
+    const TileProgram* loop = nested != nullptr ? looping_kernel(*nested->region) : nullptr;
+    if (loop == nullptr) continue;
     const Schedule& body = *nested->region->body.schedule;
-    if (body.steps.size() != 1 || !makes_all_trips(body.steps[0])) continue;
     for (const int carry : body.steps[0].writes()) {
       const Buffer& inner = body.buffers[carry];
       if (inner.storage != Buffer::Storage::Parameter) continue;
       const int outer = *nested->buffers[inner.position];
-      const std::optional<Band> band =
-          overwritten_band(std::get<KernelStep>(body.steps[0].work).program, carry, inner.shape);
+      const std::optional<Band> band = overwritten_band(*loop, carry, inner.shape);
       if (band && std::ranges::count(nested->buffers, outer) == 1 &&
           program.schedule->buffers[outer].shape == inner.shape)
         skip_band(std::span(steps).first(number), outer, inner.shape, *band);
     }
   }
-  std::erase_if(steps, [](const Step& step) {
-    const auto* kernel = std::get_if<KernelStep>(&step.work);
-    return kernel != nullptr && kernel->program.stores.empty();
-  });
+  program.schedule->erase_idle_kernels();
 }
 
 }  // namespace ingot

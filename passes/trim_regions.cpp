@@ -43,6 +43,14 @@ bool is_light(const Function& body) {
          });
 }
 
+// Where only windows are written, only those are selected, and so the rest can stay in place.
+Value selected(Value is_taken, Value changed, Value old) {
+  if (changed == old) return old;
+  if (changed.op() != Op::Update || beneath_writes(changed) != old) return where(is_taken, changed, old);
+  const Value before = selected(is_taken, changed[0], old);
+  return rebuild(old.graph(), changed, {before, where(is_taken, changed[1], window_of(old, changed))});
+}
+
 // A region that reads its counter must be driven by the host. This one can count on the device.
 void count_in_flag(Region& region, std::vector<Value>& operands, Graph& graph) {
   Function& body = region.body.function;
@@ -120,7 +128,7 @@ class Trimming {
     const std::vector<Value> outputs = inline_body(outer, body, values);
     for (size_t i = 0; i < outputs.size(); ++i) {
       Value& value = values[*body.outputs[i].parameter];
-      value = where(is_taken, outputs[i], value);
+      value = selected(is_taken, outputs[i], value);
     }
     for (Assertion& assertion : outer.assertions) {
       assertion.holds = elementwise(Op::BitOr, {elementwise(Op::Invert, {is_taken}), assertion.holds});

@@ -4,6 +4,7 @@
 
 #include "ir/index_map.h"
 #include "ir/region.h"
+#include "ir/tile_copy.h"
 #include "passes/passes.h"
 
 namespace ingot {
@@ -23,6 +24,16 @@ void renumber_buffers(Step& step, const std::function<int(int)>& number) {
     for (TileStore& store : kernel->program.stores) change(store.buffer);
     for (TileOp& op : kernel->program.ops)
       if (op.kind == TileOp::Kind::Load) change(op.buffer);
+  }
+}
+
+void replace_buffer(Schedule& schedule, int temporary, int other) {
+  schedule.buffers.erase(schedule.buffers.begin() + temporary);
+  for (Step& step : schedule.steps) {
+    renumber_buffers(step, [&](int buffer) {
+      const int kept = buffer == temporary ? other : buffer;
+      return kept > temporary ? kept - 1 : kept;
+    });
   }
 }
 
@@ -48,66 +59,151 @@ bool is_own(const TileProgram& program, int op, const TileStore& store) {
 }
 
 // As y[i - 1] is from y[i], in a loop over i.
-bool is_apart(const TileOp& load, const TileStore& store) {
+bool is_apart(const Index& index, const TileStore& store) {
   const auto may_meet = [](const Size& a, const Size& b) {
     return a.varies() || b.varies() || (a - b).constant().value_or(0) == 0;
   };
-  return !std::ranges::equal(load.index, store.index, may_meet);
+  return !std::ranges::equal(index, store.index, may_meet);
 }
 
 // Whether the step could write to the parameter what it writes to `updated`, and spoil nothing that it has yet to read.
 bool can_overwrite(const Step& step, int updated, int parameter, bool is_dense) {
   if (std::holds_alternative<TransferStep>(step.work)) return step.place == Place::Host;
   const auto* kernel = std::get_if<KernelStep>(&step.work);
-  if (kernel == nullptr) return is_dense && !step.reads(parameter);
+  if (kernel == nullptr) return is_dense && !step.reads(parameter) && !step.writes(parameter);
   const TileProgram& program = kernel->program;
+  for (const TileStore& store : program.stores)
+    for (const TileStore& other : program.stores)
+      if (store.buffer == updated && other.buffer == parameter && !is_apart(other.index, store)) return false;
   return std::ranges::all_of(std::views::iota(0, static_cast<int>(program.ops.size())), [&](int op) {
     const auto replaces_it = [&](const TileStore& store) {
       return store.buffer == updated && is_own(program, op, store);
     };
     const auto spares_it = [&](const TileStore& store) {
-      return store.buffer != updated || is_apart(program.ops[op], store);
+      return store.buffer != updated || is_apart(program.ops[op].index, store);
     };
     return !program.ops[op].reads(parameter) || std::ranges::any_of(program.stores, replaces_it) ||
            std::ranges::all_of(program.stores, spares_it);
   });
 }
 
-// Says whether the final copy at `position` could go.
-bool try_update_in_place(Schedule& schedule, size_t position, bool is_dense) {
+// Where a final copy puts a temporary in its parameter.
+struct Destination {
+  Destination(const Schedule& schedule, const Step& copy)
+      : temporary(copy.reads()[0]),
+        parameter(copy.writes()[0]),
+        whole_(make_index(schedule.buffers[temporary].shape, "i")),
+        window_(std::get<KernelStep>(copy.work).program.stores[0].index),
+        is_whole_(window_ == whole_ && schedule.buffers[temporary].shape == schedule.buffers[parameter].shape) {}
+
+  bool is_whole() const { return is_whole_; }
+
+  // Gives a kernel's stores to the temporary their indices in the parameter.
+  void aim(TileProgram& program) const {
+    for (TileStore& store : program.stores) {
+      if (store.buffer != temporary) continue;
+      const Index own = std::exchange(store.index, window_);
+      for (Size& place : store.index) place = substitute(place, whole_, own);
+    }
+  }
+
+  int temporary, parameter;
+
+ private:
+  Index whole_, window_;
+  bool is_whole_;
+};
+
+bool is_kernel(const Step& step) { return std::holds_alternative<KernelStep>(step.work); }
+
+// Only kernels take a parameter's strides without a copy.
+bool could_not_read(const Step& step, const Destination& to, bool is_dense) {
+  return step.reads(to.temporary) && (!to.is_whole() || (!is_dense && !is_kernel(step)));
+}
+
+using Position = std::vector<Step>::iterator;
+
+// Lets the step that makes the temporary write to the parameter instead, if it can.
+void try_update_in_place(Schedule& schedule, Position copy, bool is_dense) {
   std::vector<Step>& steps = schedule.steps;
-  if (!schedule.is_final_copy(steps[position])) return false;
-  const int parameter = steps[position].writes()[0];
-  const int updated = steps[position].reads()[0];
-  const auto producer = std::ranges::find_if(steps, [&](const Step& step) { return step.writes(updated); });
-  const auto copy = steps.begin() + static_cast<ptrdiff_t>(position);
-  const Index window = std::get<KernelStep>(copy->work).program.stores[0].index;
-  const Index whole = make_index(schedule.buffers[updated].shape, "i");
-  const bool is_whole = window == whole && schedule.buffers[updated].shape == schedule.buffers[parameter].shape;
-  // Only kernels take a parameter's strides without a copy.
+  const Destination to(schedule, *copy);
+  const auto producer = std::ranges::find_if(steps, [&](const Step& step) { return step.writes(to.temporary); });
   const auto forbids = [&](const Step& later) {
-    if (&later == &*copy) return false;
-    return later.reads(parameter) || later.writes(updated) || (later.writes(parameter) && &later < &*copy) ||
-           (later.reads(updated) && (!is_whole || (!is_dense && !std::holds_alternative<KernelStep>(later.work))));
+    return &later != &*copy && (later.reads(to.parameter) || later.writes(to.temporary) ||
+                                (later.writes(to.parameter) && &later < &*copy) || could_not_read(later, to, is_dense));
   };
   Step in_place = *producer;
-  if (auto* kernel = std::get_if<KernelStep>(&in_place.work)) {
-    for (TileStore& store : kernel->program.stores) {
-      if (store.buffer != updated) continue;
-      const Index own = std::exchange(store.index, window);
-      for (Size& place : store.index) place = substitute(place, whole, own);
-    }
-  } else if (!is_whole) {
-    return false;
-  }
-  if (in_place.writes(parameter) || !can_overwrite(in_place, updated, parameter, is_dense) ||
+  if (is_kernel(in_place)) to.aim(std::get<KernelStep>(in_place.work).program);
+  if ((!is_kernel(in_place) && !to.is_whole()) || !can_overwrite(in_place, to.temporary, to.parameter, is_dense) ||
       std::any_of(producer + 1, steps.end(), forbids))
-    return false;
+    return;
   *producer = std::move(in_place);
-  steps.erase(steps.begin() + static_cast<ptrdiff_t>(position));
-  for (Step& step : steps) renumber_buffers(step, [&](int buffer) { return buffer == updated ? parameter : buffer; });
-  schedule.buffers.erase(schedule.buffers.begin() + updated);
-  for (Step& step : steps) renumber_buffers(step, [&](int buffer) { return buffer > updated ? buffer - 1 : buffer; });
+  steps.erase(copy);
+  replace_buffer(schedule, to.temporary, to.parameter);
+}
+
+// A scatter or a region works on a copy.
+struct WorkingCopy {
+  int buffer, original;
+  Position fetch, work;
+};
+
+// Nothing, unless it is a plain copy of another buffer, which nothing changes before the work or reads from then on.
+std::optional<WorkingCopy> needless_copy(Schedule& schedule, int buffer) {
+  std::vector<Step>& steps = schedule.steps;
+  const auto writes_it = [&](const Step& step) { return step.writes(buffer); };
+  const auto fetch = std::ranges::find_if(steps, writes_it);
+  const auto work = std::find_if(fetch + 1, steps.end(), writes_it);
+  if (work == steps.end() || !is_kernel(*fetch)) return std::nullopt;
+  const TileProgram& program = std::get<KernelStep>(fetch->work).program;
+  const int original = program.ops[std::ranges::find(program.stores, buffer, &TileStore::buffer)->value].buffer;
+  const auto only_copies = [&](const TileStore& store) {
+    const TileOp& value = program.ops[store.value];
+    return store.buffer != buffer || (value.reads(original) && value.guard == 0 && value.index == store.index);
+  };
+  if (!std::ranges::all_of(program.stores, only_copies) ||
+      schedule.buffers[original].shape != schedule.buffers[buffer].shape ||
+      std::any_of(fetch, work, [&](const Step& step) { return step.writes(original); }) ||
+      std::any_of(work, steps.end(), [&](const Step& step) { return step.reads(original); }))
+    return std::nullopt;
+  return WorkingCopy{buffer, original, fetch, work};
+}
+
+// This leaves the steps in place, even one that no longer stores anything.
+void drop_fetch(const WorkingCopy& copy) {
+  TileProgram& program = std::get<KernelStep>(copy.fetch->work).program;
+  std::erase_if(program.stores, [&](const TileStore& store) { return store.buffer == copy.buffer; });
+  program = without_dead_ops(program);
+  copy.work->reason.clear();
+}
+
+bool scatters(const Step& step) { return is_kernel(step) && std::get<KernelStep>(step.work).program.scatters(); }
+
+// Lets a scatter go on in the result of another.
+void join_scatters(Schedule& schedule) {
+  for (const Step& step : schedule.steps) {
+    const auto copy = scatters(step) ? needless_copy(schedule, step.writes()[0]) : std::nullopt;
+    const auto made_original = [&](const Step& other) { return scatters(other) && other.writes(copy->original); };
+    if (!copy || schedule.buffers[copy->original].storage != Buffer::Storage::Temporary ||
+        std::ranges::none_of(schedule.steps, made_original))
+      continue;
+    drop_fetch(*copy);
+    replace_buffer(schedule, copy->original, copy->buffer);
+  }
+}
+
+// Says whether the work could have the parameter itself, so that the copies there and back could go.
+bool try_work_in_place(Schedule& schedule, Position back, bool is_dense) {
+  const Destination to(schedule, *back);
+  const std::optional<WorkingCopy> copy = needless_copy(schedule, to.temporary);
+  const auto forbids = [&](const Step& step) {
+    return &step != &*back && (step.writes(to.parameter) || could_not_read(step, to, is_dense));
+  };
+  if (!copy || copy->original != to.parameter || !to.is_whole() || std::ranges::any_of(schedule.steps, forbids))
+    return false;
+  drop_fetch(*copy);
+  schedule.steps.erase(back);
+  replace_buffer(schedule, to.temporary, to.parameter);
   return true;
 }
 
@@ -119,8 +215,14 @@ void update_all(Schedule& schedule, bool is_body) {
       update_all(*nested->region->body.schedule, true);
     }
   }
-  for (size_t position = 0; position < schedule.steps.size();)
-    if (!try_update_in_place(schedule, position, is_body)) ++position;
+  join_scatters(schedule);
+  std::vector<Step>& steps = schedule.steps;
+  for (ptrdiff_t left = std::ssize(steps); left > 0; --left) {
+    const auto step = steps.end() - left;
+    if (schedule.is_final_copy(*step) && !try_work_in_place(schedule, step, is_body))
+      try_update_in_place(schedule, step, is_body);
+  }
+  schedule.erase_idle_kernels();
 }
 
 }  // namespace

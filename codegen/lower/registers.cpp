@@ -317,6 +317,10 @@ void Registers::scatter(const TileStore& store, int point) {
   const Expr start = offset_at(point, store.index[0]) * part_count(value.dtype);
   builder.when(sizes_at(point).is_nonnegative(store.guard), [&] {
     for (int part = 0; part < part_count(value.dtype); ++part) {
+      if (store.combiner == Op::Copy) {
+        builder.store(pointer, start + part, {to_memory(value.parts[part], value.dtype, setting_.processor)});
+        continue;
+      }
       if (setting_.add_at) {
         setting_.add_at(start + part, value.parts[part]);
         continue;

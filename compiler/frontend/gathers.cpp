@@ -5,6 +5,7 @@
 #include "compiler/frontend/index_range.h"
 #include "compiler/frontend/primitive.h"
 #include "compiler/frontend/subscript.h"
+#include "compiler/frontend/window.h"
 #include "ir/build.h"
 #include "ir/index_map.h"
 
@@ -36,15 +37,19 @@ Object searched(const Call& call) {
 
 Object scattered(const Call& call) {
   using enum DType;
-  const Op combiner = call.combiner(0);
+  const Op combiner = find_op(to_text(call.arguments[0])) == Op::Copy ? Op::Copy : call.combiner(0);
   const Value x = call.value(1);
   const Value index = call.value(2);
   const Value values = call.value(3);
   const bool is_atomic = combiner == Op::Add ? is_among(x.dtype(), {I32, I64, F32, F64, C64, C128})
                                              : combiner == Op::Maximum && x.dtype() == I64;
-  if (!is_atomic || values.dtype() != x.dtype() || values.shape() != index.shape())
+  if ((!is_atomic && combiner != Op::Copy) || values.dtype() != x.dtype() || values.shape() != index.shape())
     throw Error("cannot scatter {} into {} with {}", values.type(), x.type(), combiner);
   return Tensor(scatter(combiner, cast(x, x.dtype()), index, cast(values, x.dtype()), moving_axis(call, 4, x, index)));
+}
+
+Object is_in_place(const Call& call) {
+  return call.tracer.truth(stays_in_place(call.tracer.function(), call.value(0)));
 }
 
 Object sorted(const Call& call) {
@@ -76,6 +81,7 @@ Object split_index(const Call& call) {
 constexpr auto primitives = std::to_array<Primitive>({
     {"gather", 3, gathered},
     {"scatter", 5, scattered},
+    {"stays_in_place", 1, is_in_place},
     {"search", 3, searched},
     {"argsort", 1, sorted},
     {"resolve", 2, resolved},

@@ -288,7 +288,7 @@ void write_tensor(Tracer& tracer, const Tensor& target, const Object& item) {
   const Message message =
       "cannot write the shape " + spell_shape(x.shape()) + " into the shape " + spell_shape(type.shape);
   while (x.rank() > type.rank() && x.shape()[0] == 1) x = reshape(x, Shape(x.shape().begin() + 1, x.shape().end()));
-  target.write(tracer.broadcast_to(tracer.convert(x, type.dtype), type.shape, message));
+  target.write(tracer.function(), tracer.broadcast_to(tracer.convert(x, type.dtype), type.shape, message));
 }
 
 }  // namespace ingot::frontend

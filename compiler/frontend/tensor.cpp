@@ -12,14 +12,14 @@ namespace ingot::frontend {
 namespace {
 
 // `whole`, changed so that `step` of it is `part`.
-Value put_back(Value step, Value whole, Value part) {
+Value put_back(const Function& function, Value step, Value whole, Value part) {
   const Attributes& attributes = step.attributes();
   switch (step.op()) {
     case Op::Slice: return update(whole, part, attributes.starts, attributes.steps);
     case Op::Reshape: return reshape(part, whole.shape());
     case Op::Real: return elementwise(Op::Complex, {part, elementwise(Op::Imag, {whole})});
     case Op::Imag: return elementwise(Op::Complex, {elementwise(Op::Real, {whole}), part});
-    case Op::Gather: return put_window_back(step, whole, part);
+    case Op::Gather: return put_window_back(function, step, whole, part);
     case Op::Where:
     case Op::Transfer: return part;
     case Op::Transpose: return undo_transpose(part, attributes.axes);
@@ -110,14 +110,14 @@ std::vector<Value> Tensor::walk() const {
 
 Value Tensor::read() const { return walk().back(); }
 
-void Tensor::write(Value value) const {
+void Tensor::write(const Function& function, Value value) const {
   for (const auto& family : std::views::keys(storage_->families))
     if (family->refusal) throw Error(*family->refusal);
   if (is_scalar()) throw Error("a scalar cannot be changed in place");
   WriteJournal::note(*this);
   storage_->value = cast(storage_->value, storage_->value.dtype());
   const std::vector<Value> wholes = walk();
-  for (size_t i = path_.size(); i-- > 0;) value = put_back(path_[i], wholes[i], value);
+  for (size_t i = path_.size(); i-- > 0;) value = put_back(function, path_[i], wholes[i], value);
   storage_->value = value;
   storage_->current_at = now();
   for (const auto& [family, groups] : storage_->families) {

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "ir/graph.h"
+#include "ir/function.h"
 
 namespace ingot::frontend {
 
@@ -27,7 +27,7 @@ class Tensor {
 
   Value read() const;
   // `value` is Data, of this tensor's shape and element type.
-  void write(Value value) const;
+  void write(const Function& function, Value value) const;
   // Writes through any view of this storage fail with this error from now on.
   void forbid_writes(const Error& refusal) const;
 

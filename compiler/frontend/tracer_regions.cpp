@@ -185,7 +185,7 @@ bool Tracer::has_tensors_from(int node) const {
 
 Value Tracer::variable(Value x) {
   has_variables_ = true;
-  return graph().add({Op::Variable, {x}, x.type(), {.parameter = graph().new_serial_number()}});
+  return ingot::variable(x);
 }
 
 }  // namespace ingot::frontend

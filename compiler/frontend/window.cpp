@@ -104,9 +104,17 @@ Tensor view_window(const Tensor& tensor, int axis, const Window& window) {
   return part.view(where(window.is_valid, part.read(), constant(graph, missing, x.dtype())));
 }
 
-Value put_window_back(Value gathered, Value whole, Value part) {
+bool stays_in_place(const Function& function, Value x) {
+  const Value origin = beneath_writes(x);
+  return origin.op() == Op::Placeholder ||
+         (origin.op() == Op::Parameter && function.parameters[origin.attributes().parameter].access == Access::InOut);
+}
+
+Value put_window_back(const Function& function, Value gathered, Value whole, Value part) {
   Graph& graph = whole.graph();
   const int axis = gathered.attributes().axes[0];
+  // A scatter is a launch of its own, which an element of a vector is seldom worth.
+  if (whole.rank() > 1 && stays_in_place(function, whole)) return scatter(Op::Copy, whole, gathered[1], part, axis);
   const Value start = gathered[1][1];
   const Size& length = part.shape()[axis];
   const Value offset = positions_along(graph, whole.shape(), axis) - start;

@@ -21,6 +21,9 @@ Window window_around(Tracer& tracer, const Slice& slice, const Size& step, const
 
 Tensor view_window(const Tensor& tensor, int axis, const Window& window);
 // `whole`, changed so that `gathered`, the Gather in such a view, is `part`.
-Value put_window_back(Value gathered, Value whole, Value part);
+Value put_window_back(const Function& function, Value gathered, Value whole, Value part);
+
+// Whether x is what an `inout` parameter or a loop's carry holds. A scatter can then change it in place.
+bool stays_in_place(const Function& function, Value x);
 
 }  // namespace ingot::frontend

@@ -180,7 +180,7 @@ StepText::Body StepText::body(const TileProgram& tile) const {
   }
   for (const TileStore& store : tile.stores)
     body.stores.push_back(element(store.buffer, store.index) +
-                          (store.combiner ? text(" {}= ", *store.combiner) : " = ") + values[store.value].text +
+                          (store.accumulates() ? text(" {}= ", *store.combiner) : " = ") + values[store.value].text +
                           (store.domain.empty() ? "" : " for " + domain(store.domain)));
   return body;
 }

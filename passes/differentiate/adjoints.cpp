@@ -113,10 +113,14 @@ Value lu_solve_adjoint(Value y, Value c) {
 
 }  // namespace
 
-Value spread(Value reduction, Value x) {
+Shape kept_shape(Value reduction) {
   Shape kept = reduction[0].shape();
   for (const int axis : reduction.attributes().axes) kept[axis] = 1;
-  return broadcast(x.rank() == 0 ? x : reshape(x, kept), reduction[0].shape());
+  return kept;
+}
+
+Value spread(Value reduction, Value x) {
+  return broadcast(x.rank() == 0 ? x : reshape(x, kept_shape(reduction)), reduction[0].shape());
 }
 
 Value flip(Value x, int axis) {
@@ -150,7 +154,9 @@ Value pull_back(Value y, int i, Value c) {
       const DType summed = is_half(c.dtype()) ? DType::F32 : c.dtype();
       return cast(scatter(Op::Add, zeros(y.graph(), {summed, x.shape()}), y[1], cast(c, summed), axes[0]), c.dtype());
     }
-    case Op::Scatter: return i == 0 ? c : gather(c, y[1], axes[0]);
+    case Op::Scatter:
+      if (i != 0) return gather(c, y[1], axes[0]);
+      return is_added_at(y) ? c : scatter(Op::Copy, c, y[1], zeros_like(y[2]), axes[0]);
     case Op::Fft: return transform(Op::Ifft, c, axes);
     case Op::Ifft: return transform(Op::Fft, c, axes);
     case Op::Rfft: {

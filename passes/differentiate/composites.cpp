@@ -1,6 +1,9 @@
-// Expressions whose derivative exists where the chain rule, taken op by op, gives 0 * inf or meets a kink.
+// Expressions for which the chain rule, taken op by op and operand by operand, gives 0 * inf, meets a kink, or works
+// on far more elements than it has to.
 #include <set>
 
+#include "ir/index_map.h"
+#include "passes/differentiate/frames.h"
 #include "passes/differentiate/rules.h"
 #include "passes/rules.h"
 
@@ -63,10 +66,51 @@ Value logistic_tangent(Value y, const TangentOf& tangent_of) {
   return plus(of_numerator ? of_numerator / y[1] : Value(), tangent_of(u) * (-y / (1 + of(Op::Exp, -u))));
 }
 
+Value beneath_reshapes(Value x) { return x.op() == Op::Reshape ? beneath_reshapes(x[0]) : x; }
+
+bool has_value(Value x, const Size& size) {
+  if (const Literal* constant = splat_of(x)) return size.constant() == to_double(*constant);
+  return x.op() == Op::Cast || x.op() == Op::Broadcast ? has_value(x[0], size)
+                                                       : x.op() == Op::SizeValue && x.attributes().size == size;
+}
+
+// Whether the centre is, for each term of the sum, the mean of x over the same terms.
+bool is_mean(Value centre, Value x, Value sum) {
+  const Value mean = centre.op() == Op::Broadcast ? centre[0] : centre;
+  Shape aligned = mean.shape();
+  aligned.insert(aligned.begin(), x.rank() - mean.rank(), 1);
+  const Value quotient = beneath_reshapes(mean);
+  if (aligned != kept_shape(sum) || quotient.op() != Op::Divide) return false;
+  return beneath_reshapes(quotient[0]) == rebuild(x.graph(), sum, {x}) &&
+         has_value(quotient[1], product(reduced_shape(sum)));
+}
+
+// Deviations from their mean add up to zero, so the mean's tangent does not move their squares. That saves a gradient
+// a pass over the rows.
+Value variance_tangent(Value y, const TangentOf& tangent_of) {
+  if (y.attributes().combiner != Op::Add || constant_exponent(y[0]) != 2 || y[0][0].op() != Op::Subtract) return {};
+  const Value deviation = y[0][0];
+  const Value t = tangent_of(deviation[0]);
+  if (!t || t.shape() != deviation.shape() || !is_mean(deviation[1], deviation[0], y)) return {};
+  return 2 * rebuild(y.graph(), y, {t * deviation});
+}
+
+// One write to the tangent can be made in place, which the sum of two cannot.
+Value write_tangent(Value y, const TangentOf& tangent_of) {
+  std::vector<Value> operands = y->operands;
+  if (is_added_at(y) && !tangent_of(y[2])) return tangent_of(y[0]);
+  for (Value* operand : {&operands.front(), &operands.back()})
+    *operand = tangent_of(*operand) ? tangent_of(*operand) : zeros_like(*operand);
+  return rebuild(y.graph(), y, std::move(operands));
+}
+
 }  // namespace
 
 Value composite_tangent(Value y, const TangentOf& tangent_of) {
+  if (y.op() == Op::Update || y.op() == Op::Scatter) return write_tangent(y, tangent_of);
+  if (y.op() == Op::Slice) return slice_of_windows(y, tangent_of(y[0]));
   if (!is_float(y.dtype())) return {};
+  if (y.op() == Op::Reduce) return variance_tangent(y, tangent_of);
   const std::optional<double> power = constant_exponent(y);
   if (!power) return logistic_tangent(y, tangent_of);
   if (*power == 2) return squared_length_tangent(y[0], tangent_of);

@@ -64,7 +64,8 @@ Values Differentiator::push_forward(const Values& variables, const Values& resul
 }
 
 // Pushes placeholders forward, which gives a graph that is linear in them, and goes through that backwards.
-Values Differentiator::pull_back(const Values& variables, const Values& results, const Values& cotangents) {
+Values Differentiator::pull_back(const Values& variables, const Values& results, const Values& cotangents,
+                                 const Values& earlier) {
   if (variables.empty()) return {};
   Graph& graph = variables[0].graph();
   const int first = graph.size();
@@ -89,26 +90,27 @@ Values Differentiator::pull_back(const Values& variables, const Values& results,
     if (const Value node = graph.at(id); node.op() == Op::Placeholder || std::ranges::any_of(node->operands, is_linear))
       linear.insert(node);
 
-  std::map<Value, Value> sums;
-  const auto add = [&](const Values& to, const Values& shares) {
-    for (size_t i = 0; i < to.size(); ++i)
-      if (to[i]) sums[to[i]] = plus(sums[to[i]], shares[i]);
-  };
+  std::map<Value, Sum> sums;
+  for (size_t i = 0; i < earlier.size(); ++i) sums[inputs[i]] = Sum(earlier[i]);
   const auto sums_for = [&](Values nodes) {
-    for (Value& node : nodes) node = node ? sums[node] : node;
+    for (Value& node : nodes) node = node ? sums[node].total() : node;
     return nodes;
   };
-  add(outputs, cotangents);
+  for (size_t i = 0; i < outputs.size(); ++i)
+    if (outputs[i]) sums[outputs[i]].add(cotangents[i], counters_);
   for (auto next = linear.rbegin(); next != linear.rend(); ++next) {
     const Value y = *next;
     graph.move_to(y->location);
     if (const auto found = closed.find(y); found != closed.end()) {
       const auto& [region, given, made] = found->second;
+      std::vector<Sum*> wanted;
+      for (const Value tangent : given) wanted.push_back(tangent ? &sums[tangent] : nullptr);
       if (const Values arrived = sums_for(made); std::ranges::count(arrived, Value()) < std::ssize(arrived))
-        add(given, pull_through_region(region, given, arrived));
+        pull_through_region(region, arrived, wanted);
     }
-    for (int i = 0; i < std::ssize(y->operands) && sums[y]; ++i)
-      if (is_linear(y[i])) add({y[i]}, {derivatives::pull_back(y, i, sums[y])});
+    const Value total = y->operands.empty() ? Value() : sums[y].total();
+    for (int i = 0; i < std::ssize(y->operands) && total; ++i)
+      if (is_linear(y[i])) sums[y[i]].add(derivatives::pull_back(y, i, total), counters_);
   }
   return sums_for(inputs);
 }

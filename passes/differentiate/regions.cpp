@@ -1,57 +1,12 @@
-// Derivatives of loops and branches. Going backwards, a loop takes each trip's carries from a stack and computes that
-// trip again.
-#include <algorithm>
+// Derivatives of loops and branches.
+#include <utility>
 
-#include "ir/region.h"
 #include "passes/differentiate/differentiator.h"
+#include "passes/differentiate/invariants.h"
+#include "passes/differentiate/retrace.h"
 #include "passes/differentiate/rules.h"
 
 namespace ingot::derivatives {
-namespace {
-
-bool is_carried(const Parameter& parameter) { return parameter.access == Access::InOut; }
-
-Type stacked(Type type, const Size& trips) {
-  type.shape.insert(type.shape.begin(), trips);
-  return type;
-}
-
-Index at_trip(const Region& loop, Value stack) {
-  Index starts(stack.rank(), 0);
-  starts[0] = loop.counter;
-  return starts;
-}
-
-// A region that does the same, so far, and the nodes of its body.
-struct Copy {
-  explicit Copy(const Region& original) : region(original) {
-    const Function& model = original.body.function;
-    Function& body = region.body.function = empty_like(model);
-    for (const Parameter& parameter : model.parameters)
-      parameters.push_back(add_parameter(body, parameter.name, parameter.type, parameter.is_scalar()));
-    outputs = inline_body(body, model, parameters);
-    for (size_t i = 0; i < outputs.size(); ++i) carry(body, parameters[*model.outputs[i].parameter], outputs[i]);
-  }
-
-  Region region;
-  Values parameters, outputs;
-};
-
-// It has a further carry for each of the loop's own.
-std::shared_ptr<const Region> stacking_loop(const Region& loop) {
-  Copy copy(loop);
-  Function& body = copy.region.body.function;
-  for (const Output& output : loop.body.function.outputs) {
-    const Value now = copy.parameters[*output.parameter];
-    const Value stack =
-        add_parameter(body, body.parameters[*output.parameter].name + "_history", stacked(now.type(), *loop.trips));
-    carry(body, stack,
-          update(stack, reshape(now, stacked(now.type(), 1).shape), at_trip(loop, stack), Index(stack.rank(), 1)));
-  }
-  return std::make_shared<const Region>(std::move(copy.region));
-}
-
-}  // namespace
 
 Value Differentiator::with_history(Graph& graph, const std::shared_ptr<const Region>& stacking, Values operands) {
   const Function& body = stacking->body.function;
@@ -64,13 +19,13 @@ Value Differentiator::with_history(Graph& graph, const std::shared_ptr<const Reg
 
 Values Differentiator::push_through_region(Value node, const Values& tangents) {
   const Function& model = region_of(node).body.function;
-  Copy copy(region_of(node));
+  RegionCopy copy(region_of(node));
   Function& body = copy.region.body.function;
   Values operands = node->operands;
   Values seeds(operands.size());
   for (size_t i = 0; i < seeds.size(); ++i) {
     const Parameter& parameter = model.parameters[i];
-    if (!is_inexact(parameter.type.dtype) || (!tangents[i] && !is_carried(parameter))) continue;
+    if (!is_inexact(parameter.type.dtype) || (!tangents[i] && parameter.access != Access::InOut)) continue;
     seeds[i] = add_parameter(body, "d_" + parameter.name, parameter.type);
     operands.push_back(tangents[i] ? tangents[i] : zeros_like(node[i]));
   }
@@ -90,63 +45,91 @@ Values Differentiator::push_through_region(Value node, const Values& tangents) {
   return results;
 }
 
-Values Differentiator::pull_through_region(Value node, const Values& wanted, const Values& cotangents) {
-  const Region& forward = region_of(node);
-  const Function& model = forward.body.function;
-  if (forward.flag && !forward.is_branch)
+// The stacks take the carries' places, and those of the parts follow.
+Values Differentiator::operands_with_history(Value node) {
+  const Region& loop = region_of(node);
+  std::shared_ptr<const Region>& stacking = stacking_[&loop];
+  if (!stacking) stacking = std::make_shared<const Region>(stacking_loop(loop));
+  Values operands = node->operands;
+  const Value history = with_history(node.graph(), stacking, operands);
+  auto number = static_cast<int>(loop.body.function.outputs.size());
+  for (const Output& output : loop.body.function.outputs) operands[*output.parameter] = part(history, ++number);
+  while (number < std::ssize(history.attributes().parts)) operands.push_back(part(history, ++number));
+  return operands;
+}
+
+// Gives what each flow carries on to the trip before.
+Values Differentiator::pull_through_trip(Retrace& trip, const std::vector<Flow>& flows) {
+  Values variables;
+  Values earlier;
+  Values seeds(trip.outputs.size());
+  for (const Flow& flow : flows) {
+    variables.push_back(flow.variable);
+    earlier.push_back(flow.output ? Value() : flow.sum);
+    if (flow.output) seeds[*flow.output] = flow.sum;
+  }
+  if (trip.region.counter != 0) counters_.push_back(trip.region.counter);
+  Values nexts = pull_back(variables, trip.outputs, seeds, earlier);
+  for (size_t i = 0; i < nexts.size(); ++i) nexts[i] = nexts[i] ? nexts[i] : zeros_like(flows[i].sum);
+  return nexts;
+}
+
+void Differentiator::pull_through_invariants(const Region& loop, Values operands, const Values& invariants,
+                                             const Values& cotangents, const std::vector<Sum*>& wanted) {
+  Values variables;
+  Values earlier;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    if (wanted[i] == nullptr) continue;
+    variables.push_back(operands[i] = variable(operands[i]));
+    earlier.push_back(std::exchange(*wanted[i], Sum()).total());
+  }
+  const Values totals = pull_back(variables, outside_loop(loop, invariants, operands), cotangents, earlier);
+  auto total = totals.begin();
+  for (Sum* sum : wanted)
+    if (sum != nullptr) sum->add(*total++, counters_);
+}
+
+void Differentiator::pull_through_region(Value node, const Values& cotangents, const std::vector<Sum*>& wanted) {
+  if (region_of(node).flag && !region_of(node).is_branch)
     throw Error(node->location, "a gradient cannot pass through a while loop or a break")
         .hint("use jvp, or a for loop whose trips are known at the call");
+  const Region forward = with_scalars_spread(region_of(node));
+  const Values invariants = summed_invariants(forward);
+  Values operands = forward.is_branch ? node->operands : operands_with_history(node);
+  Retrace trip(forward, operands, invariants);
+  const std::vector<Flow> flows = trip.add_flows(wanted, cotangents);
+  Differentiator inner(counters_);
+  Values nexts = inner.pull_through_trip(trip, flows);
 
-  Region backward = forward;
-  backward.counts_down = !forward.counts_down;
-  Function& body = backward.body.function = empty_like(model);
-  Values operands = node->operands;
-  if (!forward.is_branch) {
-    std::shared_ptr<const Region>& stacking = stacking_[&forward];
-    if (!stacking) stacking = stacking_loop(forward);
-    const Value history = with_history(node.graph(), stacking, operands);
-    for (size_t i = 0; i < model.outputs.size(); ++i)
-      operands[*model.outputs[i].parameter] = part(history, static_cast<int>(model.outputs.size() + i) + 1);
+  std::vector<std::optional<Band>> bands(flows.size());
+  std::vector<bool> is_fed;
+  for (size_t i = 0; i < flows.size(); ++i) {
+    const auto& [parameter, output, variable, sum] = flows[i];
+    Value& next = nexts[i];
+    is_fed.push_back(output || next != sum);
+    Value start = output ? cotangents[*output] : Value();
+    // Shares that touch only a part go straight into what has been added up so far.
+    if (parameter && !output && next != sum && next.op() != Op::Add)
+      start = std::exchange(*wanted[*parameter], Sum()).total();
+    if (!output && !start) next = stored_once(next, sum, forward);
+    if (output && is_written_in_parts(forward.body.function.outputs[*output], forward))
+      bands[i] = clear_afterwards(next, sum, trip.region);
+    carry(trip.body(), sum, next);
+    operands.push_back(start ? start : zeros(node.graph(), sum.type()));
   }
-  Values arguments;
-  for (const Parameter& parameter : model.parameters) {
-    Value argument = add_parameter(body, parameter.name, operands[arguments.size()].type(), parameter.is_scalar());
-    if (is_carried(parameter) && !forward.is_branch)
-      argument = reshape(
-          slice(argument, at_trip(forward, argument), Index(argument.rank(), 1), stacked(parameter.type, 1).shape),
-          parameter.type.shape);
-    arguments.push_back(argument);
-  }
-  const Values outputs = inline_body(body, model, arguments);
-  body.assertions.clear();
+  trip.take_parts_from_stacks();
+  trip.body() = inner.share_forward_passes(trip.body());
 
-  // A carry's cotangent passes from trip to trip. Any other parameter's adds up.
-  Values arriving(arguments.size());
-  for (size_t i = 0; i < outputs.size(); ++i) arriving[*model.outputs[i].parameter] = cotangents[i];
-  Values sums(arguments.size());
-  Values variables;
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    const Parameter& parameter = model.parameters[i];
-    if (!is_inexact(parameter.type.dtype) || (!wanted[i] && !is_carried(parameter))) continue;
-    sums[i] = add_parameter(body, "d_" + parameter.name, parameter.type);
-    operands.push_back(arriving[i] ? arriving[i] : zeros_like(node[i]));
-    variables.push_back(arguments[i]);
+  const Value pulled = add_region(node.graph(), std::move(trip.region), std::move(operands));
+  Values of_invariants;
+  for (size_t i = 0; i < flows.size(); ++i) {
+    const Value last = is_fed[i] ? part(pulled, static_cast<int>(i) + 1) : Value();
+    if (!flows[i].parameter)
+      of_invariants.push_back(last);
+    else if (Sum* sum = wanted[*flows[i].parameter])
+      sum->add(bands[i] ? bands[i]->cleared_in(last) : last, counters_);
   }
-  Values seeds;
-  for (const Output& output : model.outputs) seeds.push_back(sums[*output.parameter]);
-  Differentiator inner;
-  const Values shares = inner.pull_back(variables, outputs, seeds);
-  for (size_t i = 0; i < sums.size(); ++i) {
-    if (!sums[i]) continue;
-    const Value next = plus(shares[body.outputs.size()], is_carried(model.parameters[i]) ? Value() : sums[i]);
-    carry(body, sums[i], next ? next : zeros_like(sums[i]));
-  }
-  body = inner.share_forward_passes(body);
-
-  const Value pulled = add_region(node.graph(), std::move(backward), std::move(operands));
-  int number = 0;
-  for (Value& sum : sums) sum = sum ? part(pulled, ++number) : sum;
-  return sums;
+  if (!invariants.empty()) pull_through_invariants(forward, node->operands, invariants, of_invariants, wanted);
 }
 
 }  // namespace ingot::derivatives

@@ -35,8 +35,11 @@ inline Value unless_zero(Value x) { return where(equal(x, 0), number(x, 1), x); 
 // Re(conj(z) t).
 inline Value along(Value z, Value t) { return is_complex(t.dtype()) ? of(Op::Real, conjugate(z) * t) : z * t; }
 inline Value zeros_like(Value x) { return zeros(x.graph(), x.type()); }
+inline bool is_added_at(Value y) { return y.op() == Op::Scatter && y.attributes().combiner == Op::Add; }
 // Either may be null.
 inline Value plus(Value a, Value b) { return a && b ? a + b : a ? a : b; }
+// That of a reduction's operand, with 1 for each axis that it removes.
+Shape kept_shape(Value reduction);
 // A reduction's result, or something of its shape, for each element of its operand.
 Value spread(Value reduction, Value x);
 Value flip(Value x, int axis);

@@ -175,8 +175,6 @@ Value tangent(Value y, int i, Value t) {
     case Op::Frozen: return {};
     case Op::Variable:
     case Op::Transfer: return t;
-    case Op::Update: return rebuild(y.graph(), y, {i == 0 ? t : zeros_like(y), i == 0 ? zeros_like(y[1]) : t});
-    case Op::Scatter: return i == 0 ? t : rebuild(y.graph(), y, {zeros_like(y), y[1], t});
     case Op::Reduce: return reduction_tangent(y, t);
     case Op::Scan: return y.attributes().combiner == Op::Add ? with_operand(y, i, t) : running_product_tangent(y, t);
     default: return with_operand(y, i, t);

@@ -16,11 +16,19 @@ namespace ingot {
 namespace {
 
 constexpr int64_t longest_unrolled_reduction = 8;
+constexpr int64_t largest_unrolled_window = 49;  // of several axes
+constexpr int farthest_shear = 6;                // in maps and views
 // Bounds the work of tracing an anchor, which would otherwise double with each value that is used twice.
 constexpr double largest_expression = 200;
 constexpr double cheaper_than_load = 12;  // instructions
 // A gather waits for memory twice, which hides so many instructions that wrap and check its index.
 constexpr double hidden_by_gather = 64;
+
+bool has_shears(Value x, int count, int depth) {
+  if (x.op() == Op::Shear) return count == 1 || has_shears(x[0], count - 1, farthest_shear);
+  return depth > 0 && (kind(x.op()) == OpKind::Elementwise || kind(x.op()) == OpKind::View) &&
+         std::ranges::any_of(x->operands, [&](Value operand) { return has_shears(operand, count, depth - 1); });
+}
 
 // What one element of a node takes, as far down as the anchors.
 struct Expression {
@@ -87,13 +95,25 @@ class Chooser {
   }
 
   // Such a gather can join other work on those rows, while they are in the cache.
-  static bool picks_from_each_row(Value gather) {
-    return gather.rank() > 1 && gather.shape() == with_size(gather[0].shape(), gather.attributes().axes[0], 1);
-  }
+  static bool picks_from_each_row(Value gather) { return gather.rank() > 1 && has_one_for_each_line(gather); }
 
   static bool skips(Value node) {
     const auto is_long = [](const Size& step) { return step != 1 && step != -1; };
     return node.op() == Op::Slice && std::ranges::any_of(node.attributes().steps, is_long);
+  }
+
+  bool is_changed_in_place(Value node) const {
+    if (node.op() == Op::Scatter) return is_changed_in_place(node[0][0]);
+    return node.op() == Op::Parameter && function_.parameters[node.attributes().parameter].access == Access::InOut;
+  }
+
+  // Whether a scatter into an `inout` parameter would load its values from one, which then could not change in place.
+  bool needs_values_first(Value scatter) const {
+    if (!is_changed_in_place(scatter[0][0]) || must_be_anchor(scatter[2])) return false;
+    std::set<Value> seen{scatter[2]};
+    for (auto next = seen.end(); next != seen.begin();)
+      if (const Value node = *--next; !must_be_anchor(node)) seen.insert(node->operands.begin(), node->operands.end());
+    return std::ranges::any_of(seen, [&](Value node) { return is_changed_in_place(node); });
   }
 
   // As x * x does.
@@ -113,6 +133,7 @@ class Chooser {
       is_anchor_[node] = true;
     if (node.op() == Op::Gather && (demand_[node].wants_plain_loads || picks_from_each_row(node)))
       is_anchor_[node] = true;
+    if (node.op() == Op::Scatter && needs_values_first(node)) is_anchor_[node[2]] = true;
     if (node.op() == Op::Matmul)
       for (const int side : {0, 1}) is_anchor_[analyse_operand(node[side]).base] = true;
     for (const Value operand : node->operands) {
@@ -243,10 +264,14 @@ NodeMap<bool> choose_anchors(const Function& function, const CostModel& cost, co
   return Chooser(function, cost, options).run();
 }
 
+bool has_windows(Value x, int axes) { return has_shears(x, axes, farthest_shear); }
+
 bool needs_row(Value node) {
   if (kind(node.op()) != OpKind::Reduction && node.op() != Op::Scan) return false;
   const std::optional<int64_t> length = product(reduced_shape(node)).constant();
-  return node.op() == Op::Reduce ? !length || *length > longest_unrolled_reduction : length != 1;
+  if (node.op() != Op::Reduce) return length != 1;
+  if (!length || *length > largest_unrolled_window) return true;
+  return *length > longest_unrolled_reduction && (node.attributes().axes.size() < 2 || !has_windows(node[0], 2));
 }
 
 std::vector<Value> rows_beneath(Value x) {

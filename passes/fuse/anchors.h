@@ -11,7 +11,10 @@ NodeMap<bool> choose_anchors(const Function& function, const CostModel& cost, co
 
 // Whether the node works along a row of its kernel. A reduction of a few elements is written out instead.
 bool needs_row(Value node);
-// Such nodes that x is computed from, through elementwise work, broadcasts and reshapes. The search is bounded.
+// Whether windows that slide along so many axes lie a few maps or views beneath x.
+bool has_windows(Value x, int axes = 1);
+// Those nodes with rows that x is computed from, through elementwise work, broadcasts and reshapes. The search is
+// bounded.
 std::vector<Value> rows_beneath(Value x);
 
 // The node whose dense buffer a library can take for this operand.

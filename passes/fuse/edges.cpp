@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/index_map.h"
+
 namespace ingot {
 namespace {
 
@@ -18,7 +20,9 @@ bool goes_forwards(Value node) { return std::ranges::count(node.attributes().ste
 }  // namespace
 
 bool copies_to_edge(Value node) {
-  if (node.op() != Op::Update || node[1].op() != Op::Slice || node[1][0] != node[0]) return false;
+  if (node.op() != Op::Update || node[1].op() != Op::Slice ||
+      beneath_other_writes(node[1][0], node[1]) != beneath_other_writes(node[0], node[1]))
+    return false;
   const std::optional<int> axis = thin_axis(node[1].shape(), node.shape());
   if (!axis || !goes_forwards(node) || !goes_forwards(node[1])) return false;
   const Size& start = node.attributes().starts[*axis];

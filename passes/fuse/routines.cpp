@@ -200,12 +200,25 @@ class Preparation {
       graph.move_to(old[0]->location);
       return settle(calls_.lower(old[0], {scaled}, find_obstacle(old[0], options_).value())[0], old.place());
     }
-    if (old.op() == Op::Scatter) operands[0] = settle(calls_.copy(operands[0]), old.place());
+    if (old.op() == Op::Scatter) return prepare_scatter(old, std::move(operands));
+    if (old.op() == Op::Reshape && old[0].op() == Op::Scatter && operands[0].op() == Op::Reshape)
+      return settle(reshape(operands[0][0], old.shape()), old.place());
     const Value node = rebuild(graph, old, std::move(operands));
     return old.op() == Op::Reduce ? settle(reduce_signals_first(node), old.place()) : node;
   }
 
  private:
+  // It works on a copy. That has the shape of the buffer that it copies, which may then take its place.
+  Value prepare_scatter(Value old, std::vector<Value> operands) {
+    Value& target = operands[0];
+    if (target.op() == Op::Reshape && (target[0].op() == Op::Parameter || target[0].op() == Op::Scatter))
+      target = target[0];
+    target = settle(calls_.copy(target), old.place());
+    Node node{Op::Scatter, operands, target.type(), old.attributes(), old.place()};
+    node.attributes.sizes = old.shape();
+    return settle(reshape(target.graph().add(std::move(node)), old.shape()), old.place());
+  }
+
   // It has nothing to fuse with.
   bool is_lone_transform(Value node) const {
     return is_transform(node.op()) && kind(node[0].op()) == OpKind::Leaf && uses_[node] == 1 &&

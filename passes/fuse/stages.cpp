@@ -39,12 +39,6 @@ std::map<Sweep, int> find_sweeps_over_rows(const Function& function) {
   return found;
 }
 
-bool has_windows(Value x, int depth = 6) {
-  if (x.op() == Op::Shear) return true;
-  return depth > 0 && (kind(x.op()) == OpKind::Elementwise || kind(x.op()) == OpKind::View) &&
-         std::ranges::any_of(x->operands, [&](Value operand) { return has_windows(operand, depth - 1); });
-}
-
 // It has a grid already, and a first stage would store many images. A sum over the windows themselves, whose number is
 // a difference of sizes, is none.
 bool is_filter(Value reduction) {

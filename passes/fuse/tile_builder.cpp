@@ -148,7 +148,9 @@ Size TileBuilder::bind(Value node, int given, const Size& extent) {
 // Where a Gather reads or a Scatter writes.
 Index TileBuilder::indirect(Value node, const Index& index, const Size& guard) {
   const int axis = node.attributes().axes[0];
-  return before_moving(index, node[0].rank(), axis, bind(node, read(node[1], index, guard), node[0].shape()[axis]));
+  const Shape& shape = indexed_shape(node);
+  return before_moving(index, static_cast<int>(shape.size()), axis,
+                       bind(node, read(node[1], index, guard), shape[axis]));
 }
 
 int TileBuilder::compute_search(Value search, const Index& index) {
@@ -181,7 +183,7 @@ void TileBuilder::scatter(int buffer, Value node, const Index& index) {
   const Index target = indirect(node, index, 0);
   nodes_.insert(node);
   program_.stores.push_back({.buffer = buffer,
-                             .index = target,
+                             .index = reshaped_index(target, indexed_shape(node), node.shape()),
                              .value = value,
                              .guard = target[node.attributes().axes[0]],
                              .combiner = node.attributes().combiner,

@@ -26,10 +26,15 @@ bool leaves_only_a_rim(Value update) {
 }  // namespace
 
 std::vector<Write> writes_of(const Output& output) {
+  // Each may take a launch. That is worth it even for many, if they are a vanishing part of the whole.
   constexpr size_t most_windows = 4;
+  constexpr size_t most_thin_windows = 32;
+  const auto limit_for = [](Value update) {
+    return degree(update[1].type().count()) < degree(update.type().count()) ? most_thin_windows : most_windows;
+  };
   std::vector<Write> writes;
   Value rest = output.value;
-  for (; rest.op() == Op::Update && writes.size() < most_windows; rest = rest[0]) {
+  for (; rest.op() == Op::Update && writes.size() < limit_for(rest); rest = rest[0]) {
     // Later steps can then read the whole in place. A stencil needs a second buffer anyway, and a loop can take turns
     // at two whole ones.
     if (leaves_only_a_rim(rest) && !follows_rows(rest[1])) break;

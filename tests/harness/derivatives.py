@@ -37,10 +37,18 @@ class Switched:
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         function = self._original
-        if DIFFERENTIATING.get():
+        if DIFFERENTIATING.get() and function is np.lib.stride_tricks.sliding_window_view:
+            function = gathered_windows
+        elif DIFFERENTIATING.get():
             module, _, name = self._name.replace("scipy.fft.", "numpy.fft.").rpartition(".")
             function = getattr(importlib.import_module(f"jax.{module}"), name)
         return function(*arguments, **keywords)
+
+
+def gathered_windows(array: Any, *arguments: Any, **keywords: Any) -> Any:
+    """JAX has no sliding windows."""
+    positions = np.arange(array.size).reshape(array.shape)
+    return jax().numpy.ravel(array)[np.lib.stride_tricks.sliding_window_view(positions, *arguments, **keywords)]
 
 
 def written(array: Any, index: Any, value: Any) -> Any:

@@ -104,5 +104,57 @@ TEST_CASE("a library writes straight into a carry that it does not read", "[upda
   CHECK(body_of(loop("x: f32[n, n], A: f32[n, n]", "x = A @ x")).steps.size() == 2);
 }
 
+// The most sizes that multiply in the grid of a kernel that runs in each trip, and in a temporary.
+std::pair<int, int> degrees_of(const std::string& trip, const std::string& derivative) {
+  const std::string source = text(
+      "def _f(a, x, k):\n  y, h, z = np.sin(x), a * a, x.T\n  for i in range(1, x.shape[0]):\n    {}\n"
+      "  return np.sum(y * y) + np.sum(h)\n"
+      "def f(a: f32[n], x: f32[t, n], k: i64[t]):\n  return {}\n",
+      trip, derivative);
+  const Program program = scheduled(source);
+  int work = 0;
+  int memory = 0;
+  for (const Buffer& buffer : program.schedule->buffers) memory = std::max(memory, degree(buffer.bytes()));
+  for (const Step& step : program.schedule->steps)
+    if (const auto* nested = std::get_if<RegionStep>(&step.work))
+      for (const Step& inner : nested->region->body.schedule->steps)
+        work = std::max(work, degree(std::get<KernelStep>(inner.work).program.extent(TileAxis::Role::Grid)));
+  return {work, memory};
+}
+
+TEST_CASE("a trip of a derivative touches and keeps no more than the rows that it needs", "[differentiate]") {
+  for (const char* trip :
+       {"h = np.tanh(h + x[i])", "h = np.tanh(h * z[:, i])", "h = np.tanh(h * x[k[i]])", "h = h * x[i]; y[i] = h",
+        "y[i] = np.tanh(a * y[i - 1]) + x[i]", "y[i] *= y[i - 1]", "y[i - 1] = y[i] * y[i - 1]; h = h * y[i - 1]"}) {
+    CAPTURE(trip);
+    CHECK(degrees_of(trip, "grad(_f, (0, 1))(a, x, k)") == std::pair(1, 2));
+    CHECK(degrees_of(trip, "jvp(lambda a, x: _f(a, x, k), (a, x), (a, x))") == std::pair(1, 2));
+  }
+}
+
+TEST_CASE("the trips back share a kernel, in spite of local variables and a scalar's gradient", "[differentiate]") {
+  const Program program = scheduled(
+      "def _f(x, z, s):\n  for i in range(len(z)):\n    u = s * z[i]\n    x = x * np.exp(u)\n  return np.sum(x)\n"
+      "def f(x: f32[n], z: f32[t, n], s: f32):\n  return grad(_f, (0, 1, 2))(x, z, s)\n");
+  const auto is_one_kernel = [](const Step& step) {
+    const auto* nested = std::get_if<RegionStep>(&step.work);
+    return nested != nullptr && looping_kernel(*nested->region) != nullptr;
+  };
+  CHECK(std::ranges::count_if(program.schedule->steps, is_one_kernel) == 2);
+}
+
+TEST_CASE("a write under a condition on data touches only its window", "[trim-regions]") {
+  const Schedule body =
+      body_of("def f(x: inout[f32[m, n]], h: f32[n], s: f32[m]):\n  for i in range(m):\n    if s[i] > 0: x[i] = h\n");
+  REQUIRE(body.steps.size() == 1);
+  CHECK(std::get<KernelStep>(body.steps[0].work).program.axes.size() == 1);
+}
+
+TEST_CASE("the gradient of a variance needs no sum of its own", "[differentiate]") {
+  const Program program =
+      program_after("simplify", "def f(x: f32[n, m]):\n  return grad(lambda x: np.sum(np.var(x, axis=1)))(x)\n");
+  CHECK(std::ranges::count(live_nodes(program.function), Op::Reduce, &Value::op) == 1);
+}
+
 }  // namespace
 }  // namespace ingot::test
