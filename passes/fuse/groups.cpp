@@ -203,9 +203,11 @@ class Grouping {
     if (trace.task.begins_kernel()) return "a running reduction or a scatter begins a kernel";
     if (group.is_closed && !only_checks_scatter(trace, group) && !only_follows_scan(trace, group))
       return "a running reduction or a scatter leaves no room for it";
-    const std::optional<AxisMap> map = match_axes(trace, group, shared);
+    std::optional<AxisMap> map = match_axes(trace, group, shared);
     const std::optional<std::vector<TileAxis>> axes = map ? joint_axes(trace, group, *map) : std::nullopt;
     if (!axes) return "their axes do not agree";
+    const auto of_first = std::ranges::find(trace.reads, group.members[0].task.node, &Read::anchor);
+    if (group.members[0].task.is_scan() && of_first != trace.reads.end()) map = mirrored_for(*of_first, group, *map);
 
     int phase = 0;
     size_t buffers = group.inputs.size() + 1;

@@ -85,6 +85,15 @@ std::optional<std::vector<TileAxis>> joint_axes(const Trace& trace, const Candid
   return spans_all || shares_grid ? std::optional(own) : std::nullopt;
 }
 
+AxisMap mirrored_for(const Read& read, const Candidate& group, AxisMap map) {
+  const Index seen = map(read.index);
+  const Index& made = group.touched.at(read.anchor);
+  for (size_t axis = 0; axis < made.size(); ++axis)
+    if (made[axis].is_index() && seen[axis] == TileAxis{made[axis]}.extent() - 1 - made[axis])
+      std::ranges::replace(map.to, made[axis], seen[axis]);
+  return map;
+}
+
 std::optional<AxisMap> axes_to_absorb(const Candidate& other, const Candidate& group, const Trace& trace,
                                       const AxisMap& map) {
   const auto is_plain_map = [&](const Candidate& one) {

@@ -42,6 +42,8 @@ bool has_all_axes(const Read& read, const Trace& trace);
 std::optional<AxisMap> match_axes(const Trace& trace, const Candidate& group, const Read* shared);
 // The group's axes once the task has joined, if every member then spans the grid, with or without the row.
 std::optional<std::vector<TileAxis>> joint_axes(const Trace& trace, const Candidate& group, const AxisMap& map);
+// The same map, but backwards along each axis along which this read of the group's own results goes backwards.
+AxisMap mirrored_for(const Read& read, const Candidate& group, AxisMap map);
 // Two maps that have nothing in common begin a kernel each. Where a task that joins one is the first to need the other,
 // and just at its own points, this gives the other's axes as the group's.
 std::optional<AxisMap> axes_to_absorb(const Candidate& other, const Candidate& group, const Trace& trace,
