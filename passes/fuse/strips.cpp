@@ -67,6 +67,31 @@ std::vector<int> strips_for(const TileProgram& program, const TileAxis& axis) {
   return pays ? std::vector{4} : std::vector<int>();
 }
 
+// Whether the axis only shifts some of a reduction's loads along the row, as the taps do in a filter's gradient.
+bool counts_taps(const TileProgram& program, const TileAxis& axis) {
+  const auto is_shifted = [&](const TileOp& op) {
+    return op.kind == Kind::Load && std::ranges::any_of(op.index, [&](const Size& position) {
+             return stride_along(position, axis.index) && depends_on(position, axis.index) &&
+                    program.varies_along_row(position);
+           });
+  };
+  return axis.role == TileAxis::Role::Grid && is_short(axis.extent()) && std::ranges::any_of(program.ops, is_shifted);
+}
+
+// The estimate does not see that lanes would otherwise follow the taps. Says whether there are any.
+bool unroll_taps(TileProgram& program) {
+  constexpr int64_t most_taps = 32;
+  int64_t taps = 1;
+  for (TileAxis& axis : program.axes | std::views::reverse) {
+    if (!counts_taps(program, axis)) continue;
+    const int64_t more = taps * *axis.extent().constant();
+    if (more > most_taps || more * program.ops.size() > most_unrolled_ops) break;
+    axis.strip = static_cast<int>(*axis.extent().constant());
+    taps = more;
+  }
+  return taps > 1;
+}
+
 // The same work with an axis cut into equal pieces, which all make one strip. Null, unless some mask along it may tell
 // them apart, as for the halves of a concatenation.
 std::optional<TileProgram> in_pieces(const TileProgram& program, size_t position, int pieces) {
@@ -198,6 +223,7 @@ bool is_short(const Size& extent) { return is_at_most(extent, longest_whole_stri
 double choose_strips(TileProgram& program, const CostModel& cost, Place place) {
   const double plain = cost.seconds(program, place);
   if (!can_have_strips(program) || program.ops.size() > most_traced_ops) return plain;
+  if (unroll_taps(program)) return cost.seconds(program, place);
   double best = plain;
   std::vector<TileAxis> chosen = program.axes;
   for (TileAxis& axis : program.axes) {
