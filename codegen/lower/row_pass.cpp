@@ -4,14 +4,43 @@
 
 namespace ingot::codegen {
 
+namespace {
+
 using Kind = TileOp::Kind;
+
+std::set<int> loads_for(const TileProgram& program, int reduction) {
+  std::set<int> loads =
+      program.sources_of({program.ops[reduction].operands[0]}, [&](int op) { return !program.ops[op].varies; });
+  std::erase_if(loads, [&](int op) { return program.ops[op].kind != Kind::Load || !program.ops[op].varies; });
+  return loads;
+}
+
+// A reduction takes the first pass that can make it. But if its total is only stored, and that pass would load its
+// terms for it alone, it takes a later one that loads them anyway.
+int pass_of(const TileProgram& program, int reduction) {
+  const int first = program.ops[reduction].phase - 1;
+  const auto uses_it = [&](const TileOp& op) { return std::ranges::count(op.operands, reduction) > 0; };
+  if (program.passes_over_row() < 3 || std::ranges::any_of(program.ops, uses_it)) return first;
+  const std::set<int> own = loads_for(program, reduction);
+  int last = first;
+  for (int other = 0; other < std::ssize(program.ops); ++other) {
+    const TileOp& op = program.ops[other];
+    if (op.reduces() && other != reduction && std::ranges::includes(loads_for(program, other), own)) {
+      if (op.phase - 1 == first) return first;
+      last = std::max(last, op.phase - 1);
+    }
+  }
+  return last;
+}
+
+}  // namespace
 
 std::vector<RowPass> row_passes(const TileProgram& program) {
   std::vector<RowPass> passes(program.passes_over_row());
   for (int number = 0; number < std::ssize(program.ops); ++number) {
     const TileOp& op = program.ops[number];
     if (op.reduces() || op.kind == Kind::Scan) {
-      RowPass& pass = passes[op.reduces() ? op.phase - 1 : op.phase];
+      RowPass& pass = passes[op.reduces() ? pass_of(program, number) : op.phase];
       pass.accumulated.push_back(number);
       pass.inputs.insert(pass.inputs.end(), op.operands.begin(), op.operands.end());
     } else if (!op.varies && op.phase < std::ssize(passes)) {
