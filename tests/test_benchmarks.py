@@ -58,7 +58,7 @@ def test_the_sweep_checks_its_cases(script):
 
 
 def test_the_idioms_are_checked(script):
-    assert "Of 39 cases, 0 are wrong" in script("idioms.py", "--target=cpu", "--small")
+    assert "Of 42 cases, 0 are wrong" in script("idioms.py", "--target=cpu", "--small")
 
 
 def test_both_paths_of_each_routine_are_compared(script):
