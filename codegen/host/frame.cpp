@@ -31,7 +31,7 @@ Frame::Frame(scalar::Function& function, const Function& entry)
 // Computed at the start, they are in scope everywhere. None of this can trap, and what is not used is dropped.
 void Frame::compute_immediates() {
   for (const Value node : live_nodes(*current_))
-    if (node.place() == Place::Immediate) immediate(node);
+    if (node.place() == Place::Immediate) immediates_.emplace(node, immediate(node));
   for (const DerivedSize& derived : current_->derived_sizes) define(derived.variable, immediate(derived.value).real());
 }
 
@@ -87,11 +87,12 @@ void Frame::define_variables_of(const Variant& variant) {
   }
 }
 
-const Number& Frame::immediate(Value value) {
+// One that a pass made for a kernel is first needed within a branch, and so cannot be remembered.
+Number Frame::immediate(Value value) {
   if (const auto known = immediates_.find(value); known != immediates_.end()) return known->second;
   const Number number = compute(value);
   for (const Expr part : number.parts) part.named(scalar::user_name(value->name));
-  return immediates_.emplace(value, number).first->second;
+  return number;
 }
 
 Number Frame::compute(Value value) {

@@ -21,7 +21,7 @@ class Frame {
   Expr size(const Size& size) { return sizes_(size); }
   Expr is_nonnegative(const Size& size) { return sizes_.is_nonnegative(size); }
   Expr is_zero(const Size& size) { return sizes_.is_zero(size); }
-  const Number& immediate(Value value);
+  Number immediate(Value value);
   void define(const Size& variable, Expr value) { variables_[variable.atom()->name] = value; }
   void define_variables_of(const Variant& variant);
   void define_strides(const Buffer& parameter);
