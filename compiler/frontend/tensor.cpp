@@ -4,6 +4,7 @@
 #include <ranges>
 #include <utility>
 
+#include "compiler/frontend/patch.h"
 #include "compiler/frontend/window.h"
 #include "compiler/frontend/work.h"
 #include "ir/build.h"
@@ -11,18 +12,15 @@
 namespace ingot::frontend {
 namespace {
 
-// `whole`, changed so that `step` of it is `part`.
+// `whole`, changed so that `step` of it is `part`. A Patch passes the other views.
 Value put_back(const Function& function, Value step, Value whole, Value part) {
-  const Attributes& attributes = step.attributes();
   switch (step.op()) {
-    case Op::Slice: return update(whole, part, attributes.starts, attributes.steps);
     case Op::Reshape: return reshape(part, whole.shape());
     case Op::Real: return elementwise(Op::Complex, {part, elementwise(Op::Imag, {whole})});
     case Op::Imag: return elementwise(Op::Complex, {elementwise(Op::Real, {whole}), part});
     case Op::Gather: return put_window_back(function, step, whole, part);
     case Op::Where:
     case Op::Transfer: return part;
-    case Op::Transpose: return undo_transpose(part, attributes.axes);
     case Op::Shear: throw Error("sliding windows are read only").hint("write to a .copy() of them");
     default: throw Error("a broadcast array is read only").hint("write to a .copy() of it");
   }
@@ -117,8 +115,11 @@ void Tensor::write(const Function& function, Value value) const {
   WriteJournal::note(*this);
   storage_->value = cast(storage_->value, storage_->value.dtype());
   const std::vector<Value> wholes = walk();
-  for (size_t i = path_.size(); i-- > 0;) value = put_back(function, path_[i], wholes[i], value);
-  storage_->value = value;
+  Patch patch(value);
+  for (size_t i = path_.size(); i-- > 0;)
+    if (!patch.try_passing(wholes[i + 1]))
+      patch = Patch(put_back(function, path_[i], wholes[i], patch.applied_to(wholes[i + 1])));
+  storage_->value = patch.applied_to(wholes[0]);
   storage_->current_at = now();
   for (const auto& [family, groups] : storage_->families) {
     WriteJournal::note(family);
