@@ -89,6 +89,14 @@ Value undo_transpose(Value x, const std::vector<int>& axes) {
   return transpose(x, std::move(inverse));
 }
 
+Value move_axis(Value x, int from, int to) {
+  std::vector<int> axes(x.rank());
+  std::iota(axes.begin(), axes.end(), 0);
+  axes.erase(axes.begin() + from);
+  axes.insert(axes.begin() + to, from);
+  return transpose(x, std::move(axes));
+}
+
 Value swap_last_axes(Value x) {
   std::vector<int> axes(x.rank());
   std::iota(axes.begin(), axes.end(), 0);

@@ -34,6 +34,7 @@ Value broadcast(Value x, Shape shape);
 Value transpose(Value x, std::vector<int> axes);
 Value undo_transpose(Value x, const std::vector<int>& axes);
 Value swap_last_axes(Value x);
+Value move_axis(Value x, int from, int to);
 Value reshape(Value x, Shape shape);
 Value slice(Value x, std::vector<Size> starts, std::vector<Size> steps, Shape shape);
 // The leading part of that shape.
@@ -94,6 +95,7 @@ Value rebuild(Graph& graph, Value model, std::vector<Value> operands);
 
 // What a chain of Updates and Scatters begins with.
 Value beneath_writes(Value x);
+inline Value beneath_reshapes(Value x) { return x.op() == Op::Reshape ? beneath_reshapes(x[0]) : x; }
 
 // The number that fills `x`, if it is a constant or a broadcast of one.
 const Literal* splat_of(Value x);

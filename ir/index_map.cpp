@@ -71,6 +71,11 @@ Index make_index(const Shape& shape, const std::string& prefix) {
   return index;
 }
 
+Shape with_axis(Shape shape, int axis, const Size& size) {
+  shape.insert(shape.begin() + axis, size);
+  return shape;
+}
+
 Shape with_size(Shape shape, int axis, const Size& size) {
   shape[axis] = size;
   return shape;

@@ -8,6 +8,8 @@ namespace ingot {
 // An index variable for each axis, named `prefix` and its position; 0 for an axis of size 1.
 Index make_index(const Shape& shape, const std::string& prefix);
 Shape with_size(Shape shape, int axis, const Size& size);
+// A new one, at this position.
+Shape with_axis(Shape shape, int axis, const Size& size);
 
 std::vector<Size> dense_strides(const Shape& shape);
 Size offset_of(const Index& index, const std::vector<Size>& strides);

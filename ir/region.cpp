@@ -27,6 +27,17 @@ void carry(Function& body, Value parameter, Value next) {
   body.outputs.push_back({next, Place::Device, parameter.attributes().parameter});
 }
 
+void add_stack(Region& loop, const std::string& name, Value now) {
+  Function& body = loop.body.function;
+  const Value stack = add_parameter(body, name, {now.dtype(), with_axis(now.shape(), 0, *loop.trips)});
+  const Index starts = with_axis(Index(now.rank(), 0), 0, loop.counter);
+  carry(body, stack, update(stack, reshape(now, with_axis(now.shape(), 0, 1)), starts, Index(stack.rank(), 1)));
+}
+
+Value this_trips(const Region& loop, Value stack) {
+  return reshape(stretch(stack, 0, loop.counter, 1), {stack.shape().begin() + 1, stack.shape().end()});
+}
+
 std::optional<size_t> output_for(const Function& body, int parameter) {
   const auto output = std::ranges::find(body.outputs, parameter, &Output::parameter);
   return output != body.outputs.end() ? std::optional(output - body.outputs.begin()) : std::nullopt;
@@ -106,6 +117,11 @@ RegionCopy::RegionCopy(const Region& original, std::span<const Value> watched) :
   for (size_t i = 0; i < model.outputs.size(); ++i) carry(body, parameters[*model.outputs[i].parameter], outputs[i]);
 }
 
+bool keeps_its_shape(Value node, const Region& loop) {
+  return loop.body.function.derived_sizes.empty() &&
+         std::ranges::none_of(node.shape(), [&](const Size& extent) { return depends_on(extent, loop.counter); });
+}
+
 bool is_safe_unchecked(Value node) {
   if (node.op() == Op::Reshape) return node.type().count() == node[0].type().count();
   if (node.op() == Op::Shear)
@@ -121,6 +137,21 @@ bool is_safe_unchecked(Value node) {
         node.attributes().starts[axis] + node.attributes().steps[axis] * Size::index("i", window[axis]);
     return provably_within(position, node[0].shape()[axis]);
   });
+}
+
+std::set<Value> steady_nodes(const Region& loop) {
+  const Function& body = loop.body.function;
+  if (loop.counter == 0 || !body.derived_sizes.empty()) return {};
+  std::set<Value> steady;
+  for (const Value node : live_nodes(body)) {
+    const bool is_carried = node.op() == Op::Parameter && output_for(body, node.attributes().parameter);
+    if (!is_carried && kind(node.op()) <= OpKind::Reduction && !depends_on(node, loop.counter) &&
+        (node.op() == Op::Reshape || is_safe_unchecked(node)) &&
+        std::ranges::all_of(node.shape(), provably_nonnegative) &&
+        std::ranges::all_of(node->operands, [&](Value operand) { return steady.contains(operand); }))
+      steady.insert(node);
+  }
+  return steady;
 }
 
 namespace {

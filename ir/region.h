@@ -16,6 +16,7 @@ struct Region {
   std::optional<int> flag;    // a bool parameter without which no trip starts
   Size counter;               // a variable that counts the trips from 0, or 0
   bool counts_down = false;
+  bool carries_cotangents = false;  // which may be added up in any order, unlike the sums that a user wrote
 };
 
 inline const Region& region_of(Value node) { return *node.attributes().region; }
@@ -24,6 +25,9 @@ Value add_region(Graph& graph, Region region, std::vector<Value> operands);
 // Gives the node of a new parameter.
 Value add_parameter(Function& body, const std::string& name, const Type& type, bool is_scalar = false);
 void carry(Function& body, Value parameter, Value next);
+// A carry that keeps this value of each trip, along a new first axis. The loop needs trips and a counter.
+void add_stack(Region& loop, const std::string& name, Value now);
+Value this_trips(const Region& loop, Value stack);
 // Which output is the parameter's next value, if it is carried.
 std::optional<size_t> output_for(const Function& body, int parameter);
 bool has_effects(const Function& body);
@@ -53,8 +57,13 @@ struct RegionCopy {
   std::vector<Value> parameters, outputs;  // as inline_body gives them
 };
 
+// In all trips.
+bool keeps_its_shape(Value node, const Region& loop);
 // Whether the node stays within its operands, whatever the sizes. A loop without a trip has checked nothing.
 bool is_safe_unchecked(Value node);
+// Those that are the same in all trips of a loop with a counter, and can be computed even if it has none. Only a
+// reshape among them may rely on its checks.
+std::set<Value> steady_nodes(const Region& loop);
 
 // Whether its own sizes do, or anything in its region. Its operands do not count.
 bool depends_on(Value node, const Size& variable);

@@ -7,6 +7,26 @@
 #include "ir/region.h"
 
 namespace ingot {
+namespace {
+
+void renumber_buffers(Step& step, const std::function<int(int)>& number) {
+  const auto change = [&](auto&... buffers) { ((buffers = number(buffers)), ...); };
+  if (auto* product = std::get_if<ProductStep>(&step.work))
+    change(product->left.buffer, product->right.buffer, product->result);
+  if (auto* transfer = std::get_if<TransferStep>(&step.work)) change(transfer->from, transfer->to);
+  if (auto* call = std::get_if<CallStep>(&step.work))
+    for (std::vector<int>* buffers : {&call->operands, &call->results}) std::ranges::for_each(*buffers, change);
+  if (auto* region = std::get_if<RegionStep>(&step.work))
+    for (std::optional<int>& buffer : region->buffers)
+      if (buffer) change(*buffer);
+  if (auto* kernel = std::get_if<KernelStep>(&step.work)) {
+    for (TileStore& store : kernel->program.stores) change(store.buffer);
+    for (TileOp& op : kernel->program.ops)
+      if (op.kind == TileOp::Kind::Load) change(op.buffer);
+  }
+}
+
+}  // namespace
 
 std::vector<Size> Buffer::strides() const {
   if (storage != Storage::Parameter) return dense_strides(shape);
@@ -83,6 +103,16 @@ bool Schedule::is_final_copy(const Step& step) const {
   const std::vector<int> to = step.writes();
   return from.size() == 1 && to.size() == 1 && buffers[from[0]].storage == Buffer::Storage::Temporary &&
          buffers[to[0]].storage == Buffer::Storage::Parameter;
+}
+
+void Schedule::replace_buffer(int temporary, int other) {
+  buffers.erase(buffers.begin() + temporary);
+  for (Step& step : steps) {
+    renumber_buffers(step, [&](int buffer) {
+      const int kept = buffer == temporary ? other : buffer;
+      return kept > temporary ? kept - 1 : kept;
+    });
+  }
 }
 
 void Schedule::erase_idle_kernels() {

@@ -93,6 +93,7 @@ struct Step {
   std::vector<Value> nodes;  // that it computes, each after its operands; views and folded factors too
   std::string reason;        // why it did not join the kernel that it reads from, if there is one
 
+  bool is_kernel() const { return std::holds_alternative<KernelStep>(work); }
   std::vector<int> reads() const;
   std::vector<int> writes() const;
   bool reads(int buffer) const;
@@ -127,6 +128,8 @@ struct Schedule {
   const Workspace& workspace(Place place) const { return place == Place::Device ? device_workspace : host_workspace; }
   // Fusion ends a schedule with a copy into each `inout` parameter.
   bool is_final_copy(const Step& step) const;
+  // Everywhere, and drops the temporary. Later buffers move up.
+  void replace_buffer(int temporary, int other);
   // Those that a pass has left without stores.
   void erase_idle_kernels();
 };

@@ -85,6 +85,7 @@ Size max(const Size& a, const Size& b);
 inline Size ceil_divide(const Size& a, const Size& b) { return floor_divide(a + b - 1, b); }
 // 1 or 0.
 inline Size is_negative(const Size& a) { return min(max(-a, 0), 1); }
+inline Size is_at_most(const Size& a, const Size& most) { return is_negative(a - most - 1); }
 Size product(std::span<const Size> factors);
 
 // False means "not proved".

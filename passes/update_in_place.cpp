@@ -4,38 +4,11 @@
 
 #include "ir/index_map.h"
 #include "ir/region.h"
-#include "ir/tile_copy.h"
 #include "passes/passes.h"
+#include "passes/working_copies.h"
 
 namespace ingot {
 namespace {
-
-void renumber_buffers(Step& step, const std::function<int(int)>& number) {
-  const auto change = [&](auto&... buffers) { ((buffers = number(buffers)), ...); };
-  if (auto* product = std::get_if<ProductStep>(&step.work))
-    change(product->left.buffer, product->right.buffer, product->result);
-  if (auto* transfer = std::get_if<TransferStep>(&step.work)) change(transfer->from, transfer->to);
-  if (auto* call = std::get_if<CallStep>(&step.work))
-    for (std::vector<int>* buffers : {&call->operands, &call->results}) std::ranges::for_each(*buffers, change);
-  if (auto* region = std::get_if<RegionStep>(&step.work))
-    for (std::optional<int>& buffer : region->buffers)
-      if (buffer) change(*buffer);
-  if (auto* kernel = std::get_if<KernelStep>(&step.work)) {
-    for (TileStore& store : kernel->program.stores) change(store.buffer);
-    for (TileOp& op : kernel->program.ops)
-      if (op.kind == TileOp::Kind::Load) change(op.buffer);
-  }
-}
-
-void replace_buffer(Schedule& schedule, int temporary, int other) {
-  schedule.buffers.erase(schedule.buffers.begin() + temporary);
-  for (Step& step : schedule.steps) {
-    renumber_buffers(step, [&](int buffer) {
-      const int kept = buffer == temporary ? other : buffer;
-      return kept > temporary ? kept - 1 : kept;
-    });
-  }
-}
 
 bool is_needed_along_row(const TileProgram& program, int op) {
   std::set<int> along_row;
@@ -114,11 +87,9 @@ struct Destination {
   bool is_whole_;
 };
 
-bool is_kernel(const Step& step) { return std::holds_alternative<KernelStep>(step.work); }
-
 // Only kernels take a parameter's strides without a copy.
 bool could_not_read(const Step& step, const Destination& to, bool is_dense) {
-  return step.reads(to.temporary) && (!to.is_whole() || (!is_dense && !is_kernel(step)));
+  return step.reads(to.temporary) && (!to.is_whole() || (!is_dense && !step.is_kernel()));
 }
 
 using Position = std::vector<Step>::iterator;
@@ -133,63 +104,13 @@ void try_update_in_place(Schedule& schedule, Position copy, bool is_dense) {
                                 (later.writes(to.parameter) && &later < &*copy) || could_not_read(later, to, is_dense));
   };
   Step in_place = *producer;
-  if (is_kernel(in_place)) to.aim(std::get<KernelStep>(in_place.work).program);
-  if ((!is_kernel(in_place) && !to.is_whole()) || !can_overwrite(in_place, to.temporary, to.parameter, is_dense) ||
+  if (in_place.is_kernel()) to.aim(std::get<KernelStep>(in_place.work).program);
+  if ((!in_place.is_kernel() && !to.is_whole()) || !can_overwrite(in_place, to.temporary, to.parameter, is_dense) ||
       std::any_of(producer + 1, steps.end(), forbids))
     return;
   *producer = std::move(in_place);
   steps.erase(copy);
-  replace_buffer(schedule, to.temporary, to.parameter);
-}
-
-// A scatter or a region works on a copy.
-struct WorkingCopy {
-  int buffer, original;
-  Position fetch, work;
-};
-
-// Nothing, unless it is a plain copy of another buffer, which nothing changes before the work or reads from then on.
-std::optional<WorkingCopy> needless_copy(Schedule& schedule, int buffer) {
-  std::vector<Step>& steps = schedule.steps;
-  const auto writes_it = [&](const Step& step) { return step.writes(buffer); };
-  const auto fetch = std::ranges::find_if(steps, writes_it);
-  const auto work = std::find_if(fetch + 1, steps.end(), writes_it);
-  if (work == steps.end() || !is_kernel(*fetch)) return std::nullopt;
-  const TileProgram& program = std::get<KernelStep>(fetch->work).program;
-  const int original = program.ops[std::ranges::find(program.stores, buffer, &TileStore::buffer)->value].buffer;
-  const auto only_copies = [&](const TileStore& store) {
-    const TileOp& value = program.ops[store.value];
-    return store.buffer != buffer || (value.reads(original) && value.guard == 0 && value.index == store.index);
-  };
-  if (!std::ranges::all_of(program.stores, only_copies) ||
-      schedule.buffers[original].shape != schedule.buffers[buffer].shape ||
-      std::any_of(fetch, work, [&](const Step& step) { return step.writes(original); }) ||
-      std::any_of(work, steps.end(), [&](const Step& step) { return step.reads(original); }))
-    return std::nullopt;
-  return WorkingCopy{buffer, original, fetch, work};
-}
-
-// This leaves the steps in place, even one that no longer stores anything.
-void drop_fetch(const WorkingCopy& copy) {
-  TileProgram& program = std::get<KernelStep>(copy.fetch->work).program;
-  std::erase_if(program.stores, [&](const TileStore& store) { return store.buffer == copy.buffer; });
-  program = without_dead_ops(program);
-  copy.work->reason.clear();
-}
-
-bool scatters(const Step& step) { return is_kernel(step) && std::get<KernelStep>(step.work).program.scatters(); }
-
-// Lets a scatter go on in the result of another.
-void join_scatters(Schedule& schedule) {
-  for (const Step& step : schedule.steps) {
-    const auto copy = scatters(step) ? needless_copy(schedule, step.writes()[0]) : std::nullopt;
-    const auto made_original = [&](const Step& other) { return scatters(other) && other.writes(copy->original); };
-    if (!copy || schedule.buffers[copy->original].storage != Buffer::Storage::Temporary ||
-        std::ranges::none_of(schedule.steps, made_original))
-      continue;
-    drop_fetch(*copy);
-    replace_buffer(schedule, copy->original, copy->buffer);
-  }
+  schedule.replace_buffer(to.temporary, to.parameter);
 }
 
 // Says whether the work could have the parameter itself, so that the copies there and back could go.
@@ -203,7 +124,7 @@ bool try_work_in_place(Schedule& schedule, Position back, bool is_dense) {
     return false;
   drop_fetch(*copy);
   schedule.steps.erase(back);
-  replace_buffer(schedule, to.temporary, to.parameter);
+  schedule.replace_buffer(to.temporary, to.parameter);
   return true;
 }
 

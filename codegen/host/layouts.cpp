@@ -67,7 +67,9 @@ void within_trip(Frame& frame, const LoweredEntry& entry, const LoweredStep& ste
   std::vector<std::pair<Size, Expr>> strides;
   for (const Buffer& parameter : step.body->buffers) {
     if (parameter.storage != Buffer::Storage::Parameter) continue;
-    const std::vector<Size> given = entry.buffers[*buffers[parameter.position]].strides();
+    const Buffer& outer = entry.buffers[*buffers[parameter.position]];
+    // Only a dense tensor is passed in another shape.
+    const std::vector<Size> given = outer.shape == parameter.shape ? outer.strides() : dense_strides(parameter.shape);
     for (size_t axis = 0; axis < given.size(); ++axis)
       strides.emplace_back(parameter.strides()[axis], frame.size(given[axis]));
   }

@@ -59,8 +59,7 @@ class RunWriter {
       if (is_entry)
         ask(INGOT_RUNTIME_MEMBER(begin_step),
             {builder_.integer(number), frame_.size(bytes_moved(step, entry_.buffers))});
-      if (std::holds_alternative<KernelStep>(step.work))
-        builder_.when(is_needed(step), [&] { launch_first(lowered.variants, choices); });
+      if (step.is_kernel()) builder_.when(is_needed(step), [&] { launch_first(lowered.variants, choices); });
       if (const auto* call = std::get_if<CallStep>(&step.work)) call_library(lowered, *call);
       if (const auto* product = std::get_if<ProductStep>(&step.work))
         launch_first(lowered.variants, choices, [&] { multiply(lowered, *product); });

@@ -37,7 +37,7 @@ Traffic ByteCounter::traffic(const Step& step, const Program& owner) {
   const auto* nested = std::get_if<RegionStep>(&step.work);
   if (nested == nullptr) {
     const std::vector<int> writes = step.writes();
-    if (std::holds_alternative<KernelStep>(step.work) && writes.size() == 1 && buffers[writes[0]].donor) return {};
+    if (step.is_kernel() && writes.size() == 1 && buffers[writes[0]].donor) return {};
     const std::optional<int64_t> bytes = evaluate(bytes_moved(step, buffers));
     return {static_cast<double>(bytes.value_or(0)), bytes.has_value()};
   }

@@ -77,13 +77,8 @@ Value periodic_adjoint(Value y, Value c) {
   const Size period = period_of(y);
   const Size periods = 2 + floor_divide(c.shape()[axis], period);
   const Shape one = with_size(c.shape(), axis, period);
-  const auto times = [&](const Size& count) {
-    Shape shape = one;
-    shape.insert(shape.begin() + axis, count);
-    return shape;
-  };
   const Value whole = framed(c, axis, remainder(-attributes.starts[0], period), periods * period);
-  const Value sum = reshape(sum_to(reshape(whole, times(periods)), times(1)), one);
+  const Value sum = reshape(sum_to(reshape(whole, with_axis(one, axis, periods)), with_axis(one, axis, 1)), one);
   if (period == extent) return sum;
   const Value way_back = flip(stretch(sum, axis, extent, period - extent), axis);
   return stretch(sum, axis, 0, extent) +

@@ -66,8 +66,6 @@ Value logistic_tangent(Value y, const TangentOf& tangent_of) {
   return plus(of_numerator ? of_numerator / y[1] : Value(), tangent_of(u) * (-y / (1 + of(Op::Exp, -u))));
 }
 
-Value beneath_reshapes(Value x) { return x.op() == Op::Reshape ? beneath_reshapes(x[0]) : x; }
-
 bool has_value(Value x, const Size& size) {
   if (const Literal* constant = splat_of(x)) return size.constant() == to_double(*constant);
   return x.op() == Op::Cast || x.op() == Op::Broadcast ? has_value(x[0], size)

@@ -37,10 +37,10 @@ class Differentiator {
   static Values push_through_region(Value node, const Values& tangents);
   // From the cotangents of the Parts, adds to those of the operands. One that is not wanted is null.
   void pull_through_region(Value node, const Values& cotangents, const std::vector<Sum*>& wanted);
-  Values pull_through_trip(Retrace& trip, const std::vector<Flow>& flows);
+  void pull_through_trip(Retrace& trip, std::vector<Flow>& flows);
   void pull_through_invariants(const Region& loop, Values operands, const Values& invariants, const Values& cotangents,
                                const std::vector<Sum*>& wanted);
-  Values operands_with_history(Value node);
+  Values operands_with_history(Value node, const Region& loop, const Values& parts);
   static Value with_history(Graph& graph, const std::shared_ptr<const Region>& stacking, Values operands);
 
   Index counters_;

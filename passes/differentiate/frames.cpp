@@ -12,11 +12,6 @@ struct Hops {
   Size start, step, count;
 };
 
-Shape with_axis(Shape shape, int axis, const Size& extent) {
-  shape.insert(shape.begin() + axis, extent);
-  return shape;
-}
-
 // Element [i, j] of this axis and a new next one is x[i + j].
 Value windows_along(Value x, int axis, const Size& width, const Size& count) {
   const Value repeated = broadcast(reshape(x, with_axis(x.shape(), axis, 1)), with_axis(x.shape(), axis, width));

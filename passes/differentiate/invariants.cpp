@@ -9,22 +9,6 @@
 namespace ingot::derivatives {
 namespace {
 
-// Those that can be computed without the loop's checks, and so even if it has no trip.
-std::set<Value> steady_nodes(const Region& loop) {
-  const Function& body = loop.body.function;
-  if (loop.counter == 0 || !body.derived_sizes.empty()) return {};
-  std::set<Value> steady;
-  for (const Value node : live_nodes(body)) {
-    const bool is_carried = node.op() == Op::Parameter && output_for(body, node.attributes().parameter);
-    if (!is_carried && kind(node.op()) <= OpKind::Reduction && !depends_on(node, loop.counter) &&
-        (node.op() == Op::Reshape || is_safe_unchecked(node)) &&
-        std::ranges::all_of(node.shape(), provably_nonnegative) &&
-        std::ranges::all_of(node->operands, [&](Value operand) { return steady.contains(operand); }))
-      steady.insert(node);
-  }
-  return steady;
-}
-
 // Halves would lose small shares that a sum over the points keeps.
 bool is_pointwise(const Region& loop, const std::set<Value>& steady) {
   return !steady.empty() && std::ranges::all_of(live_nodes(loop.body.function), [&](Value node) {

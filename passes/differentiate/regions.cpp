@@ -46,10 +46,9 @@ Values Differentiator::push_through_region(Value node, const Values& tangents) {
 }
 
 // The stacks take the carries' places, and those of the parts follow.
-Values Differentiator::operands_with_history(Value node) {
-  const Region& loop = region_of(node);
-  std::shared_ptr<const Region>& stacking = stacking_[&loop];
-  if (!stacking) stacking = std::make_shared<const Region>(stacking_loop(loop));
+Values Differentiator::operands_with_history(Value node, const Region& loop, const Values& parts) {
+  std::shared_ptr<const Region>& stacking = stacking_[&region_of(node)];
+  if (!stacking) stacking = std::make_shared<const Region>(stacking_loop(loop, parts));
   Values operands = node->operands;
   const Value history = with_history(node.graph(), stacking, operands);
   auto number = static_cast<int>(loop.body.function.outputs.size());
@@ -58,8 +57,7 @@ Values Differentiator::operands_with_history(Value node) {
   return operands;
 }
 
-// Gives what each flow carries on to the trip before.
-Values Differentiator::pull_through_trip(Retrace& trip, const std::vector<Flow>& flows) {
+void Differentiator::pull_through_trip(Retrace& trip, std::vector<Flow>& flows) {
   Values variables;
   Values earlier;
   Values seeds(trip.outputs.size());
@@ -69,9 +67,8 @@ Values Differentiator::pull_through_trip(Retrace& trip, const std::vector<Flow>&
     if (flow.output) seeds[*flow.output] = flow.sum;
   }
   if (trip.region.counter != 0) counters_.push_back(trip.region.counter);
-  Values nexts = pull_back(variables, trip.outputs, seeds, earlier);
-  for (size_t i = 0; i < nexts.size(); ++i) nexts[i] = nexts[i] ? nexts[i] : zeros_like(flows[i].sum);
-  return nexts;
+  const Values nexts = pull_back(variables, trip.outputs, seeds, earlier);
+  for (size_t i = 0; i < nexts.size(); ++i) flows[i].next = nexts[i] ? nexts[i] : zeros_like(flows[i].sum);
 }
 
 void Differentiator::pull_through_invariants(const Region& loop, Values operands, const Values& invariants,
@@ -95,39 +92,36 @@ void Differentiator::pull_through_region(Value node, const Values& cotangents, c
         .hint("use jvp, or a for loop whose trips are known at the call");
   const Region forward = with_scalars_spread(region_of(node));
   const Values invariants = summed_invariants(forward);
-  Values operands = forward.is_branch ? node->operands : operands_with_history(node);
-  Retrace trip(forward, operands, invariants);
-  const std::vector<Flow> flows = trip.add_flows(wanted, cotangents);
+  const Values parts = parts_read(forward);
+  Values operands = forward.is_branch ? node->operands : operands_with_history(node, forward, parts);
+  Retrace trip(forward, operands, parts, invariants);
+  std::vector<Flow> flows = trip.add_flows(wanted, cotangents);
   Differentiator inner(counters_);
-  Values nexts = inner.pull_through_trip(trip, flows);
+  inner.pull_through_trip(trip, flows);
 
-  std::vector<std::optional<Band>> bands(flows.size());
-  std::vector<bool> is_fed;
-  for (size_t i = 0; i < flows.size(); ++i) {
-    const auto& [parameter, output, variable, sum] = flows[i];
-    Value& next = nexts[i];
-    is_fed.push_back(output || next != sum);
-    Value start = output ? cotangents[*output] : Value();
+  for (Flow& flow : flows) {
+    Value start = flow.output ? cotangents[*flow.output] : Value();
     // Shares that touch only a part go straight into what has been added up so far.
-    if (parameter && !output && next != sum && next.op() != Op::Add)
-      start = std::exchange(*wanted[*parameter], Sum()).total();
-    if (!output && !start) next = stored_once(next, sum, forward);
-    if (output && is_written_in_parts(forward.body.function.outputs[*output], forward))
-      bands[i] = clear_afterwards(next, sum, trip.region);
-    carry(trip.body(), sum, next);
-    operands.push_back(start ? start : zeros(node.graph(), sum.type()));
+    if (flow.parameter && !flow.output && flow.is_fed() && Sum::is_made_in_place(flow.next))
+      start = std::exchange(*wanted[*flow.parameter], Sum()).total();
+    if (!flow.output && !start) flow.next = stored_once(flow.next, flow.sum, forward);
+    if (flow.output && is_written_in_parts(forward.body.function.outputs[*flow.output], forward))
+      flow.band = clear_afterwards(flow.next, flow.sum, trip.region);
+    carry(trip.body(), flow.sum, flow.next);
+    operands.push_back(start ? start : zeros(node.graph(), flow.sum.type()));
   }
   trip.take_parts_from_stacks();
   trip.body() = inner.share_forward_passes(trip.body());
 
   const Value pulled = add_region(node.graph(), std::move(trip.region), std::move(operands));
   Values of_invariants;
-  for (size_t i = 0; i < flows.size(); ++i) {
-    const Value last = is_fed[i] ? part(pulled, static_cast<int>(i) + 1) : Value();
-    if (!flows[i].parameter)
+  for (int number = 0; const Flow& flow : flows) {
+    ++number;
+    const Value last = flow.is_fed() ? part(pulled, number) : Value();
+    if (!flow.parameter)
       of_invariants.push_back(last);
-    else if (Sum* sum = wanted[*flows[i].parameter])
-      sum->add(bands[i] ? bands[i]->cleared_in(last) : last, counters_);
+    else if (Sum* sum = wanted[*flow.parameter])
+      sum->add(flow.band ? flow.band->cleared_in(last) : last, counters_);
   }
   if (!invariants.empty()) pull_through_invariants(forward, node->operands, invariants, of_invariants, wanted);
 }

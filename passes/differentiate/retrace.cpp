@@ -3,21 +3,9 @@
 #include <utility>
 
 #include "ir/build.h"
-#include "ir/index_map.h"
 
 namespace ingot::derivatives {
 namespace {
-
-Shape stacked(Shape shape, const Size& trips) {
-  shape.insert(shape.begin(), trips);
-  return shape;
-}
-
-Index at_trip(const Region& loop, Value stack) { return with_size(Index(stack.rank(), 0), 0, loop.counter); }
-
-Value this_trips(const Region& loop, Value stack) {
-  return reshape(stretch(stack, 0, loop.counter, 1), {stack.shape().begin() + 1, stack.shape().end()});
-}
 
 // The outputs whose cotangents are not zero in all trips. A local variable of the body is carried too, but not read.
 std::vector<bool> active_outputs(const Function& body, const Values& cotangents) {
@@ -38,35 +26,29 @@ std::vector<bool> active_outputs(const Function& body, const Values& cotangents)
 
 }  // namespace
 
-Region stacking_loop(const Region& loop) {
-  const Values parts = parts_read(loop);
+Region stacking_loop(const Region& loop, const Values& parts) {
   RegionCopy copy(loop, parts);
-  Function& body = copy.region.body.function;
-  const auto keep = [&](const std::string& name, Value now) {
-    const Value stack = add_parameter(body, name + "_history", {now.dtype(), stacked(now.shape(), *loop.trips)});
-    carry(body, stack,
-          update(stack, reshape(now, stacked(now.shape(), 1)), at_trip(loop, stack), Index(stack.rank(), 1)));
-  };
-  for (const Output& output : loop.body.function.outputs)
-    keep(body.parameters[*output.parameter].name, copy.parameters[*output.parameter]);
-  for (const Value part : std::span(copy.outputs).last(parts.size())) keep("part", part);
+  const Function& model = loop.body.function;
+  for (const Output& output : model.outputs)
+    add_stack(copy.region, model.parameters[*output.parameter].name + "_history", copy.parameters[*output.parameter]);
+  for (const Value part : std::span(copy.outputs).last(parts.size())) add_stack(copy.region, "part_history", part);
   return std::move(copy.region);
 }
 
-Retrace::Retrace(const Region& forward, const Values& operands, const Values& invariants)
+Retrace::Retrace(const Region& forward, const Values& operands, const Values& parts, const Values& invariants)
     : region(forward), model_(forward.body.function) {
   region.counts_down = !forward.counts_down;
+  region.carries_cotangents = true;
   body() = empty_like(model_);
   for (const Parameter& parameter : model_.parameters) {
     const Value own = add_parameter(body(), parameter.name, operands[arguments_.size()].type(), parameter.is_scalar());
     arguments_.push_back(parameter.access == Access::InOut && !forward.is_branch ? this_trips(forward, own) : own);
   }
-  Values watched = parts_read(forward);
-  const size_t part_count = watched.size();
+  Values watched = parts;
   watched.insert(watched.end(), invariants.begin(), invariants.end());
   outputs = inline_body(body(), model_, arguments_, watched);
   body().assertions.clear();
-  for (const Value part : std::span(outputs).subspan(model_.outputs.size(), part_count))
+  for (const Value part : std::span(outputs).subspan(model_.outputs.size(), parts.size()))
     stacks_[part] = add_parameter(body(), "part_history", operands[body().parameters.size()].type());
   invariants_.assign(outputs.end() - std::ssize(invariants), outputs.end());
   outputs.resize(model_.outputs.size());

@@ -18,6 +18,8 @@ class Sum {
   // The counters are those of the loops around it. Null stands for zero, in both.
   void add(Value share, const Index& counters);
   Value total() const;
+  // Whether a total changes just parts of the earlier one, or comes from an inner loop that may.
+  static bool is_made_in_place(Value total) { return total.op() != Op::Add; }
 
  private:
   Value earlier_, dense_;

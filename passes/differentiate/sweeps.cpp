@@ -12,11 +12,6 @@
 namespace ingot::derivatives {
 namespace {
 
-bool has_same_shape_in_all_trips(Value node, const Region& loop) {
-  return loop.body.function.derived_sizes.empty() &&
-         std::ranges::none_of(node.shape(), [&](const Size& extent) { return depends_on(extent, loop.counter); });
-}
-
 // Windows of one shape, each of which begins where the one before ends.
 struct Sweep {
   int axis;
@@ -24,8 +19,7 @@ struct Sweep {
 };
 
 std::optional<Sweep> sweep_of(Value update, const Region& loop) {
-  if (update.op() != Op::Update || loop.counter == 0 || !has_same_shape_in_all_trips(update[1], loop))
-    return std::nullopt;
+  if (update.op() != Op::Update || loop.counter == 0 || !keeps_its_shape(update[1], loop)) return std::nullopt;
   const Attributes& window = update.attributes();
   const auto counts = [&](const Size& size) { return depends_on(size, loop.counter); };
   if (std::ranges::count_if(window.starts, counts) != 1 || std::ranges::any_of(window.steps, counts))
@@ -70,7 +64,7 @@ std::vector<Value> parts_read(const Region& loop) {
   std::vector<Value> parts = carries.empty() ? std::vector<Value>() : live_nodes(loop.body.function);
   std::erase_if(parts, [&](Value node) {
     return (node.op() != Op::Slice && node.op() != Op::Gather) || !carries.contains(beneath_writes(node[0])) ||
-           !has_same_shape_in_all_trips(node, loop);
+           !keeps_its_shape(node, loop);
   });
   return parts;
 }

@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "ir/build.h"
 #include "ir/index_map.h"
 #include "passes/fuse/edges.h"
 #include "passes/fuse/products.h"
@@ -55,7 +56,7 @@ class Chooser {
     const std::vector<Value> nodes = live_nodes(function_);
     for (const Output& output : function_.outputs) {
       for (const Write& write : writes_of(output)) {
-        const Value value = output.parameter ? write.value : beneath_reshapes(write.value);
+        const Value value = output.parameter ? write.value : holder_of(write.value);
         is_anchor_[value] = is_anchor_[value] || (value.place() != Place::Immediate && !is_free(value));
         demand_[write.value].consumers += 1;
         demand_[write.value].elements += cost_.elements(write.value);
@@ -137,7 +138,7 @@ class Chooser {
     if (node.op() == Op::Matmul)
       for (const int side : {0, 1}) is_anchor_[analyse_operand(node[side]).base] = true;
     for (const Value operand : node->operands) {
-      if (node.op() == Op::Region && operand.place() != Place::Immediate) is_anchor_[operand] = true;
+      if (node.op() == Op::Region && operand.place() != Place::Immediate) is_anchor_[holder_of(operand)] = true;
       if (node.op() == Op::Search && operand == node[0] && !is_free(operand)) is_anchor_[operand] = true;
       if (node.op() == Op::Call) is_anchor_[dense_source(operand)] = true;
       // A product uses each element many times, in different threads.
@@ -301,13 +302,12 @@ Value dense_source(Value operand) {
   return node;
 }
 
-Value beneath_reshapes(Value output) {
-  Value node = output;
-  while (node.op() == Op::Reshape) node = node[0];
+Value holder_of(Value x) {
+  const Value node = beneath_reshapes(x);
   // Beneath a parameter's strides or another view, there is no dense tensor to share.
   const bool is_computed =
       kind(node.op()) != OpKind::Leaf && kind(node.op()) != OpKind::View && node.place() != Place::Immediate;
-  return is_computed ? node : output;
+  return is_computed ? node : x;
 }
 
 }  // namespace ingot

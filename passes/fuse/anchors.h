@@ -20,7 +20,7 @@ std::vector<Value> rows_beneath(Value x);
 // The node whose dense buffer a library can take for this operand.
 Value dense_source(Value operand);
 
-// The node whose buffer can serve as this output's: a reshape of a dense tensor moves nothing.
-Value beneath_reshapes(Value output);
+// The node whose buffer can serve for an output or a region's operand: a reshape of a dense tensor moves nothing.
+Value holder_of(Value x);
 
 }  // namespace ingot

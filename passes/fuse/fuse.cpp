@@ -63,7 +63,7 @@ class Scheduler {
           {holds, add_buffer({"holds", DType::Bool, holds.shape(), place, Storage::Assertion, position}), true});
     }
 
-    const std::vector<Group> groups = form_groups(tasks, is_anchor_, options_);
+    const std::vector<Group> groups = form_groups(function_, tasks, is_anchor_, options_);
     // An anchor has no reader where the elements asked of it turn out to be none, or to be overwritten.
     const auto is_needed = [&](const Group& group) {
       return std::ranges::any_of(group.members, [&](const Group::Member& member) { return is_stored(member.task); });
@@ -134,7 +134,7 @@ class Scheduler {
   // temporary, since its old one may still be needed.
   int declare_output(int position, Value written, std::vector<Task>& tasks) {
     const Output& output = function_.outputs[position];
-    const Value source = output.parameter ? written : beneath_reshapes(written);
+    const Value source = output.parameter ? written : holder_of(written);
     const bool is_stored_here = is_anchor_[source] && !buffers_.contains(source);
     const Value value = is_stored_here ? source : written;
     Buffer buffer{text("out{}", position), value.dtype(),   value.shape(),
@@ -165,7 +165,8 @@ class Scheduler {
   void add_region_step(Value node) {
     RegionStep step{node, std::make_shared<Region>(region_of(node))};
     for (const Value operand : node->operands)
-      step.buffers.push_back(operand.place() == Place::Immediate ? std::nullopt : std::optional(buffers_.at(operand)));
+      step.buffers.push_back(operand.place() == Place::Immediate ? std::nullopt
+                                                                 : std::optional(buffers_.at(holder_of(operand))));
     schedule_.steps.push_back({step.region->body.function.name, node.place(), step, {node}});
   }
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "ir/index_map.h"
+#include "ir/region.h"
 #include "passes/fuse/clusters.h"
 #include "passes/fuse/matching.h"
 #include "passes/fuse/pairs.h"
@@ -74,7 +75,8 @@ bool only_follows_scan(const Trace& trace, const Candidate& group) {
 
 class Grouping {
  public:
-  Grouping(std::span<const Trace> traces, const PassOptions& options) : options_(options) {
+  Grouping(const Function& function, std::span<const Trace> traces, const PassOptions& options)
+      : function_(function), options_(options) {
     for (const Trace& trace : traces) {
       for (const Read& read : trace.reads) consumers_[read.anchor].push_back(&trace);
       for (const TileAxis& axis : trace.axes)
@@ -163,6 +165,14 @@ class Grouping {
     return std::nullopt;
   }
 
+  // For a copy of an `inout` parameter, the kernel that makes its new value. With the copy, that can work in place.
+  std::optional<int> replacer_of(const Trace& copy) const {
+    if (!copy.task.copy_to || copy.reads.size() != 1 || copy.reads[0].anchor.op() != Op::Parameter) return std::nullopt;
+    const std::optional<size_t> output = output_for(function_, copy.reads[0].anchor.attributes().parameter);
+    const auto producer = output ? producers_.find(function_.outputs[*output].value) : producers_.end();
+    return producer != producers_.end() ? std::optional(producer->second) : std::nullopt;
+  }
+
   // The latest producers first, then kernels that read the same data, each with what it shares with the task. Its
   // destination comes before those if it has more axes, and so more traffic at stake.
   std::vector<std::pair<int, const Read*>> candidates(const Trace& trace) {
@@ -187,6 +197,7 @@ class Grouping {
         consider(number, &read);
     if (destination) consider_destination();
     if (const std::optional<int> later = source_of_later_reader(trace)) consider(*later, nullptr);
+    if (const std::optional<int> replacer = replacer_of(trace)) consider(*replacer, nullptr);
     found.resize(std::min(found.size(), most_candidates));
     return found;
   }
@@ -300,6 +311,7 @@ class Grouping {
     ordered.push_back(static_cast<const Group&>(groups_[number]));
   }
 
+  const Function& function_;
   const PassOptions& options_;
   std::vector<Candidate> groups_;
   std::set<Size> sides_;  // extents that some task has on two axes
@@ -311,12 +323,12 @@ class Grouping {
 
 }  // namespace
 
-std::vector<Group> form_groups(std::span<const Task> tasks, const NodeMap<bool>& is_anchor,
+std::vector<Group> form_groups(const Function& function, std::span<const Task> tasks, const NodeMap<bool>& is_anchor,
                                const PassOptions& options) {
   std::vector<Trace> traces;
   traces.reserve(tasks.size());
   for (const Task& task : tasks) traces.push_back(trace_alone(task, is_anchor));
-  Grouping grouping(traces, options);
+  Grouping grouping(function, traces, options);
   for (const Cluster& cluster : form_clusters(traces)) grouping.add(cluster);
   return grouping.in_order();
 }

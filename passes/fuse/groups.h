@@ -23,6 +23,7 @@ struct Group {
 };
 
 // The tasks come each after those that it reads, and so do the groups.
-std::vector<Group> form_groups(std::span<const Task> tasks, const NodeMap<bool>& is_anchor, const PassOptions& options);
+std::vector<Group> form_groups(const Function& function, std::span<const Task> tasks, const NodeMap<bool>& is_anchor,
+                               const PassOptions& options);
 
 }  // namespace ingot

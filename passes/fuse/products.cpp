@@ -20,11 +20,7 @@ bool suits_library(Value product) {
   return is_inexact(product.dtype()) && shape.back() != 1 && shape[shape.size() - 2] != 1;
 }
 
-Value with_unit_axis(Value x, int axis) {
-  Shape shape = x.shape();
-  shape.insert(shape.begin() + axis, 1);
-  return reshape(x, std::move(shape));
-}
+Value with_unit_axis(Value x, int axis) { return reshape(x, with_axis(x.shape(), axis, 1)); }
 
 Value as_sum(Value a, Value b) {
   Shape all = a.shape();
@@ -56,7 +52,7 @@ bool is_given(Value operand) { return kind(analyse_operand(operand).base.op()) =
 
 bool is_output(const Function& function, Value product) {
   return std::ranges::any_of(function.outputs, [&](const Output& output) {
-    return beneath_reshapes(is_swap(output.value) ? output.value[0] : output.value) == product;
+    return holder_of(is_swap(output.value) ? output.value[0] : output.value) == product;
   });
 }
 

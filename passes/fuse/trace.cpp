@@ -32,9 +32,12 @@ Trace trace_call(const Task& task) {
   const Value node = task.node;
   for (const Value operand : node->operands) {
     if (operand.place() == Place::Immediate && node.op() != Op::Transfer) continue;
-    trace.reads.push_back({node.op() == Op::Matmul ? analyse_operand(operand).base
-                           : node.op() == Op::Call ? dense_source(operand)
-                                                   : operand});
+    switch (node.op()) {
+      case Op::Matmul: trace.reads.push_back({analyse_operand(operand).base}); break;
+      case Op::Call: trace.reads.push_back({dense_source(operand)}); break;
+      case Op::Region: trace.reads.push_back({holder_of(operand)}); break;
+      default: trace.reads.push_back({operand});
+    }
   }
   return trace;
 }
