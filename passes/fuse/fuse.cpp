@@ -19,6 +19,7 @@
 #include "passes/fuse/stages.h"
 #include "passes/fuse/strips.h"
 #include "passes/fuse/tile_builder.h"
+#include "passes/fuse/turns.h"
 #include "passes/fuse/writes.h"
 #include "passes/passes.h"
 
@@ -237,6 +238,7 @@ class Scheduler {
 void fuse(Program& program, const PassOptions& options) {
   if (options.optimize) program.function = reduce_in_stages(fold_batches(use_reciprocal_roots(program.function)));
   program.function = prepare_products(skip_margins(prepare_routines(program.function, options)), options);
+  if (options.optimize) program.function = turn_factors(program.function);
   program.schedule = Scheduler(program.function, options).run();
 }
 

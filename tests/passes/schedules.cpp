@@ -40,6 +40,15 @@ TEST_CASE("a conjugate that a BLAS cannot take moves to the result, if that is s
   CHECK(steps("X: c64[40, n]", "return X.T @ X.conj()") == "kernel cublasCgemm");
 }
 
+TEST_CASE("work on transposes is stored as its sources lie, for the library to transpose", "[fuse]") {
+  const auto stored_shape = [](const std::string& factor) {
+    const Program program = scheduled(text("def f(X: f32[n, 99], Y: f32[99, n], w: f32[n]): return {} @ X", factor));
+    return program.schedule->buffers[program.schedule->steps[0].writes()[0]].shape;
+  };
+  CHECK(stored_shape("(np.tanh(X.T) * w + 1)")[1] == 99);
+  CHECK(stored_shape("(X.T * Y)")[0] == 99);
+}
+
 TEST_CASE("all pairs of two stacks of small matrices make one large product", "[fuse]") {
   CHECK(steps("A: f32[n, 8, 16], B: f32[16, m, 8]", "return np.tensordot(A, B, 1)") == "cublasSgemm");
 }
