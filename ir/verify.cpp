@@ -156,12 +156,14 @@ class Verifier {
   // The loop counts as reading it all the same, since what no trip stores is kept.
   static bool is_only_filled_by_loop(int buffer, const Step& step) {
     const auto* nested = std::get_if<RegionStep>(&step.work);
-    const TileProgram* loop = nested != nullptr ? looping_kernel(*nested->region) : nullptr;
-    return loop != nullptr && step.writes(buffer) && std::ranges::none_of(loop->ops, [&](const TileOp& op) {
-             const Buffer& own = nested->region->body.schedule->buffers[op.buffer];
-             return op.kind == TileOp::Kind::Load && own.storage == Buffer::Storage::Parameter &&
-                    nested->buffers[own.position] == buffer;
-           });
+    if (nested == nullptr || !step.writes(buffer)) return false;
+    const Schedule& body = *nested->region->body.schedule;
+    const auto is_it = [&](int own) {
+      return body.buffers[own].storage == Buffer::Storage::Parameter &&
+             nested->buffers[body.buffers[own].position] == buffer;
+    };
+    return std::ranges::none_of(body.steps,
+                                [&](const Step& inner) { return std::ranges::any_of(inner.reads(), is_it); });
   }
 
   void check_steps(const Schedule& schedule) {

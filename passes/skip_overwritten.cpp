@@ -16,38 +16,52 @@ struct Band {
   Size first, count;
 };
 
+auto toucher_of(int buffer) {
+  return [buffer](const Step& step) { return step.reads(buffer) || step.writes(buffer); };
+}
+
 bool is_whole_axis(const Size& position, const Size& extent) {
-  return extent == 1 || (position.is_index() && TileAxis{position}.extent() == extent);
+  return position.varies() ? position.is_index() && TileAxis{position}.extent() == extent : extent == 1;
 }
 
 // The only store to a buffer, if it is a plain one that gives each of its elements along all other axes a point.
-const TileStore* sweeping_store(const TileProgram& program, int buffer, const Shape& shape) {
+const TileStore* sweeping_store(const TileProgram& program, int buffer, const Shape& shape, const Size& trip = 0) {
   const auto store = std::ranges::find(program.stores, buffer, &TileStore::buffer);
   if (std::ranges::count(program.stores, buffer, &TileStore::buffer) != 1 || store->guard != 0 || store->combiner)
     return nullptr;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     const Size& position = store->index[axis];
-    if (program.trip.varies() && depends_on(position, program.trip)) continue;
+    if (trip != 0 && depends_on(position, trip)) continue;
     if (!is_whole_axis(position, shape[axis]) || (position.varies() && std::ranges::count(store->index, position) > 1))
       return nullptr;
   }
   return &*store;
 }
 
-// What the trips of a kernel store to a buffer, if they load none of that before they have.
-std::optional<Band> overwritten_band(const TileProgram& loop, int buffer, const Shape& shape) {
-  const TileStore* store = sweeping_store(loop, buffer, shape);
-  const auto moves = [&](const Size& position) { return depends_on(position, loop.trip); };
+// What the trips of a loop store to a carry, if one kernel does and they load none of that before they have.
+std::optional<Band> overwritten_band(const Region& loop, int carry) {
+  const Schedule& body = *loop.body.schedule;
+  const auto touches = toucher_of(carry);
+  const auto step = std::ranges::find_if(body.steps, touches);
+  if (std::ranges::count_if(body.steps, touches) != 1 || !step->is_kernel()) return std::nullopt;
+  const TileProgram& program = std::get<KernelStep>(step->work).program;
+  const Size& count = program.trip.varies() ? program.trip : loop.counter;
+  const TileStore* store = sweeping_store(program, carry, body.buffers[carry].shape, count);
+  const auto moves = [&](const Size& position) { return depends_on(position, count); };
   if (store == nullptr || std::ranges::count_if(store->index, moves) != 1) return std::nullopt;
   const auto axis = static_cast<size_t>(std::ranges::find_if(store->index, moves) - store->index.begin());
   const Size& position = store->index[axis];
-  const Size step = stride_along(position, loop.trip).value_or(0);
+  const Size first = substitute(position, Index{count}, Index{0});
+  const int pace = position == first + count ? 1 : -1;
+  const int in_time = !program.trip.varies() && loop.counts_down ? -pace : pace;
   const auto loads_too_soon = [&](const TileOp& op) {
-    return op.reads(buffer) && (step * (position - op.index[axis])).constant().value_or(0) <= 0;
+    return op.reads(carry) && (in_time * (position - op.index[axis])).constant().value_or(0) <= 0;
   };
-  if ((step != 1 && step != -1) || std::ranges::any_of(loop.ops, loads_too_soon)) return std::nullopt;
-  const Size trips = TileAxis{loop.trip}.extent();
-  return Band{axis, substitute(position, Index{loop.trip}, Index{step == 1 ? 0 : trips - 1}), trips};
+  const auto is_derived = [&](const DerivedSize& derived) { return depends_on(first, derived.variable); };
+  if (position != first + pace * count || first.varies() || std::ranges::any_of(program.ops, loads_too_soon) ||
+      std::ranges::any_of(loop.body.function.derived_sizes, is_derived))
+    return std::nullopt;
+  return Band{axis, pace == 1 ? first : first + 1 - *loop.trips, *loop.trips};
 }
 
 bool is_plain_map(const TileProgram& program) {
@@ -68,8 +82,7 @@ TileProgram around(const TileProgram& map, const Size& index, const Band& band) 
 }
 
 void skip_band(std::span<Step> earlier, int buffer, const Shape& shape, const Band& band) {
-  const auto touches = [&](const Step& step) { return step.reads(buffer) || step.writes(buffer); };
-  const auto last = std::find_if(earlier.rbegin(), earlier.rend(), touches);
+  const auto last = std::find_if(earlier.rbegin(), earlier.rend(), toucher_of(buffer));
   auto* kernel = last != earlier.rend() ? std::get_if<KernelStep>(&last->work) : nullptr;
   if (kernel == nullptr || !is_plain_map(kernel->program)) return;
   const TileStore* store = sweeping_store(kernel->program, buffer, shape);
@@ -79,18 +92,18 @@ void skip_band(std::span<Step> earlier, int buffer, const Shape& shape, const Ba
 
 }  // namespace
 
-void skip_overwritten(Program& program, const PassOptions& /*options*/) {
+void skip_overwritten(Program& program, const PassOptions& options) {
+  if (!options.optimize) return;
   std::vector<Step>& steps = program.schedule->steps;
   for (size_t number = 0; number < steps.size(); ++number) {
     const auto* nested = std::get_if<RegionStep>(&steps[number].work);
-    const TileProgram* loop = nested != nullptr ? looping_kernel(*nested->region) : nullptr;
-    if (loop == nullptr) continue;
+    if (nested == nullptr || nested->region->flag || nested->region->counter == 0) continue;
     const Schedule& body = *nested->region->body.schedule;
-    for (const int carry : body.steps[0].writes()) {
+    for (int carry = 0; carry < std::ssize(body.buffers); ++carry) {
       const Buffer& inner = body.buffers[carry];
       if (inner.storage != Buffer::Storage::Parameter) continue;
       const int outer = *nested->buffers[inner.position];
-      const std::optional<Band> band = overwritten_band(*loop, carry, inner.shape);
+      const std::optional<Band> band = overwritten_band(*nested->region, carry);
       if (band && std::ranges::count(nested->buffers, outer) == 1 &&
           program.schedule->buffers[outer].shape == inner.shape)
         skip_band(std::span(steps).first(number), outer, inner.shape, *band);
