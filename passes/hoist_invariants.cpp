@@ -14,12 +14,21 @@ namespace {
 constexpr double dear_instructions = 20;
 // Fusion would store what takes so much and is then broadcast, with a kernel of its own in each trip.
 constexpr double dear_if_spread = 4;
+// And so it would any work on a factor of a product of matrices.
+constexpr double dear_if_factor = 1;
 
 // What a loop had better do once, before its first trip.
 struct Invariants {
   std::vector<Value> values;
   int64_t assertions = 0;  // the first so many, which keeps their order
 };
+
+// What a library would need in memory for this operand of a product. It applies the rest itself.
+Value stored_factor(Value x) {
+  if (kind(x.op()) == OpKind::View || x.op() == Op::Conjugate || x.op() == Op::Negative) return stored_factor(x[0]);
+  if ((x.op() == Op::Multiply || x.op() == Op::Divide) && x.rank() > 0 && x[1].rank() == 0) return stored_factor(x[0]);
+  return x.op() == Op::Multiply && x.rank() > 0 && x[0].rank() == 0 ? stored_factor(x[1]) : x;
+}
 
 class Finder {
  public:
@@ -43,14 +52,19 @@ class Finder {
     for (const Assertion& assertion : std::span(kept, body_.assertions.end())) is_needed[assertion.holds] = true;
     for (const Value effect : body_.effects) is_needed[effect] = true;
     NodeMap<bool> is_spread(*body_.graph);
+    NodeMap<bool> is_factor(*body_.graph);
     std::vector<Value> found;
     for (const Value node : nodes | std::views::reverse) {
       if (!is_needed[node]) continue;
-      if (is_worth_storing(node, is_spread[node])) {
+      if (is_worth_storing(node, is_factor[node]   ? dear_if_factor
+                                 : is_spread[node] ? dear_if_spread
+                                                   : dear_instructions)) {
         found.push_back(node);
         continue;
       }
       for (const Value operand : node->operands) is_needed[operand] = true;
+      if (node.op() == Op::Matmul && std::ranges::count(std::span(node.shape()).last(2), 1) == 0)
+        for (const Value operand : node->operands) is_factor[stored_factor(operand)] = true;
       if (kind(node.op()) == OpKind::View)
         is_spread[node[0]] |= is_spread[node] || (node.op() == Op::Broadcast && node[0].rank() > 0);
     }
@@ -85,9 +99,9 @@ class Finder {
   }
 
   // A broadcast may make far more elements than the loop otherwise keeps in memory.
-  bool is_worth_storing(Value node, bool is_spread) const {
+  bool is_worth_storing(Value node, double dear) const {
     if (!works_[node] || !works_[node]->has_data) return false;
-    if (works_[node]->instructions < (is_spread ? dear_if_spread : dear_instructions)) return false;
+    if (works_[node]->instructions < dear) return false;
     if (kind(node.op()) == OpKind::View) return false;
     return kind(node.op()) > OpKind::Update || degree(node.type().count()) <= carried_degree_;
   }

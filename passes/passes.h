@@ -26,6 +26,9 @@ void trim_regions(Program& program, const PassOptions& options);
 // Folds constants and applies the algebra that the language allows.
 void simplify(Program& program, const PassOptions& options);
 
+// Makes one product, before a loop or after it, of those that its trips make independently of each other.
+void batch_products(Program& program, const PassOptions& options);
+
 // Moves dear work that is the same in every trip to before its loop.
 void hoist_invariants(Program& program, const PassOptions& options);
 
@@ -44,7 +47,7 @@ void update_in_place(Program& program, const PassOptions& options);
 // Moves a loop into its body, where that is one kernel whose points need nothing of each other.
 void fuse_trips(Program& program, const PassOptions& options);
 
-// Leaves out of a tensor's first value what such a loop overwrites before it reads it.
+// Leaves out of a tensor's first value what a loop overwrites before it reads it.
 void skip_overwritten(Program& program, const PassOptions& options);
 
 // Lets a kernel over rows also sum across them, where a later kernel would read the rows again to do that.

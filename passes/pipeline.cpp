@@ -18,6 +18,7 @@ constexpr auto passes = std::to_array<Pass>({
     {"check-nan", check_nan, Stage::Typed, true},    // before a branch that is not taken can be computed anyway
     {"trim-regions", trim_regions, Stage::Typed},
     {"simplify", simplify, Stage::Typed},
+    {"batch-products", batch_products, Stage::Typed},
     {"hoist-invariants", hoist_invariants, Stage::Typed},
     {"place", place, Stage::Placed},  // before fusion: a kernel lives in one place
     {"fuse", fuse, Stage::Scheduled},

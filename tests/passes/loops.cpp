@@ -38,6 +38,12 @@ TEST_CASE("so does lighter work that would get a kernel in each trip", "[hoist-i
       body_of(loop("x: c64[n, 256]", "k = np.arange(256); x = np.fft.fft(x) * (1j * k * (k < 85))"))));
 }
 
+TEST_CASE("so does any work on a factor that a library would not do itself", "[hoist-invariants]") {
+  const char* parameters = "x: f32[n, m], w: f32[m, m], v: f32[m, m]";
+  CHECK(is_hoisted(Op::Add, loop(parameters, "x = np.sin(x) @ (2 * (w + v)).T")));
+  CHECK_FALSE(is_hoisted(Op::Multiply, loop(parameters, "x = np.sin(x) @ (2 * w).T")));
+}
+
 TEST_CASE("work stays in the loop if it changes, is cheap, or would be large to store", "[hoist-invariants]") {
   CHECK_FALSE(is_hoisted(Op::Tanh, loop("x: f32[n], w: f32[n]", "x = x * np.tanh(w * t)")));
   CHECK_FALSE(is_hoisted(Op::Multiply, loop("x: f32[n], w: f32[n]", "x = x + w * w")));
@@ -63,14 +69,80 @@ TEST_CASE("a loop with a history moves into its kernel if each point keeps to a 
 }
 
 TEST_CASE("a first value leaves out what a loop overwrites unread", "[skip-overwritten]") {
-  const auto points = [](const std::string& next) {
+  const auto points = [](const std::string& next, const std::string& range = "2, 45") {
     const Program program = scheduled(
-        text("def f(x: f32[50, 7]):\n  y = x * 2\n  for t in range(2, 45):\n    y[t] = {}\n  return y\n", next));
+        text("def f(x: f32[50, 7]):\n  y = x * 2\n  for t in range({}):\n    y[t] = {}\n  return y\n", range, next));
     return std::get<KernelStep>(program.schedule->steps[0].work).program.extent(TileAxis::Role::Grid);
   };
   CHECK(points("y[t - 2] + x[t]") == 7 * 7);
   CHECK(points("y[t - 2] + y[t]") == 50 * 7);
   CHECK(points("y[t + 1] + x[t]") == 50 * 7);
+  CHECK(points("y[t + 1] + x[t]", "44, 1, -1") == 7 * 7);
+  CHECK(points("x[t] / np.sum(x[t])") == 7 * 7);
+  CHECK(points("x[t] / np.sum(y)") == 50 * 7);
+  CHECK(points("x[t] / np.sum(x[t])", "2, 45, 2") == 50 * 7);
+}
+
+// The steps of the loops within loops over blocks of trips, and otherwise of the loops themselves.
+std::vector<Schedule> trips_of(const Schedule& schedule) {
+  std::vector<Schedule> bodies;
+  for (const Step& step : schedule.steps) {
+    const auto* nested = std::get_if<RegionStep>(&step.work);
+    if (nested == nullptr) continue;
+    const Schedule& body = *nested->region->body.schedule;
+    const std::vector<Schedule> inner = trips_of(body);
+    bodies.push_back(inner.empty() ? body : inner[0]);
+  }
+  return bodies;
+}
+
+int64_t products_in_trips(const std::string& trip, const std::string& result = "_f(x, W, U, s)") {
+  const Program program =
+      scheduled(text("def _f(x, W, U, s):\n  y, A = np.zeros_like(x), U\n  for i in range(1, len(x)):\n    {}\n"
+                     "  return np.sum(np.sin(y)) + np.sum(A * A) + np.sum(s)\n"
+                     "def f(x: f32[t, b, h], W: f32[h, h], U: f32[h, h], s: f32[b, h]):\n  return {}\n",
+                     trip, result));
+  const auto is_product = [](const Step& step) { return std::holds_alternative<ProductStep>(step.work); };
+  int64_t count = 0;
+  for (const Schedule& body : trips_of(*program.schedule)) count += std::ranges::count_if(body.steps, is_product);
+  return count;
+}
+
+TEST_CASE("a trip keeps only the products that the next one needs", "[batch-products]") {
+  const char* step = "s = np.tanh(x[i] @ W + s @ U); y[i] = s @ W.T + 1";
+  CHECK(products_in_trips(step) == 1);
+  CHECK(products_in_trips("s = np.tanh(x[i] @ W + s @ U)", "grad(_f, (0, 1, 2))(x, W, U, s)") == 2);
+  CHECK(products_in_trips("s = np.sin(s) + np.tanh(x[i - 1] @ W) @ U.T") == 0);
+  CHECK(products_in_trips("s = np.sin(s); A = A + s.T @ x[i - 1]") == 1);
+}
+
+TEST_CASE("batched products take the memory of a block of trips, however many there are", "[batch-products]") {
+  const Schedule blocks = body_of(
+      "def f(x: f32[t, 1024, 64], W: f32[4096, 1024], s: f32[4096, 64]):\n"
+      "  for i in range(t):\n    s = np.tanh(W @ x[i] + s)\n  return s\n");
+  const auto is_product = [](const Step& step) { return std::holds_alternative<ProductStep>(step.work); };
+  REQUIRE(trips_of(blocks).size() == 1);
+  CHECK(std::ranges::count_if(blocks.steps, is_product) == 1);
+  for (const Buffer& buffer : blocks.buffers)
+    if (buffer.storage == Buffer::Storage::Temporary) CHECK(buffer.bytes().bounds().high <= 64 << 20);
+}
+
+TEST_CASE("a trip of a recurrent network's gradient has one kernel beside its product", "[batch-products]") {
+  const Program program = scheduled(
+      "def _f(x, W, U, s):\n  for i in range(len(x)):\n    s = np.tanh(x[i] @ W + s @ U)\n  return np.sum(s)\n"
+      "def f(x: f32[t, b, k], W: f32[k, h], U: f32[h, h], s: f32[b, h]):\n  return grad(_f, (1, 2))(x, W, U, s)\n");
+  std::vector<size_t> steps;
+  for (const Schedule& body : trips_of(*program.schedule)) steps.push_back(body.steps.size());
+  CHECK(steps == std::vector<size_t>{2, 2});
+}
+
+TEST_CASE("a write through several views touches only its elements", "[update-in-place]") {
+  for (const char* write : {"x[t][1::2]", "x.T[1::2, t]", "x[None, 1:][0].T[::-1][:, t]"}) {
+    CAPTURE(write);
+    const Schedule body = body_of(loop("x: inout[f32[n, m]]", text("{} = t", write)), {.target = Target::Cpu});
+    REQUIRE(body.steps.size() == 1);
+    CHECK(std::get<KernelStep>(body.steps[0].work).program.axes.size() == 1);
+  }
 }
 
 TEST_CASE("a point takes all of a few components that need each other", "[unroll-carries]") {
