@@ -11,7 +11,8 @@ struct PanelBlocks {
   // A block has all terms, and either some lines of the longer side or several whole members.
   static PanelBlocks narrow(const Factor& left, const Factor& right, const Size& batch, const Size& inner,
                             Variant& variant);
-  // A block has all patches of one member. Its lanes share the terms of a panel, and *splits* take turns at the panels.
+  // A block has all patches of one member, or else a *band* of its longer side. Its lanes share the terms of a panel,
+  // and *splits* take turns at the panels.
   static PanelBlocks deep(const Factor& left, const Factor& right, const Size& batch, const Size& inner,
                           Variant& variant);
 
@@ -22,7 +23,12 @@ struct PanelBlocks {
   Size splits = 1;
 };
 
-// Only a product with more terms is split.
+// 1 where a deep product has more patches than a block has threads.
+Size is_beyond_a_block(const Size& rows, const Size& columns);
+// 1 where such a product is quicker in bands than in cuBLAS.
+Size suits_bands(DType dtype, const Size& rows, const Size& columns, const Size& inner, const Size& batch);
+
+// Without bands, only a product with more terms is split.
 constexpr int most_unsplit_terms = 2048;
 
 }  // namespace ingot::codegen::cuda

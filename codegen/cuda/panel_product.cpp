@@ -21,7 +21,8 @@ class ProductWriter {
   void write() {
     builder_.call("await_earlier_kernels", {});
     variant_.shared_bytes = int64_t{blocks_.room} * byte_size(dtype_);
-    is_deep_ ? place_deep_block() : place_narrow_block();
+    place_block();
+    if (is_deep_) add_second_round();
     const std::vector<scalar::Variable> sums = add_up();
     post(sums);
     store_results();
@@ -32,29 +33,33 @@ class ProductWriter {
   Expr wide(const Size& size) const { return parameters_.wide_size(size); }
   static Expr widened(Expr index) { return convert(index, DType::I64); }
 
-  void place_narrow_block() {
-    const Size down = ceil_divide(left_.groups(), blocks_.left.groups);
-    const Size across = ceil_divide(right_.groups(), blocks_.right.groups);
-    variant_.blocks = ceil_divide(batch_, blocks_.members) * down * across;
-    const auto [rest, column] = parameters_.digits(block_, across);
-    const auto [member, row] = parameters_.digits(rest, down);
+  void place_block() {
+    variant_.blocks = ceil_divide(batch_, blocks_.members) * blocks_.splits * down_ * across_;
+    const auto [rest, column] = parameters_.digits(block_, across_);
+    const auto [layer, row] = parameters_.digits(rest, down_);
+    const auto [member, split] = is_deep_ ? parameters_.digits(layer, blocks_.splits, "splits") : Digits{layer, {}};
     first_member_ = widened(member) * wide(blocks_.members);
     top_ = widened(row) * wide(side * blocks_.left.groups);
     leftmost_ = widened(column) * wide(side * blocks_.right.groups);
+    split_ = split;
   }
 
-  // Where it is split, a second round adds up the splits.
-  void place_deep_block() {
+  // It adds up the splits, if there are several. The fewer results there are, the more lanes share each.
+  void add_second_round() {
+    constexpr int most_lanes = 32;
+    constexpr int splits_of_a_lane = 4;
+    constexpr int enough_threads = 1 << 16;
     const Size is_split = min(blocks_.splits - 1, 1);
-    const Size results = is_split * batch_ * left_.lines * right_.lines;
+    const Size results = variant_.abbreviated("results", is_split * batch_ * left_.lines * right_.lines);
+    const Size wanted =
+        min(ceil_divide(blocks_.splits, splits_of_a_lane), floor_divide(enough_threads, max(results, 1)));
+    const Size lanes = variant_.power_of_two("sharers", min(wanted, most_lanes)).value;
     const Size round = Variant::round_variable();
     variant_.rounds = 1 + is_split;
-    variant_.blocks = (1 - round) * batch_ * blocks_.splits + round * ceil_divide(results, threads / warp_size);
-    partials_ = parameters_.scratch(dtype_, results * blocks_.splits);
+    variant_.blocks = (1 - round) * variant_.blocks + round * ceil_divide(results * lanes, threads);
+    run_ = floor_divide(threads, lanes);
+    partials_ = parameters_.scratch(dtype_, ceil_divide(results, run_) * run_ * blocks_.splits);
     builder_.when(index(round, "round") > 0, [&] { add_up_splits(index(results, "results")); });
-    const auto [member, split] = parameters_.digits(block_, blocks_.splits, "splits");
-    first_member_ = widened(member);
-    split_ = split;
   }
 
   std::vector<scalar::Variable> add_up() const {
@@ -63,8 +68,9 @@ class ProductWriter {
     while (std::ssize(sums) < int64_t{side} * side) sums.push_back(builder_.variable("sum", zero()));
     const auto take_panels = [&](Expr first) {
       const Expr terms = count_from(parameters_, first, inner_, blocks_.left.terms).named("terms");
-      left_panel_.fetch({first_member_, top_, first}, members(), terms, thread_, threads);
-      right_panel_.fetch({first_member_, leftmost_, first}, members(), terms, thread_, threads);
+      left_panel_.fetch({first_member_, top_, first}, members(), terms, is_common(left_, across_), thread_, threads);
+      right_panel_.fetch({first_member_, leftmost_, first}, members(), terms, is_common(right_, down_), thread_,
+                         threads);
       builder_.call("await_copies", {});
       builder_.barrier();
       builder_.when(has_patch(), [&] { multiply(terms, sums); });
@@ -76,6 +82,12 @@ class ProductWriter {
     else
       take_panels(wide(0));
     return sums;
+  }
+
+  // Given the number of blocks along the other factor's lines.
+  Expr is_common(const Factor& factor, const Size& others) const {
+    const Size is_broadcast = is_negative(1 - batch_) * is_at_most(max(factor.member_stride, -factor.member_stride), 0);
+    return index(max(is_negative(1 - others), is_broadcast), "is_common") > 0;
   }
 
   Expr members() const { return is_deep_ ? index(1) : count_from(parameters_, first_member_, batch_, blocks_.members); }
@@ -133,12 +145,11 @@ class ProductWriter {
     variant_.requirements.at_most(most_rows * right_.lines, 1 << 30);
     builder_.loop("element", thread_, count, index(threads), [&](Expr element) {
       const auto [line, column] = parameters_.digits(element, most_columns);
-      if (is_deep_) return store_total(result, first, element, total_of_lanes(line, column));
       const auto [member, row] = blocks_.members == 1 ? Digits{index(0), line} : parameters_.digits(line, most_rows);
-      const Expr sum = builder_.load(pool_, place_of_sum(member, row, column));
+      const Expr sum = is_deep_ ? total_of_lanes(row, column) : builder_.load(pool_, place_of_sum(member, row, column));
       const Expr offset = line * index(right_.lines, "columns") + column;
       builder_.when(column < count_from(parameters_, leftmost_, right_.lines, most_columns),
-                    [&] { store(result, offset, sum); });
+                    [&] { is_deep_ ? store_total(result, first, offset, sum) : store(result, offset, sum); });
     });
   }
 
@@ -149,26 +160,35 @@ class ProductWriter {
     return total.get();
   }
 
-  void store_total(Expr result, Expr first, Expr element, Expr total) const {
+  void store_total(Expr result, Expr first, Expr offset, Expr total) const {
     const Expr splits = index(blocks_.splits, "splits");
-    builder_.when(
-        splits > 1,
-        [&] { builder_.store(partials_, (convert(first, DType::I32) + element) * splits + split_, {total}); },
-        [&] { store(result, element, total); });
+    const auto store_partial = [&] {
+      const auto [run, own] = parameters_.digits(convert(first, DType::I32) + offset, run_);
+      builder_.store(partials_, (run * splits + split_) * index(run_) + own, {total});
+    };
+    builder_.when(splits > 1, store_partial, [&] { store(result, offset, total); });
   }
 
-  // A warp takes each element of the result.
   void add_up_splits(Expr results) const {
-    const Expr place = block_ * (threads / warp_size) + (thread_ >> log2_warp);
-    const Expr lane = thread_ & (warp_size - 1);
-    const Expr splits = index(blocks_.splits, "splits");
+    const Expr run = index(run_, "run");
+    const Expr count = run * index(blocks_.splits, "splits");
+    const Expr first = block_ * run;
     const scalar::Variable total = builder_.variable("total", zero());
-    builder_.loop("split", lane, select(place < results, splits, 0), index(warp_size),
-                  [&](Expr split) { total.set(total.get() + builder_.load(partials_, place * splits + split)); });
-    Expr sum = total.get();
-    for (int distance = 1; distance < warp_size; distance *= 2)
-      sum = sum + shuffle("__shfl_xor_sync", {sum}, index(distance))[0];
-    builder_.when((place < results) & equal(lane, 0), [&] { store(parameters_.buffer(product_.result), place, sum); });
+    const Expr exists = first + (thread_ & (run - 1)) < results;
+    builder_.loop("partial", thread_, select(exists, count, 0), index(threads),
+                  [&](Expr partial) { total.set(total.get() + builder_.load(partials_, block_ * count + partial)); });
+    for (int distance = 1; distance < warp_size; distance *= 2) {
+      const Expr other = shuffle("__shfl_xor_sync", {total.get()}, index(distance))[0];
+      total.set(select(run <= distance, total.get() + other, total.get()));
+    }
+    builder_.store(pool_, thread_, {total.get()});
+    builder_.barrier();
+    builder_.when(exists & (thread_ < run), [&] {
+      const Expr step = index(max(run_, warp_size));
+      builder_.loop("other", thread_ + step, index(threads), step,
+                    [&](Expr other) { total.set(total.get() + builder_.load(pool_, other)); });
+      store(parameters_.buffer(product_.result), first + thread_, total.get());
+    });
     builder_.leave();
   }
 
@@ -190,6 +210,8 @@ class ProductWriter {
   Factor left_{product_, Factor::Side::Left, parameters_.buffers(), variant_};
   Factor right_{product_, Factor::Side::Right, parameters_.buffers(), variant_};
   PanelBlocks blocks_ = (is_deep_ ? PanelBlocks::deep : PanelBlocks::narrow)(left_, right_, batch_, inner_, variant_);
+  Size down_ = ceil_divide(left_.groups(), blocks_.left.groups);  // in blocks
+  Size across_ = ceil_divide(right_.groups(), blocks_.right.groups);
   Expr pool_ = builder_.pooled_array("panels", dtype_, blocks_.room, 0, {});
   Panel left_panel_{parameters_, variant_, left_, blocks_.left, blocks_.members, pool_, 0};
   Panel right_panel_{parameters_,
@@ -204,8 +226,9 @@ class ProductWriter {
   // A thread's digits are its *layer*, which is a member or a lane, and its groups of rows and of columns.
   Digits patch_ = parameters_.digits(thread_, blocks_.right.groups, "across");
   Digits layer_ = parameters_.digits(patch_.slow, blocks_.left.groups, "down");
-  Expr first_member_, top_ = wide(0), leftmost_ = wide(0);
+  Expr first_member_, top_, leftmost_;
   Expr split_, partials_;
+  Size run_;  // the results that a block of the second round takes. All their splits lie together
 };
 
 }  // namespace
@@ -219,7 +242,6 @@ Requirements needs_of_panel_product(const ProductStep& product, const Buffer& re
   const Size& columns = result.shape.back();
   const Size shorter = min(rows, columns);
   const Size longer = max(rows, columns);
-  const auto is_at_most = [](const Size& size, int most) { return is_negative(size - most - 1); };
   Requirements requirements;
   if (proportion == Proportion::Narrow) {
     constexpr int longest_short_side = 24;
@@ -236,10 +258,12 @@ Requirements needs_of_panel_product(const ProductStep& product, const Buffer& re
   constexpr int longest_vector_in_a_batch = 16;
   const Size batch = min(batch_of(result), most_unsplit_terms + 1);
   const Size patches = ceil_divide(rows, side) * ceil_divide(columns, side);
+  const Size has_bands = suits_bands(result.dtype, rows, columns, inner, batch_of(result));
   requirements.at_most(most_narrow_terms + 1, inner);
-  requirements.at_most(most_unsplit_terms + 1, min(inner, most_unsplit_terms + 1) * batch);
+  requirements.at_most(most_unsplit_terms + 1,
+                       min(inner, most_unsplit_terms + 1) * batch + has_bands * most_unsplit_terms);
   requirements.at_most(1, patches);
-  requirements.at_most(patches, threads);
+  requirements.at_most(is_beyond_a_block(rows, columns), has_bands);
   requirements.at_most(min(patches, threads) * side * side, terms_for_an_element * min(rows + columns, 1 << 20));
   requirements.at_most(is_negative(1 - batch) * is_at_most(shorter, 1) * longer, longest_vector_in_a_batch);
   return requirements;

@@ -8,7 +8,7 @@ namespace ingot::codegen::cuda {
 
 enum class Proportion : uint8_t {
   Narrow,  // few terms and a short side, as where points are projected or small matrices are multiplied in a batch
-  Deep,    // few results with many terms, as in the covariances of a few long columns
+  Deep,    // many terms and a short side, as in the covariances of a few long columns or the scores of a few classes
 };
 
 Requirements needs_of_panel_product(const ProductStep& product, const Buffer& result, Proportion proportion);

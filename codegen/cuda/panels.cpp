@@ -67,7 +67,7 @@ Panel::Panel(KernelParameters& parameters, Variant& variant, const Factor& facto
       start_(start) {}
 
 // The threads take turns at the elements, in the order of memory. A panel with several members has all of each.
-void Panel::fetch(const Corner& corner, Expr members, Expr terms, Expr thread, int threads) const {
+void Panel::fetch(const Corner& corner, Expr members, Expr terms, Expr is_common, Expr thread, int threads) const {
   struct Axis {
     Size extent, stride, pitch;
     Expr count;
@@ -100,15 +100,23 @@ void Panel::fetch(const Corner& corner, Expr members, Expr terms, Expr thread, i
   const Expr source = advanced(parameters_.buffer(factor_.buffer),
                                wide(factor_.start) + corner.member * wide(factor_.member_stride) +
                                    corner.line * wide(factor_.line_stride) + corner.term * wide(factor_.term_stride));
-  builder.loop("element", thread, members * slow.count * index(fast.extent), index(threads), [&](Expr element) {
-    const auto [rest, last] = parameters_.digits(element, fast.extent);
-    const auto [member, first] = members_ == 1 ? Digits{index(0), rest} : parameters_.digits(rest, slow.extent);
-    const auto at = [&](Size Axis::* step) {
-      return member * index(batch.*step) + first * index(slow.*step) + last * index(fast.*step);
-    };
-    builder.call("start_copy<1>",
-                 {array_, index(start_) + at(&Axis::pitch), source, at(&Axis::stride), last < fast.count});
-  });
+  const auto copy = [&](int width) {
+    const Size pieces = ceil_divide(fast.extent, width);
+    builder.loop("piece", thread, members * slow.count * index(pieces), index(threads), [&](Expr piece) {
+      const auto [rest, last] = parameters_.digits(piece, pieces);
+      const auto [member, first] = members_ == 1 ? Digits{index(0), rest} : parameters_.digits(rest, slow.extent);
+      const auto at = [&](Size Axis::* step) {
+        return member * index(batch.*step) + first * index(slow.*step) + last * index(width > 1 ? width : fast.*step);
+      };
+      builder.call(text("start_copy<{}>", width), {array_, index(start_) + at(&Axis::pitch), source, at(&Axis::stride),
+                                                   last * width < fast.count, is_common});
+    });
+  };
+  const int unit = factor_.unit();
+  const Expr misfits = ((index(batch.stride) | index(slow.stride) | fast.count) & (unit - 1)) |
+                       (convert(convert(source, DType::I64), DType::I32) & (access_bytes - 1)) |
+                       index(1 - is_one(fast.stride) * is_one(fast.pitch));
+  builder.when(equal(misfits, 0), [&] { copy(unit); }, [&] { copy(1); });
 }
 
 // Either way, the groups of a warp read from different banks.

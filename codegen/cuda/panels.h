@@ -52,8 +52,9 @@ class Panel {
   Panel(KernelParameters& parameters, Variant& variant, const Factor& factor, const PanelShape& shape,
         const Size& members, Expr array, const Size& start);
 
-  // Starts to copy so many members and terms, of those lines that exist.
-  void fetch(const Corner& corner, Expr members, Expr terms, Expr thread, int threads) const;
+  // Starts to copy so many members and terms, of those lines that exist. A common panel is one that other blocks copy
+  // too.
+  void fetch(const Corner& corner, Expr members, Expr terms, Expr is_common, Expr thread, int threads) const;
 
   // Of a group's lines, counted within the panel.
   Expr line(Expr group, int number) const;

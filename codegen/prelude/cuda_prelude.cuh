@@ -282,9 +282,11 @@ __device__ __forceinline__ void await_earlier_kernels() {
 #endif
 }
 
-// Starts to copy N elements to shared memory, or zeros if they do not exist.
+// Starts to copy N elements to shared memory, or zeros if they do not exist. What many blocks read had best stay in
+// each multiprocessor's cache.
 template <int N, class T>
-__device__ __forceinline__ void start_copy(T* to, int32_t place, const T* from, int32_t index, bool exists) {
+__device__ __forceinline__ void start_copy(T* to, int32_t place, const T* from, int32_t index, bool exists,
+                                           bool is_common = false) {
 #if __CUDA_ARCH__ >= 800
   const uint32_t shared = __cvta_generic_to_shared(to + place);
   constexpr int bytes = N * sizeof(T);
@@ -293,8 +295,10 @@ __device__ __forceinline__ void start_copy(T* to, int32_t place, const T* from, 
                ".shared.global [%0], [%1], %2, p; }" ::"r"(shared),                           \
                "l"(__cvta_generic_to_global(from + index)), "n"(bytes), "r"((uint32_t)exists) \
                : "memory")
-  if constexpr (bytes == 16) INGOT_COPY("cg");
-  if constexpr (bytes == 4 || bytes == 8) INGOT_COPY("ca");
+  if constexpr (bytes == 16)
+    if (!is_common) INGOT_COPY("cg");
+  if constexpr (bytes >= 4)
+    if (bytes < 16 || is_common) INGOT_COPY("ca");
 #undef INGOT_COPY
   if constexpr (bytes >= 4) return;
 #endif

@@ -384,6 +384,8 @@ TEST_CASE("a product has kernels only for shapes that it can have", "[cuda]") {
   CHECK(kernels("f32[m, k, n, n]", "f32[m, k, n, n]") == "narrow deep 4, 8");
   CHECK(kernels("c64[m, n, n]", "c64[m, n, n]") == "4, 8");
   CHECK(kernels("f32[n, n]", "f32[n, n]").empty());
+  CHECK(kernels("f32[n, 500]", "f32[500, 16]") == "deep ");
+  CHECK(kernels("f64[n, 500]", "f64[500, 16]").empty());
   CHECK(kernels("f32[100, 500]", "f32[500, m]").empty());
 }
 

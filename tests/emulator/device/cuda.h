@@ -155,7 +155,8 @@ inline double __longlong_as_double(long long x) { return __builtin_bit_cast(doub
 // The generated prelude writes these in PTX.
 inline void await_earlier_kernels() { ingot::emulator::machine.has_waited = true; }
 template <int N, class T>
-void start_copy(T* to, int place, const T* from, int index, bool exists, int line = __builtin_LINE()) {
+void start_copy(T* to, int place, const T* from, int index, bool exists, bool /*is_common*/ = false,
+                int line = __builtin_LINE()) {
   ingot::emulator::check_alignment(to + place, N * sizeof(T), line);
   if (exists) ingot::emulator::check_alignment(from + index, N * sizeof(T), line);
   for (int i = 0; i < N; ++i) to[place + i] = exists ? from[index + i] : T{};
