@@ -19,6 +19,14 @@ constexpr int most_totals = 4;
 constexpr size_t most_ops = 400;
 constexpr size_t farthest_steps = 16;
 
+// Such a matrix is in the cache, and shares of up to four rows would store and load nearly as much again.
+Size is_quicker_read_twice(const Size& rows, const Size& columns) {
+  const auto is_within = [](const Size& size, int least, int most) {
+    return is_at_most(least, size) * is_at_most(size, most);
+  };
+  return is_within(rows, 128, 1024) * is_within(columns, 256, 4096);
+}
+
 // A share for each block. There are enough to fill a GPU, but their totals stay small beside the rows.
 Size count_shares(const Size& rows, const Size& columns, bool stores_rows) {
   constexpr int64_t longest_row = 8192;
@@ -30,7 +38,8 @@ Size count_shares(const Size& rows, const Size& columns, bool stores_rows) {
   const Size most = one_wave * (stores_rows ? 1 + is_negative(columns - short_row - 1) : 2);
   const Size wanted = min(min(rows, ceil_divide(rows * columns, fewest_elements)),
                           max(min(floor_divide(rows, fewest_rows), most), one_wave));
-  return min(wanted, max(longest_row + 1 - columns, 0) * 2 * one_wave);
+  const Size is_slower = stores_rows ? 0 : is_quicker_read_twice(rows, columns);
+  return min(wanted, max(longest_row + 1 - columns, 0) * 2 * one_wave * (1 - is_slower));
 }
 
 // Null unless the step is a kernel with a grid and a row, of which `fastest` has the unit-stride axis.

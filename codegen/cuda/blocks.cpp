@@ -67,7 +67,7 @@ class Splitter {
     constexpr int fewest_trips = 2;
     const Size by_row = max(floor_divide(whole_chunks_, fewest_trips),
                             min(whole_chunks_, floor_divide(few_blocks, max(layout_.grid_chunks, 1))));
-    const Size splits = max(min(splits_to_fill(), by_row), 1);
+    const Size splits = max(min(splits_to_fill(), by_row * (1 - layout_.is_unsplit)), 1);
     const Size parts = program_.part.varies() ? TileAxis{program_.part}.extent() : 0;
     return max(parts, splits - parts * most_blocks);
   }

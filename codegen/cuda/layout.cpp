@@ -328,6 +328,13 @@ class Chooser {
     variant_.threads = layout_.most_threads = usual_threads;
   }
 
+  // So few that the block's other lanes take the rows in one trip, if each line keeps a sector or two.
+  Size columns_if_unsplit() const {
+    const Size for_one_trip = floor_divide(usual_threads * layout_.row.packets, max(row_, 1));
+    const int fewest = width_ > 1 ? 4 : 8;
+    return max(floor_divide(for_one_trip, 2) + 1, fewest) + (1 - layout_.is_unsplit) * usual_threads;
+  }
+
   // A warp spans as many columns as there are. The block's other threads go along the row, unless that is short.
   void lay_out_columns() {
     layout_.grid.width = width_;
@@ -341,7 +348,8 @@ class Chooser {
     layout_.has_lines = variant_.abbreviated("has_lines", tuning_.gains_from_lines(line, variant_));
     const Size wanted =
         max(min(ceil_divide(span, width_), tuning_.most_columns()), min(layout_.has_lines * line, 2 * warp_size));
-    const Size columns = variant_.power_of_two("columns", wanted).value;
+    layout_.is_unsplit = variant_.abbreviated("is_unsplit", tuning_.gains_from_narrow_blocks());
+    const Size columns = variant_.power_of_two("columns", min(wanted, columns_if_unsplit())).value;
     set_lanes(layout_.row, "row_lanes",
               min(ceil_divide(row_, layout_.row.packets), floor_divide(usual_threads, columns)));
     if (!layout_.crosses) trim(layout_.row, row_);

@@ -63,6 +63,7 @@ struct KernelLayout {
   Size splits = 1;            // blocks that share a chunk of the grid, each with a part of its rows
   Size splits_in_round = 1;   // a last round that only stores has one for each chunk
   Size splits_abreast = 1;    // so many splits go through the grid side by side
+  Size is_unsplit = 0;        // 1 where narrow blocks take whole columns
   Size prefers_legs = 0;      // 1 where two legs are quicker even if no row is split
   Size teams = 0;             // in one round
   Size prefetched_chunk = 0;  // of the grid, counted from the block's own; 0 for none

@@ -231,6 +231,19 @@ int Tuning::most_lanes_down_columns() const {
   return most_threads_down_columns * layout_.grid.width / fewest_columns;
 }
 
+// A small matrix is in the cache, and joining the blocks that share its columns would take longer than reading it.
+Size Tuning::gains_from_narrow_blocks() const {
+  const bool suits = tier_ == Tier::Vector || ((tier_ == Tier::Scalar || tier_ == Tier::General) && !stores_rows());
+  if (!suits || layout_.passes.size() > 1 || is_scan_ || layout_.crosses || is_all_pairs(program_) ||
+      layout_.is_second_leg)
+    return 0;
+  // Few columns make few blocks, which must then have little to do.
+  const Size longest = max(std::min(4 * affordable(), 1024), min(grid_, 2048));
+  const int most_small = stores_rows() ? 1 << 20 : 1 << 22;
+  const Size row = program_.extent(Role::Row);
+  return is_at_most(row, longest) * is_at_most(grid_ * row, most_small);
+}
+
 // A few long columns would leave up to half of a power of two of lanes idle. With wide accesses, only exponentials make
 // that matter. Threads beyond the last line must store nothing.
 Size Tuning::gains_from_lines(const Size& line, Variant& variant) const {

@@ -53,6 +53,7 @@ class Tuning {
   Size most_columns() const;            // lanes, in a block that streams them
   int most_lanes_down_columns() const;  // on chip
   Size longest_column_without_team() const;
+  Size gains_from_narrow_blocks() const;
   Size gains_from_lines(const Size& line, Variant& variant) const;  // 1 or 0
   Size gains_from_scanning_lines(const Size& line) const;           // 1 or 0
   // Once the row has its packets and the grid its lanes. Each size is 1 at the calls where it holds, and otherwise 0.
