@@ -199,6 +199,22 @@ UpdatedPart updated_part(Value update, const Index& index) {
   return part;
 }
 
+std::optional<Motion> motion_of(const Index& index, const Size& counter) {
+  const auto counts = [&](const Size& size) { return depends_on(size, counter); };
+  if (std::ranges::count_if(index, counts) != 1) return std::nullopt;
+  const auto position = std::ranges::find_if(index, counts);
+  const Size first = substitute(*position, Index{counter}, Index{0});
+  const Size pace = substitute(*position, Index{counter}, Index{1}) - first;
+  if (*position != first + pace * counter) return std::nullopt;
+  return Motion{static_cast<int>(position - index.begin()), first, pace};
+}
+
+std::optional<Motion> motion_of(Value window, const Size& counter) {
+  const auto counts = [&](const Size& size) { return depends_on(size, counter); };
+  if (std::ranges::any_of(window.attributes().steps, counts)) return std::nullopt;
+  return motion_of(window.attributes().starts, counter);
+}
+
 bool is_same_window(Value a, Value b) {
   return window_shape(a) == window_shape(b) && a.attributes().starts == b.attributes().starts &&
          a.attributes().steps == b.attributes().steps;

@@ -40,6 +40,15 @@ struct UpdatedPart {
 };
 UpdatedPart updated_part(Value update, const Index& index);
 
+// The only position of an index that depends on a counter, if it is `first + pace * counter`.
+struct Motion {
+  int axis;
+  Size first, pace;
+};
+std::optional<Motion> motion_of(const Index& index, const Size& counter);
+// The same for where a Slice or an Update begins, if its steps stay as they are.
+std::optional<Motion> motion_of(Value window, const Size& counter);
+
 // Of what a Slice reads or an Update writes, in tensors of one shape.
 bool is_same_window(Value a, Value b);
 bool lies_before(Value a, Value b, int axis);

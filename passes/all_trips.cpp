@@ -10,22 +10,13 @@ namespace ingot {
 
 std::optional<Track> track_of(Value window, const Region& loop) {
   const Value part = window.op() == Op::Update ? window[1] : window;
-  const Shape& shape = part.shape();
-  Track track{0, window.attributes().starts, window.attributes().steps};
-  const auto counts = [&](const Size& size) { return depends_on(size, loop.counter); };
-  if (std::ranges::count_if(track.starts, counts) != 1 || std::ranges::any_of(track.steps, counts) ||
-      !keeps_its_shape(part, loop))
+  const std::optional<Motion> motion = motion_of(window, loop.counter);
+  if (!motion || !motion->pace.constant() || !keeps_its_shape(part, loop) || part.shape()[motion->axis] != 1)
     return std::nullopt;
-  track.axis = static_cast<int>(std::ranges::find_if(track.starts, counts) - track.starts.begin());
-  Size& start = track.starts[track.axis];
-  const Size first = substitute(start, Index{loop.counter}, Index{0});
-  const Size pace = substitute(start, Index{loop.counter}, Index{1}) - first;
-  if (shape[track.axis] != 1 || pace.constant().value_or(0) == 0 || start != first + pace * loop.counter)
-    return std::nullopt;
-  start = first;
-  track.steps[track.axis] = pace;
-  track.shape = with_size(shape, track.axis, *loop.trips);
-  return track;
+  const auto& [axis, first, pace] = *motion;
+  const Attributes& given = window.attributes();
+  return Track{axis, with_size(given.starts, axis, first), with_size(given.steps, axis, pace),
+               with_size(part.shape(), axis, *loop.trips)};
 }
 
 Value as_rows(Value stack) { return reshape(stack, {stack.shape()[0] * stack.shape()[1], stack.shape()[2]}); }

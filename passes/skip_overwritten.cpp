@@ -12,7 +12,7 @@ namespace {
 
 // All elements of a tensor whose position along one axis lies in a range.
 struct Band {
-  size_t axis;
+  int axis;
   Size first, count;
 };
 
@@ -47,21 +47,18 @@ std::optional<Band> overwritten_band(const Region& loop, int carry) {
   const TileProgram& program = std::get<KernelStep>(step->work).program;
   const Size& count = program.trip.varies() ? program.trip : loop.counter;
   const TileStore* store = sweeping_store(program, carry, body.buffers[carry].shape, count);
-  const auto moves = [&](const Size& position) { return depends_on(position, count); };
-  if (store == nullptr || std::ranges::count_if(store->index, moves) != 1) return std::nullopt;
-  const auto axis = static_cast<size_t>(std::ranges::find_if(store->index, moves) - store->index.begin());
-  const Size& position = store->index[axis];
-  const Size first = substitute(position, Index{count}, Index{0});
-  const int pace = position == first + count ? 1 : -1;
-  const int in_time = !program.trip.varies() && loop.counts_down ? -pace : pace;
+  const std::optional<Motion> motion = store != nullptr ? motion_of(store->index, count) : std::nullopt;
+  if (!motion || (motion->pace != 1 && motion->pace != -1) || motion->first.varies()) return std::nullopt;
+  const Size in_time = !program.trip.varies() && loop.counts_down ? -motion->pace : motion->pace;
   const auto loads_too_soon = [&](const TileOp& op) {
-    return op.reads(carry) && (in_time * (position - op.index[axis])).constant().value_or(0) <= 0;
+    return op.reads(carry) &&
+           (in_time * (store->index[motion->axis] - op.index[motion->axis])).constant().value_or(0) <= 0;
   };
-  const auto is_derived = [&](const DerivedSize& derived) { return depends_on(first, derived.variable); };
-  if (position != first + pace * count || first.varies() || std::ranges::any_of(program.ops, loads_too_soon) ||
+  const auto is_derived = [&](const DerivedSize& derived) { return depends_on(motion->first, derived.variable); };
+  if (std::ranges::any_of(program.ops, loads_too_soon) ||
       std::ranges::any_of(loop.body.function.derived_sizes, is_derived))
     return std::nullopt;
-  return Band{axis, pace == 1 ? first : first + 1 - *loop.trips, *loop.trips};
+  return Band{motion->axis, motion->pace == 1 ? motion->first : motion->first + 1 - *loop.trips, *loop.trips};
 }
 
 bool is_plain_map(const TileProgram& program) {

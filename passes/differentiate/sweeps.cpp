@@ -20,15 +20,11 @@ struct Sweep {
 
 std::optional<Sweep> sweep_of(Value update, const Region& loop) {
   if (update.op() != Op::Update || loop.counter == 0 || !keeps_its_shape(update[1], loop)) return std::nullopt;
-  const Attributes& window = update.attributes();
-  const auto counts = [&](const Size& size) { return depends_on(size, loop.counter); };
-  if (std::ranges::count_if(window.starts, counts) != 1 || std::ranges::any_of(window.steps, counts))
-    return std::nullopt;
-  const auto axis = static_cast<int>(std::ranges::find_if(window.starts, counts) - window.starts.begin());
-  const Size pace = substitute(window.starts[axis], Index{loop.counter}, Index{loop.counter + 1}) - window.starts[axis];
-  const Size& length = update[1].shape()[axis];
-  return window.steps[axis] == 1 && (pace == length || pace == -length) ? std::optional(Sweep{axis, pace == length})
-                                                                        : std::nullopt;
+  const std::optional<Motion> motion = motion_of(update, loop.counter);
+  if (!motion || update.attributes().steps[motion->axis] != 1) return std::nullopt;
+  const Size& length = update[1].shape()[motion->axis];
+  if (motion->pace != length && motion->pace != -length) return std::nullopt;
+  return Sweep{motion->axis, motion->pace == length};
 }
 
 // The windows of all trips, if one sweeps and leaves nothing behind that the others touch.
