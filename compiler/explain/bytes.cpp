@@ -46,12 +46,31 @@ Traffic ByteCounter::traffic(const Step& step, const Program& owner) {
   const std::optional<int64_t> trips = region.flag ? std::nullopt : evaluate(region.trips.value());
   const int64_t certain = std::max<int64_t>(trips.value_or(0), 0);
   Traffic sum{.is_complete = trips.has_value()};
-  for (const Step& inner : body.steps)
-    add(sum, traffic(inner, region.body),
-        makes_all_trips(inner)          ? std::min<int64_t>(certain, 1)
-        : copies_from_twin(inner, body) ? certain % 2
-                                        : certain);
+  std::vector<ByteCounter> apart;
+  for (const Step& inner : body.steps) {
+    const int64_t times = makes_all_trips(inner)          ? std::min<int64_t>(certain, 1)
+                          : copies_from_twin(inner, body) ? certain % 2
+                                                          : certain;
+    const Traffic each = traffic(inner, region.body);
+    const bool may_vary = !each.is_complete && times == certain;
+    if (may_vary && apart.empty()) apart = in_each_trip(region);
+    if (!may_vary || apart.empty())
+      add(sum, each, times);
+    else
+      for (ByteCounter& trip : apart) add(sum, trip.traffic(inner, region.body), 1);
+  }
   return sum;
+}
+
+std::vector<ByteCounter> ByteCounter::in_each_trip(const Region& loop) {
+  const int64_t trips = loop.flag || loop.counter == 0 ? 0 : evaluate(loop.trips.value()).value_or(0);
+  std::vector<ByteCounter> counters;
+  for (int64_t trip = 0; trip < trips && trips <= most_trips_; ++trip) {
+    KnownSizes sizes = sizes_;
+    sizes[to_string(loop.counter)] = trip;
+    counters.emplace_back(entry_, std::move(sizes)).most_trips_ = most_trips_ / trips;
+  }
+  return counters;
 }
 
 Traffic ByteCounter::traffic_of_call() {
@@ -60,17 +79,31 @@ Traffic ByteCounter::traffic_of_call() {
   return sum;
 }
 
-Size ByteCounter::workspace(const Schedule& schedule, Place place) {
-  Size most = schedule.workspace(place).most_alive;
-  for (const Step& step : schedule.steps)
-    if (const auto* nested = std::get_if<RegionStep>(&step.work); nested != nullptr && step.place == place)
-      most = max(most, nested->beside + workspace(nested->region->body.schedule.value(), place));
+std::optional<int64_t> ByteCounter::workspace(const Schedule& schedule, Place place) {
+  std::optional<int64_t> most = evaluate(schedule.workspace(place).most_alive);
+  for (const Step& step : schedule.steps) {
+    const auto* nested = std::get_if<RegionStep>(&step.work);
+    if (nested == nullptr || step.place != place) continue;
+    const std::optional<int64_t> inner = workspace(*nested->region, place);
+    const std::optional<int64_t> both = evaluate(nested->beside + inner.value_or(0));
+    most = most && inner && both ? std::max(most, both) : std::nullopt;
+  }
   return most;
 }
 
-std::optional<int64_t> ByteCounter::workspace(Place place) {
-  return evaluate(workspace(entry_.schedule.value(), place));
+std::optional<int64_t> ByteCounter::workspace(const Region& region, Place place) {
+  const Schedule& body = region.body.schedule.value();
+  std::optional<int64_t> most = workspace(body, place);
+  if (most) return most;
+  for (ByteCounter& trip : in_each_trip(region)) {
+    const std::optional<int64_t> own = trip.workspace(body, place);
+    if (!own) return own;
+    most = std::max(most, own);
+  }
+  return most;
 }
+
+std::optional<int64_t> ByteCounter::workspace(Place place) { return workspace(entry_.schedule.value(), place); }
 
 std::optional<int64_t> ByteCounter::evaluate(const Size& size) {
   const auto value_of = [&](const Atom& atom) -> std::optional<Size> {

@@ -17,7 +17,7 @@ namespace ingot::explaining {
 
 struct Traffic {
   double bytes = 0;
-  bool is_complete = true;  // otherwise data, a loop's counter or a missing size decides how many more there are
+  bool is_complete = true;  // otherwise data, a long loop's counter or a missing size decides how many more there are
 };
 
 // Its functions throw where a number does not fit in 64 bits.
@@ -36,7 +36,10 @@ class ByteCounter {
 
  private:
   void predict_choices(const Program& program);
-  Size workspace(const Schedule& schedule, Place place);
+  // One for each trip, that knows the loop's counter. None, if there would be too many.
+  std::vector<ByteCounter> in_each_trip(const Region& loop);
+  std::optional<int64_t> workspace(const Schedule& schedule, Place place);
+  std::optional<int64_t> workspace(const Region& region, Place place);
   std::optional<Literal> evaluate(Value scalar);
 
   const Program& entry_;
@@ -44,6 +47,7 @@ class ByteCounter {
   std::map<std::string, Value> derived_;
   std::map<const Graph*, std::map<Value, std::optional<Literal>>> scalars_;
   std::set<std::string> unknown_;
+  int64_t most_trips_ = 4096;  // in all loops from here inwards
 };
 
 }  // namespace ingot::explaining
