@@ -9,6 +9,7 @@
 #include "ir/build.h"
 #include "ir/index_map.h"
 #include "passes/fuse/edges.h"
+#include "passes/fuse/extremes.h"
 #include "passes/fuse/products.h"
 #include "passes/fuse/strips.h"
 #include "passes/fuse/writes.h"
@@ -66,6 +67,7 @@ class Chooser {
       demand_[assertion.holds].consumers += 1;
       demand_[assertion.holds].elements += cost_.elements(assertion.holds);
     }
+    for (const Value node : compared_with_their_extremes(function_)) is_anchor_[node] = true;
     for (const Value node : nodes | std::views::reverse) pass_on_demand(node);
     std::vector<Value> chosen;
     for (const Value node : nodes) {

@@ -8,6 +8,7 @@
 #include "ir/index_map.h"
 #include "ir/region.h"
 #include "passes/fuse/clusters.h"
+#include "passes/fuse/extremes.h"
 #include "passes/fuse/matching.h"
 #include "passes/fuse/pairs.h"
 
@@ -220,11 +221,13 @@ class Grouping {
     const auto of_first = std::ranges::find(trace.reads, group.members[0].task.node, &Read::anchor);
     if (group.members[0].task.is_scan() && of_first != trace.reads.end()) map = mirrored_for(*of_first, group, *map);
 
+    const auto must_be_loaded = [&](const Read& read) { return compared_.contains(read.anchor); };
     int phase = 0;
     size_t buffers = group.inputs.size() + 1;
     std::set<int> other_producers;
     for (const Read& read : trace.reads) {
       if (const auto own = group.phases.find(read.anchor); own != group.phases.end()) {
+        if (must_be_loaded(read)) return "a value that is compared with its own extreme is computed only once";
         if (read.is_indirect || (*map)(read.index) != group.touched.at(read.anchor))
           return "it reads elements that are computed at other points";
         phase = std::max(phase, own->second);
@@ -249,7 +252,8 @@ class Grouping {
       return "the kernel would grow too large";
     if (any_waits_for(other_producers, number)) return "another step must run between them";
     for (const int other : other_producers) {
-      const bool has_room = (group.ops + groups_[other].ops + trace.ops).all <= most_ops &&
+      const bool has_room = std::ranges::none_of(trace.reads, must_be_loaded) &&
+                            (group.ops + groups_[other].ops + trace.ops).all <= most_ops &&
                             group.inputs.size() + groups_[other].inputs.size() + trace.reads.size() <= most_buffers;
       if (const auto theirs = has_room ? axes_to_absorb(groups_[other], group, trace, *map) : std::nullopt)
         absorb(number, other, *theirs);
@@ -313,6 +317,7 @@ class Grouping {
 
   const Function& function_;
   const PassOptions& options_;
+  std::set<Value> compared_ = compared_with_their_extremes(function_);
   std::vector<Candidate> groups_;
   std::set<Size> sides_;  // extents that some task has on two axes
   std::map<Value, int> producers_;
