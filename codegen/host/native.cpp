@@ -19,6 +19,7 @@
 #include <array>
 #include <utility>
 
+#include "codegen/host/llvm_divisions.h"
 #include "codegen/host/llvm_errors.h"
 #include "codegen/host/llvm_ir.h"
 #include "ir/op.h"
@@ -100,6 +101,9 @@ void optimise(llvm::Module& module, llvm::TargetMachine& machine, bool runs_here
   // A guard that holds for a whole line, as in a gather of rows, would otherwise mask each load.
   passes.registerScalarOptimizerLateEPCallback([](llvm::FunctionPassManager& manager, llvm::OptimizationLevel) {
     manager.addPass(llvm::createFunctionToLoopPassAdaptor(llvm::SimpleLoopUnswitchPass(/*NonTrivial=*/true)));
+  });
+  passes.registerVectorizerStartEPCallback([](llvm::FunctionPassManager& manager, llvm::OptimizationLevel) {
+    manager.addPass(llvm::createFunctionToLoopPassAdaptor(HoistDivisions()));
   });
   passes.registerModuleAnalyses(modules);
   passes.registerCGSCCAnalyses(calls);
