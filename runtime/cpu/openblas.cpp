@@ -2,6 +2,8 @@
 
 #include <cblas.h>
 
+#include <algorithm>
+
 #include "runtime/lapack.h"
 
 namespace ingot::runtime {
@@ -15,6 +17,8 @@ struct OpenBlas {
   INGOT_BIND(cblas_dgemm);
   INGOT_BIND(cblas_cgemm);
   INGOT_BIND(cblas_zgemm);
+  INGOT_BIND(cblas_ssyrk);
+  INGOT_BIND(cblas_dsyrk);
 
   OpenBlas() {
     if (std::string_view(openblas_get_config()).find("USE64BITINT") != std::string_view::npos)
@@ -31,20 +35,41 @@ CBLAS_TRANSPOSE to_cblas(Transform transform) {
   return transform == Transform::None ? CblasNoTrans : transform == Transform::Transpose ? CblasTrans : CblasConjTrans;
 }
 
+template <class Real>
+Real* data_of(const Matrices& matrices) {
+  return static_cast<Real*>(to_pointer(matrices.address));
+}
+
 template <class Real, class Scalar>
 void multiply_each(auto routine, const Gemm& batch, Scalar scale, Scalar zero) {
-  const auto data = [](const Matrices& matrices) { return static_cast<Real*>(to_pointer(matrices.address)); };
   for (int64_t i = 0; i < batch.batch; ++i) {
     const Gemm g = batch.slice(i, 1);
     routine(CblasRowMajor, to_cblas(g.left.transform), to_cblas(g.right.transform), to_int(g.m), to_int(g.n),
-            to_int(g.k), scale, data(g.left), to_int(g.left.row_stride), data(g.right), to_int(g.right.row_stride),
-            zero, data(g.product), to_int(g.product.row_stride));
+            to_int(g.k), scale, data_of<Real>(g.left), to_int(g.left.row_stride), data_of<Real>(g.right),
+            to_int(g.right.row_stride), zero, data_of<Real>(g.product), to_int(g.product.row_stride));
   }
 }
 
+// A matrix by its own transpose, with so many terms that half of them outweigh a copy of a triangle.
+bool is_large_gram(const Gemm& g) {
+  constexpr int64_t least_size = 128;
+  return g.left.address == g.right.address && g.left.row_stride == g.right.row_stride &&
+         g.left.transform != g.right.transform && g.m == g.n && g.batch == 1 && std::min(g.m, g.k) >= least_size;
+}
+
 template <class Real>
-void multiply_real(auto routine, const Gemm& gemm) {
-  multiply_each<Real>(routine, gemm, gemm.scale_as<Real>()[0], Real{0});
+void multiply_real(auto general, auto symmetric, const Gemm& g) {
+  const Real scale = g.scale_as<Real>()[0];
+  if (!is_large_gram(g)) return multiply_each<Real>(general, g, scale, Real{0});
+  Real* const product = data_of<Real>(g.product);
+  const int64_t stride = g.product.row_stride;
+  symmetric(CblasRowMajor, CblasUpper, to_cblas(g.left.transform), to_int(g.m), to_int(g.k), scale,
+            data_of<Real>(g.left), to_int(g.left.row_stride), 0, product, to_int(stride));
+  constexpr int64_t columns_in_cache = 8;
+  for (int64_t first = 0; first < g.m; first += columns_in_cache)
+    for (int64_t i = first; i < g.m; ++i)
+      for (int64_t j = first; j < std::min(first + columns_in_cache, i); ++j)
+        product[i * stride + j] = product[j * stride + i];
 }
 
 template <class Real>
@@ -61,8 +86,8 @@ void* find_in_openblas(const char* symbol) { return openblas().library.find<void
 
 void openblas_gemm(const Gemm& gemm) {
   switch (gemm.dtype) {
-    case DType::F32: return multiply_real<float>(openblas().cblas_sgemm, gemm);
-    case DType::F64: return multiply_real<double>(openblas().cblas_dgemm, gemm);
+    case DType::F32: return multiply_real<float>(openblas().cblas_sgemm, openblas().cblas_ssyrk, gemm);
+    case DType::F64: return multiply_real<double>(openblas().cblas_dgemm, openblas().cblas_dsyrk, gemm);
     case DType::C64: return multiply_complex<float>(openblas().cblas_cgemm, gemm);
     case DType::C128: return multiply_complex<double>(openblas().cblas_zgemm, gemm);
     default: throw Failure(INGOT_INTERNAL_ERROR, "OpenBLAS cannot multiply matrices of ", to_string(gemm.dtype));

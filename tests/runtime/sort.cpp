@@ -74,6 +74,7 @@ TEMPLATE_TEST_CASE("a sort is stable, with NaN last and zeros alike", "[sort]", 
   std::vector<std::pair<int64_t, int64_t>> shapes{{0, 5},    {5, 0},    {3, 1},    {1100, 2},  {7, 3},
                                                   {300, 8},  {5, 9},    {3, 127},  {17, 128},  {3, 1000},
                                                   {2, 2048}, {2, 2049}, {2, 4096}, {1, 10'500}};
+  for (int64_t length = 2; length <= 129 && device == kDLCPU; ++length) shapes.emplace_back(11, length);
   if (device == kDLCPU || !is_emulated()) shapes.insert(shapes.end(), {{1, 150'001}, {301, 130}});
   for (const auto& [rows, length] : shapes) {
     CAPTURE(device, rows, length);
