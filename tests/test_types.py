@@ -120,3 +120,31 @@ def test_integers_of_every_type(backend, graph_file):
     expressions = [re.sub(r"\bx\b", f"{name}_", form) for name in names for form in forms]
     expressions += [f"{a}_ < {b}_[::-1]" for a in names for b in names if kind(a) < kind(b)]
     check_values(backend, graph_file, {expression: expression for expression in expressions}, Accuracy())
+
+
+@pytest.mark.parametrize("name", ["i8", "u8", "i16", "u16", "i32", "u32"])
+def test_quotients_beside_whole_multiples(graph_file, name):
+    """The CPU divides these as floats, whose rounding must never reach the next integer."""
+    limits = np.iinfo(DTYPES[name])
+    random = np.random.default_rng(0)
+    b = random.integers(limits.min, limits.max, 60_000, endpoint=True) >> random.integers(0, limits.bits, 60_000)
+    top = random.choice([limits.min, limits.max], b.size)
+    a = top - np.fmod(top, np.where(b == 0, 1, b)) + random.integers(-1, 2, b.size)
+    a, b = a.astype(DTYPES[name]), b.astype(DTYPES[name])
+    path = graph_file(f"def f(a: {name}[n], b: {name}[n]): return a // b, a % b")
+    quotients, remainders = CPU.results(path, "f", {"a": a, "b": b}).values()
+    with np.errstate(all="ignore"):
+        np.testing.assert_array_equal(quotients, a // b)
+        np.testing.assert_array_equal(remainders, a % b)
+
+
+@pytest.mark.parametrize("real", ["f32", "f64"])
+def test_casts_on_the_cpu_stop_at_the_ends_of_an_integer_type(graph_file, real):
+    powers = np.exp2([7, 8, 15, 16, 31, 32, 63, 64, 100]).astype(DTYPES[real])
+    sizes = np.concatenate([powers, np.nextafter(powers, 0), [0.9, np.inf, np.nan]], dtype=DTYPES[real])
+    x = np.tile(np.concatenate([sizes, -sizes]), 5)
+    names = [name for name in DTYPES if kind(name) in "iu"]
+    path = graph_file(f"def f(x: {real}[n]): return {', '.join(f'x.astype({name})' for name in names)}")
+    for got in CPU.results(path, "f", {"x": x}).values():
+        limits = np.iinfo(got.dtype)
+        assert got.tolist() == [int(min(max(value, limits.min), limits.max)) for value in np.nan_to_num(x).tolist()]

@@ -3,6 +3,8 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>
 
+#include <cmath>
+
 #include "codegen/host/late_globals.h"
 
 namespace ingot::codegen::host {
@@ -80,9 +82,8 @@ class FunctionEmitter {
         return real ? ir_.CreateFSub(a, b) : ir_.CreateSub(a, b, "", false, promises_no_overflow(dtype));
       case Code::Multiply:
         return real ? ir_.CreateFMul(a, b) : ir_.CreateMul(a, b, "", false, promises_no_overflow(dtype));
-      case Code::Divide:
-        return ir_.CreateBinOp(pick(llvm::Instruction::FDiv, llvm::Instruction::SDiv, llvm::Instruction::UDiv), a, b);
-      case Code::Remainder: return sign ? ir_.CreateSRem(a, b) : ir_.CreateURem(a, b);
+      case Code::Divide: return real ? ir_.CreateFDiv(a, b) : whole_quotient(a, b, sign);
+      case Code::Remainder: return ir_.CreateSub(a, ir_.CreateMul(whole_quotient(a, b, sign), b));
       case Code::Negate: return real ? ir_.CreateFNeg(a) : ir_.CreateNeg(a);
       case Code::And: return ir_.CreateAnd(a, b);
       case Code::Or: return ir_.CreateOr(a, b);
@@ -111,14 +112,35 @@ class FunctionEmitter {
   // The host program computes with sizes before it has checked them, and there an overflow must merely wrap.
   bool promises_no_overflow(DType dtype) const { return is_signed(dtype) && source_.kind == Kind::CpuKernel; }
 
+  llvm::Value* cast(llvm::Value* x, bool had_sign, llvm::Type* to, bool has_sign) {
+    return ir_.CreateCast(llvm::CastInst::getCastOpcode(x, had_sign, to, has_sign), x, to);
+  }
+
+  // Vector units divide only floats. One that holds both integers exactly cannot round up to a whole quotient.
+  llvm::Value* whole_quotient(llvm::Value* a, llvm::Value* b, bool sign) {
+    const unsigned bits = a->getType()->getIntegerBitWidth();
+    if (bits > 32 || llvm::isa<llvm::Constant>(b)) return sign ? ir_.CreateSDiv(a, b) : ir_.CreateUDiv(a, b);
+    llvm::Type* real = bits < 32 ? ir_.getFloatTy() : ir_.getDoubleTy();
+    return cast(ir_.CreateFDiv(cast(a, sign, real, true), cast(b, sign, real, true)), true, a->getType(), sign);
+  }
+
+  // A plain conversion of a float that is out of range would be undefined, and LLVM's saturating one is not vectorised.
+  llvm::Value* saturated(llvm::Value* x, llvm::Type* to, bool sign) {
+    const auto limit = [&](double value) { return llvm::ConstantFP::get(x->getType(), value); };
+    const unsigned bits = to->getIntegerBitWidth();
+    const double beyond = std::ldexp(1, static_cast<int>(bits) - (sign ? 1 : 0));
+    llvm::Value* highest = ir_.getInt(sign ? llvm::APInt::getSignedMaxValue(bits) : llvm::APInt::getMaxValue(bits));
+    llvm::Value* least = limit(sign ? -beyond : 0);
+    llvm::Value* raised = ir_.CreateSelect(ir_.CreateFCmpOGT(x, least), x, least);
+    if (sign) raised = ir_.CreateSelect(ir_.CreateFCmpUNO(x, x), limit(0), raised);
+    return ir_.CreateSelect(ir_.CreateFCmpOGE(x, limit(beyond)), highest, cast(raised, true, to, sign));
+  }
+
   llvm::Value* convert(llvm::Value* x, DType from, const scalar::Type& to) {
-    // A plain conversion of a float that is out of range would be undefined, not just unspecified.
-    if (is_float(from) && !x->getType()->isPointerTy() && is_integer(to.element))
-      return ir_.CreateIntrinsic(
-          type(to), is_signed(to.element) ? llvm::Intrinsic::fptosi_sat : llvm::Intrinsic::fptoui_sat, {x});
+    if (x->getType()->isFloatingPointTy() && is_integer(to.element))
+      return saturated(x, type(to), is_signed(to.element));
     if (x->getType()->isPointerTy() && to.is_pointer) return x;
-    return ir_.CreateCast(llvm::CastInst::getCastOpcode(x, is_signed(from), type(to), is_signed(to.element)), x,
-                          type(to));
+    return cast(x, is_signed(from), type(to), is_signed(to.element));
   }
 
   llvm::Value* math(const std::string& name, const std::vector<llvm::Value*>& arguments) {
@@ -210,8 +232,23 @@ class FunctionEmitter {
     emit(loop.body);
     loop_ends_.pop_back();
     counter->addIncoming(ir_.CreateNSWAdd(counter, bounds[2]), ir_.GetInsertBlock());
-    ir_.CreateBr(head);
+    llvm::Instruction* latch = ir_.CreateBr(head);
+    if (loop.flags.any_order && ir_.GetInsertBlock() == body) mark_independent(*latch);
     ir_.SetInsertPoint(after);
+  }
+
+  // Of a loop of one block. LLVM would test at run time whether its accesses overlap, or not vectorise it if it is
+  // short.
+  void mark_independent(llvm::Instruction& latch) const {
+    llvm::LLVMContext& context = function_.getContext();
+    llvm::MDNode* group = llvm::MDNode::getDistinct(context, {});
+    for (llvm::Instruction& instruction : *latch.getParent())
+      if (instruction.mayReadOrWriteMemory()) instruction.setMetadata(llvm::LLVMContext::MD_access_group, group);
+    llvm::MDNode* hint =
+        llvm::MDNode::get(context, {llvm::MDString::get(context, "llvm.loop.parallel_accesses"), group});
+    llvm::MDNode* identity = llvm::MDNode::getDistinct(context, {nullptr, hint});
+    identity->replaceOperandWith(0, identity);
+    latch.setMetadata(llvm::LLVMContext::MD_loop, identity);
   }
 
   llvm::Value* call_runtime(const Instruction& call, const std::vector<llvm::Value*>& operands) {

@@ -75,7 +75,7 @@ enum class Code : uint8_t {
 };
 
 struct Flags {
-  bool any_order = false;    // Add, Multiply: part of a reduction that may be reassociated
+  bool any_order = false;    // Add, Multiply: part of a reduction that may be reassociated. For: independent trips
   bool is_shared = false;    // Array: one for the whole block of threads
   bool is_pooled = false;    // Array: `offset` bytes into a block's pool. Unless shared, each thread has its part
   bool is_uniform = false;   // If, For: all threads of a block go the same way
