@@ -11,16 +11,23 @@ void PassWriter::begin_pass() {
   ++begun_;
   for (const int op : pass().accumulated)
     reductions_.emplace(op, begin_reduction(Reducer(setting_, op).widened(), "totals", grid_));
+  direct_stores_ = turns_.take_from(pass().stores);
 }
 
 void PassWriter::sweep(const Stretch& row) {
   const auto sweep_part = [&](const Stretch& inner) {
-    if (!cuts_.row_is_fastest) return sweep_side_by_side(inner, row);
-    grid_.for_each_point([&](const Packet& point, Expr number) { sweep_one_row(inner.at(point), number); });
+    if (cuts_.row_is_fastest)
+      grid_.for_each_point([&](const Packet& point, Expr number) { sweep_one_row(inner.at(point), number); });
+    else
+      sweep_side_by_side(inner, row);
+    turns_.store(inner, cuts_.row_is_fastest ? grid_ : row);
   };
   const Stretch& inner = cuts_.row_is_fastest ? row : grid_;
-  if (cuts_.loads_across || (cuts_.stores_across && !pass().stores.empty()))
+  const auto goes_across = [&](const TileStore& store) { return cuts_.goes_across(store); };
+  if (cuts_.loads_across || std::ranges::any_of(direct_stores_, goes_across))
     inner.for_each_part(Cuts::points_across, sweep_part);
+  else if (!turns_.empty())
+    inner.for_each_part(Cuts::turned_points, sweep_part);
   else
     sweep_part(inner);
 }
@@ -51,7 +58,7 @@ Registers PassWriter::registers_at(std::vector<Packet> points, Expr number, size
 }
 
 Registers PassWriter::take_terms(std::vector<Packet> terms, Expr number, const std::map<int, Reduction>& running,
-                                 Expr slot) const {
+                                 Expr slot, Expr place_in_turn) const {
   std::vector<int> points(terms.size());
   std::iota(points.begin(), points.end(), 0);
   Registers registers = registers_at(std::move(terms), number, begun_ - 1);
@@ -61,7 +68,8 @@ Registers PassWriter::take_terms(std::vector<Packet> terms, Expr number, const s
     reduction.totals.store(slot, state);
     if (is_scan_) registers.set(op, {reduction.reducer.result(state)});
   }
-  registers.store(pass().stores, builder_.truth(true));
+  turns_.keep(registers, place_in_turn);
+  registers.store(direct_stores_, builder_.truth(true));
   return registers;
 }
 
@@ -77,18 +85,23 @@ void PassWriter::sweep_one_row(const Stretch& row, Expr number) {
       running.emplace(op, is_scan_ ? reductions_.at(op) : begin_reduction(reducer, "running", {{}, {}, zero}));
   }
   wraps_.for_each_point(row, setting_.parameters, [&](const Packet& term, Expr position) {
-    const Registers registers = take_terms({term}, number, running, is_scan_ ? number : zero);
+    const Registers registers =
+        take_terms({term}, number, running, is_scan_ ? number : zero, Turns::place_of(row, position, number));
     for (const auto& [op, values] : candidates)
       builder_.store(values, position, {convert(registers.at(program_.ops[op].operands[0], 0).real(), values.dtype())});
   });
   if (is_scan_) return;
-  for (const int op : pass().accumulated)
-    reductions_.at(op).add(number, candidates.contains(op) ? search_stretch(op, candidates.at(op), row)
-                                                           : running.at(op).totals.load(zero));
+  for (const int op : pass().accumulated) {
+    if (candidates.contains(op))
+      search_stretch(op, candidates.at(op), row, number);
+    else
+      reductions_.at(op).add(number, running.at(op).totals.load(zero));
+  }
 }
 
-// LLVM vectorises no loop that keeps an extreme together with its position, so each has a loop of its own.
-State PassWriter::search_stretch(int op, Expr values, const Stretch& row) const {
+// LLVM vectorises no loop that keeps an extreme together with its position, so each has a loop of its own. In a long
+// row, most stretches are beaten by an earlier one and need no position.
+void PassWriter::search_stretch(int op, Expr values, const Stretch& row, Expr number) const {
   const TileOp& reduction = program_.ops[op];
   const DType dtype = program_.ops[reduction.operands[0]].dtype;
   const State none = reductions_.at(op).reducer.identity();
@@ -99,26 +112,31 @@ State PassWriter::search_stretch(int op, Expr values, const Stretch& row) const 
     extreme.set(lower_elementwise(reduction.op, dtype, both, Processor::Cpu).real());
   });
   const Expr wanted = extreme.get();
-  const scalar::Variable first = builder_.variable("first", none[1]);
-  row.for_each_point([&](const Packet& term, Expr position) {
-    Registers registers(setting_, {term}, 1);
-    registers.evaluate(std::span(reduction.operands).subspan(1));
-    const Expr value = value_at(position);
-    const Expr is_extreme = is_float(dtype) ? equal(value, wanted) | is_nan(value) : equal(value, wanted);
-    first.set(minimum(first.get(), select(is_extreme, registers.at(reduction.operands[1], 0).real(), none[1])));
+  const Expr best = reductions_.at(op).totals.load(number)[0];
+  std::vector<Number> if_beaten{{dtype, {wanted}}, {dtype, {best}}};
+  if (reduction.op == Op::Minimum) std::swap(if_beaten[0], if_beaten[1]);
+  builder_.when(~lower_elementwise(Op::Less, DType::Bool, if_beaten, Processor::Cpu).real(), [&] {
+    const scalar::Variable first = builder_.variable("first", none[1]);
+    row.for_each_point([&](const Packet& term, Expr position) {
+      Registers registers(setting_, {term}, 1);
+      registers.evaluate(std::span(reduction.operands).subspan(1));
+      const Expr value = value_at(position);
+      const Expr is_extreme = is_float(dtype) ? equal(value, wanted) | is_nan(value) : equal(value, wanted);
+      first.set(minimum(first.get(), select(is_extreme, registers.at(reduction.operands[1], 0).real(), none[1])));
+    });
+    reductions_.at(op).add(number, {wanted, first.get()});
   });
-  return {wanted, first.get()};
 }
 
 void PassWriter::sweep_side_by_side(const Stretch& grid, const Stretch& row) {
   std::map<int, Reduction> running;
   for (const int op : pass().accumulated)
     running.emplace(op, is_scan_ ? reductions_.at(op) : begin_reduction(Reducer(setting_, op), "running", grid));
-  row.for_each_group(terms_at_once(), [&](const std::vector<Packet>& group) {
+  row.for_each_group(terms_at_once(), [&](const std::vector<Packet>& group, Expr position) {
     wraps_.for_each_point(grid, setting_.parameters, [&](const Packet& point, Expr number) {
       std::vector<Packet> terms = group;
       for (Packet& term : terms) term.coordinates.insert(point.coordinates.begin(), point.coordinates.end());
-      take_terms(std::move(terms), number, running, number);
+      take_terms(std::move(terms), number, running, number, Turns::place_of(grid, number, position));
     });
   });
   if (is_scan_) return;

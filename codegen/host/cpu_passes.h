@@ -1,8 +1,8 @@
 // The loops that take a stretch of a CPU kernel's grid through the passes over its rows.
 #pragma once
 
+#include "codegen/host/cpu_turns.h"
 #include "codegen/host/cpu_wraps.h"
-#include "codegen/lower/reducer.h"
 #include "codegen/lower/row_pass.h"
 
 namespace ingot::codegen::host {
@@ -33,10 +33,10 @@ class PassWriter {
   const RowPass& pass() const { return passes_[begun_ - 1]; }
   Reduction begin_reduction(const Reducer& reducer, const std::string& name, const Stretch& grid) const;
   Registers registers_at(std::vector<Packet> points, Expr number, size_t finished_passes) const;
-  Registers take_terms(std::vector<Packet> terms, Expr number, const std::map<int, Reduction>& running,
-                       Expr slot) const;
+  Registers take_terms(std::vector<Packet> terms, Expr number, const std::map<int, Reduction>& running, Expr slot,
+                       Expr place_in_turn) const;
   void sweep_one_row(const Stretch& row, Expr number);
-  State search_stretch(int op, Expr values, const Stretch& row) const;
+  void search_stretch(int op, Expr values, const Stretch& row, Expr number) const;
   void sweep_side_by_side(const Stretch& grid, const Stretch& row);
   int terms_at_once() const;
 
@@ -50,6 +50,8 @@ class PassWriter {
   bool is_scan_ = program_.has(TileOp::Kind::Scan);
   size_t begun_ = 0;
   std::map<int, Reduction> reductions_;
+  Turns turns_{setting_, cuts_};
+  std::vector<TileStore> direct_stores_;  // of this pass
 };
 
 }  // namespace ingot::codegen::host

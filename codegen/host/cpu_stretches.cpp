@@ -13,6 +13,8 @@ using Role = TileAxis::Role;
 constexpr int64_t usual_points = 4096;
 // Where the other role has the innermost loop: of the row, and at least of the grid if accesses run along that.
 constexpr int64_t outer_points = 64;
+static_assert(usual_points <= Cuts::most_turned_points &&
+              outer_points <= Cuts::most_turned_points / Cuts::turned_points);
 
 Size how_many(const Size& points, int64_t within) { return floor_divide(within, max(points, 1)); }
 
@@ -89,16 +91,17 @@ void Stretch::for_each_number(const std::function<void(Expr)>& body) const {
   count("i", points(), 1, [&](Expr step) { body(first_number + step); });
 }
 
-void Stretch::for_each_group(int size, const std::function<void(const std::vector<Packet>&)>& body) const {
+void Stretch::for_each_group(int size, const std::function<void(const std::vector<Packet>&, Expr)>& body) const {
   for_each_line([&](const Stretch& line) {
     const Expr grouped = size > 1 ? line.points() / size * size : first_number.builder().integer(0);
     count("j", grouped, size, [&](Expr step) {
       std::vector<Packet> group;
       group.reserve(size);
       for (int member = 0; member < size; ++member) group.push_back(line.point(step + member));
-      body(group);
+      body(group, line.first_number + step);
     });
-    count("j", line.points() - grouped, 1, [&](Expr step) { body({line.point(grouped + step)}); });
+    count("j", line.points() - grouped, 1,
+          [&](Expr step) { body({line.point(grouped + step)}, line.first_number + grouped + step); });
   });
 }
 
@@ -167,14 +170,15 @@ Cuts cut_into_stretches(const TileProgram& program, const Size& row) {
   Cuts cuts{.row_is_fastest = !program.axes.empty() && program.axes.back().role == Role::Row};
   for (const int op : loads_for_each_point(program)) cuts.loads_across |= goes_across(program.ops[op].index[0]);
   for (const TileStore& store : program.stores)
-    cuts.stores_across |= is_stored_for_each_point(program, store) && goes_across(store.index[0]);
+    if (!store.combiner && is_stored_for_each_point(program, store) && goes_across(store.index[0]))
+      cuts.stores_across.insert(store.index[0]);
 
   if (!cuts.row_is_fastest) {
     cuts.grid = in_lines(program, Role::Grid, Cuts::most_grid_points, row);
     cuts.row = in_lines(program, Role::Row, outer_points);
     return cuts;
   }
-  const int64_t fewest_rows = cuts.loads_across || cuts.stores_across ? outer_points : 1;
+  const int64_t fewest_rows = cuts.loads_across || !cuts.stores_across.empty() ? outer_points : 1;
   cuts.grid = single_points(program, Role::Grid);
   if (!cuts.grid.axes.empty())
     cuts.grid.lengths.back() = max(min(how_many(row, usual_points), Cuts::most_grid_points), fewest_rows);

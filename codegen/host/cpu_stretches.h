@@ -24,7 +24,7 @@ struct Stretch {
   void for_each_point(const PointBody& body) const;
   void for_each_number(const std::function<void(Expr)>& body) const;
   // So many neighbouring points at a time, and what is left of each line singly.
-  void for_each_group(int size, const std::function<void(const std::vector<Packet>&)>& body) const;
+  void for_each_group(int size, const std::function<void(const std::vector<Packet>&, Expr number)>& body) const;
   // A *line* has only the innermost run, if there is any.
   void for_each_line(const PartBody& body) const;
   void for_each_part(int most_points, const PartBody& body) const;
@@ -53,10 +53,17 @@ struct Cuts {
   // An access that goes *across* the innermost loop takes a cache line for each point. Only so many of those stay until
   // the next loop comes back to them, if their stride is a power of two.
   static constexpr int points_across = 16;
+  // Stores that go across wait on the stack instead, for so many points of the innermost loop and so many in all.
+  static constexpr int turned_points = 64, most_turned_points = 4096;
+  // For such stores, or for tiles. The caller's thread works too, and may have a small stack.
+  static constexpr int64_t most_stack_bytes = 48 << 10;
 
   Stretches grid, row;
   bool row_is_fastest = false;
-  bool loads_across = false, stores_across = false;  // from the grid to the row, or the other way
+  bool loads_across = false;     // from the grid to the row, or the other way
+  std::set<Size> stores_across;  // by their offsets
+
+  bool goes_across(const TileStore& store) const { return stores_across.contains(store.index[0]); }
 };
 
 // For an addressed program. They depend on its sizes alone, of which `row` is the length of a row.
