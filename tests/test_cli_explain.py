@@ -18,6 +18,10 @@ NORMALISE = "def f(x: f32[n]):\n    total = np.sum(x)\n    unused = x + 1\n    r
 STENCIL = "def f(x: f32[n], steps: int):\n    for _ in range(steps):\n        x = x + np.roll(x, 1)\n    return x\n"
 RECURRENCE = STENCIL.replace("np.roll(x, 1)", "np.sin(x)")
 MARGINS = "def f(x: f32[n, m]):\n    y = x / np.sum(x, axis=1, keepdims=True)\n    return y, np.sum(y, axis=0)\n"
+GROWING = """def f(x: f32[steps, n], y: inout[f32[n]]):
+    for i in range(steps):
+        y += np.sum(x[: i + 1], axis=0)
+"""
 FRAMES = "def f(x: f32[n], hop: int):\n    return np.arange(int(n / hop), dtype=f32)\n"
 
 
@@ -72,6 +76,10 @@ def test_lines_of_another_file_are_shown_under_its_name(explain, graph_file):
         ("x: f32[n, m]", "x.sum(axis=1).max()", "", ["over n rows of m", "over one row of n", "axes do not agree"]),
         ("x: f32[n]", "np.exp(x) + 1", "-O0", ["-O0 turns fusion off"]),
         ("A: f32[n, n]", "A @ A", "--target cpu", ["For the CPU: 1 library call.", "goes to a BLAS"]),
+        ("A: f32[b, 4, 4]", "np.linalg.inv(A @ A)", "--target cpu", ["For the CPU: 1 CPU kernel."]),
+        ("A: f32[b, 17, 17]", "np.linalg.cholesky(A)", "--target cpu", ["from 1 x 1 to 16 x 16, of up to 2 KB"]),
+        ("A: f32[15, 4, 4]", "np.linalg.cholesky(A)", "--target cpu", ["a batch of 16 or more matrices"]),
+        ("A: f32[b, n, n]", "np.linalg.cholesky(A)", "--target cpu", ["fix for example, --bind n=8 would fuse"]),
     ],
 )
 def test_a_step_has_its_reason(explain, signature, body, options, remarks):
@@ -131,6 +139,8 @@ def test_the_sizes_tell_whether_rows_fit_on_chip(explain):
         (STENCIL, "n=1000 steps=10", "88 kB"),
         (STENCIL, "n=1000 steps=11", "104 kB"),  # the last trip ends in the wrong buffer
         (FRAMES, "n=1000 hop=4", "1 kB"),
+        (GROWING, "n=100 steps=10", "31.6 kB"),  # 55 rows, and 12 passes over y
+        (GROWING, "n=100 steps=5000", "at least"),
         ("def f(x: f32[n]):\n    while x[0] > 1:\n        x = x / 2\n    return x\n", "n=1000", "at least 8"),
     ],
 )
@@ -151,6 +161,9 @@ def test_the_bytes_are_those_that_a_call_counts(explain, graph_file, sizes):
 
 def test_the_workspace_holds_the_temporaries(explain):
     assert "take 4 MB of workspace" in explain("def f(A: f32[n, n]): return np.exp(A) @ A\n", "n=1000")
+    relatives = (ROOT / "benchmarks" / "relatives.ingot").read_text()
+    blocked = explain(relatives, "--fn", "recurrent_gradient", "t=9", "b=2", "k=50", "h=50")
+    assert re.search(r"moves [\d.]+ kB, and its temporaries take [\d.]+ kB", blocked)
     assert "take no workspace" in explain("def f(A: f32[n, n]): return np.exp(A)\n", "n=1000")
 
 

@@ -1,7 +1,7 @@
 """Sweeps generated transforms and small matrices over their sizes, against float64 and against the libraries.
 
 One source serves both paths: with its sizes bound it is generated, and otherwise it calls libraries. The emulator takes
-a few sizes, unless INGOT_THOROUGH=1; a real GPU takes all.
+a few sizes, unless INGOT_THOROUGH=1; a real GPU takes all. The CPU generates only the smaller matrices.
 """
 
 import os
@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import scipy.linalg
 
-from harness.tool import EMULATED, GPU
+from harness.tool import CPU, EMULATED, GPU
 
 THOROUGH = bool(os.environ.get("INGOT_THOROUGH"))
 SINGLE, DOUBLE = ("f32", "c64"), ("f64", "c128")
@@ -20,10 +20,11 @@ NUMPY_TYPES = {"f32": np.float32, "f64": np.float64, "c64": np.complex64, "c128"
 ENOUGH_SAMPLES = 2000
 
 
-def sweep(names, few, more):
+def sweep(names, few, more, on_cpu=()):
     """Parametrises a test by backend and by these rows."""
     rows = [(backend, row) for backend in (EMULATED, GPU) for row in few]
     rows += [(backend, row) for backend in [EMULATED] * THOROUGH + [GPU] for row in more if row not in few]
+    rows += [(CPU, row) for row in on_cpu]
     params = [backend.param(*row, label="-".join(map(str, row))) for backend, row in rows]
     return pytest.mark.parametrize(f"backend, {names}", params, indirect=["backend"])
 
@@ -125,6 +126,7 @@ def backward_error(A, X, B):
     [("f32", 3, 2), ("c64", 7, 1), ("f64", 9, 5)],
     [("f32", n, m) for n, m in [(1, 1), (2, 40), (4, 1), (5, 5), (8, 1), (12, 3), (16, 1), (17, 2), (24, 8), (32, 1)]]
     + [("c64", 2, 2), ("c64", 16, 4), ("c64", 32, 1), ("f64", 4, 1), ("f64", 31, 2), ("c128", 6, 6), ("c128", 20, 1)],
+    [("f32", 1, 1), ("f32", 3, 2), ("f32", 16, 16), ("f64", 9, 5), ("c64", 2, 16), ("c64", 16, 4), ("c128", 11, 1)],
 )
 def test_solves(backend, graph_file, dtype, n, m):
     b = 1031 if backend.machine == "gpu" else 131 if n < 8 else 19
@@ -173,6 +175,7 @@ def f(A: {0}[b, n, k], B: {0}[b, k, m], W: {0}[m, m]):
         ("c64", 32, 32, 32),
         ("c128", 8, 8, 8),
     ],
+    [("f32", 3, 5, 2), ("f32", 10, 10, 10), ("f64", 13, 9, 7), ("c64", 4, 40, 6)],
 )
 def test_products(backend, graph_file, dtype, n, k, m):
     values = {"A": normal(dtype, 67, n, k) / k, "B": normal(dtype, 67, k, m), "W": normal(dtype, m, m)}

@@ -1,8 +1,10 @@
 #include "codegen/host/cpu_kernel.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "codegen/host/cpu_passes.h"
+#include "codegen/host/cpu_tiles.h"
 #include "codegen/lower/addressing.h"
 #include "ir/strips.h"
 
@@ -17,6 +19,32 @@ using scalar::Code;
 constexpr int64_t points_per_task = 1 << 15;
 constexpr int64_t most_tasks = 256;
 constexpr int64_t enough_items = 64;
+
+Size tasks_for(const Size& items, const Size& points) {
+  return min(min(items, most_tasks), ceil_divide(points, points_per_task));
+}
+
+void for_each_item_of_task(KernelParameters& parameters, const Size& items, const Size& tasks,
+                           const std::function<void(Expr)>& body) {
+  const auto first_item = [&](Expr task) {
+    return divide_nonnegative(Code::Divide, task * parameters.size(items, "items"),
+                              parameters.size(max(tasks, 1), "tasks"));
+  };
+  parameters.builder().loop("item", first_item(parameters.task()), first_item(parameters.task() + 1),
+                            parameters.size(1), body);
+}
+
+void write_packs(const TileProgram& program, int lanes, Builder& builder, Variant& variant,
+                 std::span<const Buffer> buffers) {
+  KernelParameters parameters(builder, variant, buffers, program, DType::I64);
+  const Size grid = variant.abbreviated("grid", program.extent(Role::Grid));
+  const Size packs = ceil_divide(grid, lanes);
+  variant.blocks = tasks_for(packs, grid * elements_of_a_member(program));
+  for_each_item_of_task(parameters, packs, variant.blocks, [&](Expr number) {
+    const Expr members = lanes == 1 ? builder.integer(1) : minimum(parameters.size(grid) - number * lanes, lanes);
+    write_pack({program, parameters, Processor::Cpu}, {lanes, members}, number * lanes);
+  });
+}
 
 // An *item* of work is a stretch of the grid and a share of its rows. Where rows are shared out, a second round of the
 // kernel combines the shares.
@@ -39,16 +67,12 @@ class KernelWriter {
     const Size shares = splits_ + round * (1 - splits_);
     const Size items = grid_stretches_ * shares;
     const Size points = grid_ * max(row_ * (1 - round), 1);
-    variant_.blocks = min(min(items, most_tasks), ceil_divide(points, points_per_task));
+    variant_.blocks = tasks_for(items, points);
 
     if (program_.stores[0].combiner) variant_.blocks = min(variant_.blocks, 1);
 
     is_joining_ = not_equal(index(round, "round"), 0);
-    const Expr task = parameters_.task();
-    const auto first_item = [&](Expr of) {
-      return divide_nonnegative(Code::Divide, of * index(items, "items"), index(max(variant_.blocks, 1), "tasks"));
-    };
-    builder_.loop("item", first_item(task), first_item(task + 1), index(1), [&](Expr item) {
+    for_each_item_of_task(parameters_, items, variant_.blocks, [&](Expr item) {
       const auto [number, share] = parameters_.digits(item, shares, "shares");
       write_item(number, share);
     });
@@ -128,10 +152,49 @@ const scalar::Function& add_task(scalar::Module& module, const Variant& variant)
   return task;
 }
 
+using Writer = std::function<void(Builder&, Variant&)>;
+
+Variant write_variant(scalar::Module& module, const std::string& name, bool is_fallback, const Writer& write) {
+  scalar::Function& function = module.add_function(name, scalar::Function::Kind::CpuKernel);
+  function.is_fallback = is_fallback;
+  Builder builder(function);
+  Variant variant;
+  write(builder, variant);
+  remove_dead_code(function);
+  variant.adopt(function);
+  variant.function = &add_task(module, variant);
+  return variant;
+}
+
+// Members are loaded singly whatever their strides, so the variants differ only in their lanes.
+std::vector<Variant> lower_tiles(scalar::Module& module, const std::string& name, const TileProgram& program,
+                                 std::span<const Buffer> buffers) {
+  constexpr uint64_t most_lanes = 16;
+  const auto writer = [&](int lanes) -> Writer {
+    return [&, lanes](Builder& builder, Variant& variant) {
+      write_packs(addressed(program, buffers, Strides::Any, variant.requirements), lanes, builder, variant, buffers);
+    };
+  };
+  int64_t bytes = 1;
+  const Variant single = write_variant(module, name + "_single", false, [&](Builder& builder, Variant& variant) {
+    writer(1)(builder, variant);
+    for (const scalar::Instruction* instruction : builder.function().body)
+      if (instruction->code == Code::Array) bytes += instruction->integer() * byte_size(instruction->type.element);
+  });
+  const auto fitting = static_cast<uint64_t>(Cuts::most_stack_bytes / bytes);
+  const auto lanes = static_cast<int>(std::bit_floor(std::min(fitting, most_lanes)));
+  const Size surplus = program.extent(Role::Grid) - std::max(lanes / 4, 1) - 1;
+  if (lanes <= 1 || provably_nonnegative(-surplus - 1)) return {single};
+  Variant packed = write_variant(module, name + "_packed", false, writer(lanes));
+  packed.requirements.at_most(0, surplus);
+  return {packed, single};
+}
+
 }  // namespace
 
 std::vector<Variant> lower_kernel(scalar::Module& module, const std::string& name, const TileProgram& program,
                                   std::span<const Buffer> buffers, bool rarely_run) {
+  if (program.has_tiles()) return lower_tiles(module, name, program, buffers);
   std::vector<Variant> variants;
   for (const auto& [strides, suffix] :
        {std::pair(Strides::Dense, "_dense"), std::pair(Strides::ColumnMajor, "_column_major"),
@@ -142,16 +205,12 @@ std::vector<Variant> lower_kernel(scalar::Module& module, const std::string& nam
     if (strides == Strides::ChannelsLast && !gains_from_channels_last(program, buffers)) continue;
     if (strides == Strides::Pitched && !gains_from_pitches(program, buffers)) continue;
     if (!variants.empty() && variants[0].requirements.follows_from({})) break;
-    Variant& variant = variants.emplace_back();
-    TileProgram flat = addressed(strides == Strides::Dense ? with_strips_unrolled(program) : program, buffers, strides,
-                                 variant.requirements);
-    scalar::Function& function = module.add_function(name + suffix, scalar::Function::Kind::CpuKernel);
-    function.is_fallback = strides == Strides::Any;
-    Builder builder(function);
-    KernelWriter(std::move(flat), builder, variant, buffers).write();
-    remove_dead_code(function);
-    variant.adopt(function);
-    variant.function = &add_task(module, variant);
+    variants.push_back(
+        write_variant(module, name + suffix, strides == Strides::Any, [&](Builder& builder, Variant& variant) {
+          TileProgram flat = addressed(strides == Strides::Dense ? with_strips_unrolled(program) : program, buffers,
+                                       strides, variant.requirements);
+          KernelWriter(std::move(flat), builder, variant, buffers).write();
+        }));
   }
   return variants;
 }

@@ -159,6 +159,11 @@ Expr shortened(Op op, Expr a, Expr b) {
 
 }  // namespace
 
+Expr pivot_magnitude(const Number& x) {
+  const Expr real = math("fabs", {x.real()});
+  return is_complex(x.dtype) ? real + math("fabs", {x.imaginary()}) : real;
+}
+
 bool is_whole_over_constant(Expr a, Expr b) {
   if (a->code != Code::Convert || !is_integer(a->operands[0]->type.element) || b->code != Code::Constant) return false;
   const double divisor = to_double(b->literal);

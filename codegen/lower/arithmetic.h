@@ -13,6 +13,9 @@ Number lower_complex(Op op, DType dtype, std::span<const Number> operands);
 // exp(z), given the cosine and the sine of its imaginary part.
 Number complex_exponential(const Number& z, Expr cosine, Expr sine);
 
+// LAPACK's measure for pivots.
+Expr pivot_magnitude(const Number& x);
+
 // Whether a / b is a whole number over a moderate constant, which a GPU divides in three steps.
 bool is_whole_over_constant(Expr a, Expr b);
 

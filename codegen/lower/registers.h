@@ -44,6 +44,7 @@ class Registers {
   Expr is_term(int point) const;
   const Number& at(int op, int point) const;
   const std::vector<Number>& all(int op) const { return values_[op]; }
+  SizeLowering sizes_at(int point) const;
 
   // One instruction of a load.
   struct Access {
@@ -64,7 +65,6 @@ class Registers {
  private:
   bool is_elsewhere(int op) const { return per_row_ != nullptr && !setting_.program.ops[op].varies; }
   Size unless_known(const Size& guard) const { return setting_.known_guards.contains(guard) ? 0 : guard; }
-  SizeLowering sizes_at(int point) const;
   Expr offset_at(int point, const Size& offset) const;
   int parts_in_an_access(DType dtype, const Size& offset, const Size& guard) const;
   Expr load_guard(const Size& guard, int point) const;

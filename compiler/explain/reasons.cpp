@@ -177,7 +177,13 @@ std::string why_not_generated(Value call) {
   const Routine routine = call.attributes().routine;
   const bool is_fourier = routine <= Routine::Irfft;
   switch (why) {
-    case Why::Host: return "on the CPU, every transform and factorisation goes to a library";
+    case Why::HostTransform: return "on the CPU, every transform goes to a library";
+    case Why::HostMisfit:
+      return text(
+          "on the CPU, generated code takes matrices and right-hand sides from 1 x 1 to {0} x {0}, of up to {1} KB",
+          capacity::largest_packed_order, capacity::largest_packed_matrix >> 10);
+    case Why::FewOnHost:
+      return text("on the CPU, generated code needs a batch of {} or more matrices", capacity::least_packed_batch);
     case Why::Unoptimised: return "-O0 leaves every transform and factorisation to a library";
     case Why::NoGenerator:
       if (routine == Routine::Argsort) return "a sort is the runtime's own code, which fuses with nothing";

@@ -8,7 +8,9 @@ namespace ingot {
 // What keeps a routine out of generated code.
 struct Obstacle {
   enum class Kind : uint8_t {
-    Host,
+    HostTransform,
+    HostMisfit,
+    FewOnHost,
     Unoptimised,
     NoGenerator,
     Symbolic,
@@ -18,7 +20,7 @@ struct Obstacle {
     ManySides,
     LongColumns
   };
-  Kind kind = Kind::Host;
+  Kind kind = Kind::NoGenerator;
   Size size;  // that is at fault; of several symbolic ones, their product
 };
 

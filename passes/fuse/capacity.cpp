@@ -17,4 +17,9 @@ bool fits(std::span<const Size> shape, DType dtype, int64_t bytes) {
   return count && *count * byte_size(dtype) <= bytes;
 }
 
+bool may_fill_a_pack(Value matrices) {
+  const Shape& shape = (matrices.op() == Op::Broadcast ? matrices[0] : matrices).shape();
+  return shape.size() > 2 && product(std::span(shape).first(shape.size() - 2)).bounds().high >= least_packed_batch;
+}
+
 }  // namespace ingot::capacity

@@ -200,13 +200,27 @@ class Clustering {
         live > (factorises ? capacity::live_matrices : capacity::live_tiles))
       return "they do not fit on chip together";
     const int64_t threads = factorises ? warp : std::max(warp, 2 * largest / bytes_per_thread);
-    if (work > capacity::most_instructions * static_cast<double>(threads) || buffers.size() > most_buffers)
+    if (work > capacity::most_instructions * static_cast<double>(threads) || buffers.size() > most_buffers ||
+        overfills_a_pack(bytes))
       return "the kernel would grow too large";
     if (loses_axes && largest > tiny_tile && points(grid).bounds().high < enough_points)
       return "too few blocks would be left";
     if (loses_axes && points(grid).bounds().low < enough_points && is_slow_plane(grid, largest))
       return "too few blocks might be left, and little would be saved";
     return std::nullopt;
+  }
+
+  // A CPU copies all the terms of a reduction too.
+  bool overfills_a_pack(const std::map<int, int64_t>& bytes) const {
+    int64_t all = 0;
+    int64_t routines = 0;
+    for (const auto& [task, own] : bytes) {
+      const Value node = traces_[task].task.node;
+      if (node.place() != Place::Host) continue;
+      all += own * *capacity::constant_count(shape_of(traces_[task].reduced));
+      routines += kind(node.op()) == OpKind::Routine ? 1 : 0;
+    }
+    return all > capacity::all_packed_tiles || routines > capacity::most_packed_routines;
   }
 
   // Whether one block takes longer over these two transforms than the library's two kernels do.

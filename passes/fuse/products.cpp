@@ -48,6 +48,26 @@ Value as_small_product(Value a, Value b) {
   return reshape(each, product.shape());
 }
 
+// In the new graph, where the routines that go to a library are calls already.
+bool comes_from_tiles(Value x, int depth = 0) {
+  constexpr int deepest = 6;
+  if (kind(x.op()) == OpKind::Routine) return true;
+  return (kind(x.op()) == OpKind::Elementwise || kind(x.op()) == OpKind::View) && depth < deepest &&
+         std::ranges::any_of(x->operands, [&](Value operand) { return comes_from_tiles(operand, depth + 1); });
+}
+
+// A CPU's BLAS takes longer to begin such a product than to make it. But if a batch has a common right operand, it
+// begins only one.
+bool is_worth_packing(Value a, Value b) {
+  constexpr int64_t most_terms = 1024;
+  const auto fits = [](Value x) {
+    return capacity::fits(std::span(x.shape()).last(2), x.dtype(), capacity::largest_packed_matrix);
+  };
+  return std::ranges::all_of(std::array{a, b, matmul(a, b)}, fits) &&
+         (product(std::span(a.shape()).last(2)) * b.shape().back()).bounds().high <= most_terms &&
+         (capacity::may_fill_a_pack(b) || (capacity::may_fill_a_pack(a) && comes_from_tiles(a)));
+}
+
 bool is_given(Value operand) { return kind(analyse_operand(operand).base.op()) == OpKind::Leaf; }
 
 bool is_output(const Function& function, Value product) {
@@ -125,6 +145,7 @@ Value quicker_form(const Function& function, Value product, Value a, Value b, co
   if (product.place() == Place::Device && !is_better_alone(function, product))
     if (const Value small = as_small_product(a, b)) return small;
   if (is_worth_fusing(function, product, a, b)) return as_sum(a, b);
+  if (product.place() == Place::Host && is_worth_packing(a, b)) return as_small_product(a, b);
   return gains_from_conjugates(product, cost) ? with_conjugates_moved(a, b) : Value();
 }
 

@@ -77,10 +77,23 @@ std::optional<Obstacle> obstacle_if_alone(Value node) {
   return std::nullopt;
 }
 
+std::optional<Obstacle> obstacle_to_packs(Value node) {
+  const Size& order = node.shape().end()[-2];
+  const Size& sides = node.shape().back();
+  if (!capacity::may_fill_a_pack(node[0])) return Obstacle{Why::FewOnHost};
+  if (!sides.constant()) return Obstacle{Why::Symbolic, sides};
+  const auto fits = [&](const Size& columns) {
+    return columns.bounds().high <= capacity::largest_packed_order &&
+           capacity::fits(Shape{order, columns}, node.dtype(), capacity::largest_packed_matrix);
+  };
+  return fits(order) && fits(sides) ? std::nullopt : std::optional(Obstacle{Why::HostMisfit});
+}
+
 std::optional<Obstacle> obstacle_to_factorisation(Value node) {
   const Shape matrix(node[0].shape().end() - 2, node[0].shape().end());
   if (const Size unknown = symbolic_part(matrix); unknown != 1) return Obstacle{Why::Symbolic, unknown};
   if (matrix[0] != matrix[1]) return Obstacle{Why::NotSquare};
+  if (node.place() == Place::Host) return obstacle_to_packs(node);
   if (!capacity::fits(matrix, node.dtype(), capacity::largest_matrix) ||
       *matrix[0].constant() > capacity::largest_order)
     return Obstacle{Why::Misfit, matrix[0]};
@@ -95,7 +108,7 @@ std::optional<Obstacle> obstacle_to_factorisation(Value node) {
 std::optional<Obstacle> find_obstacle(Value node, const PassOptions& options) {
   if (node.op() == Op::Qr || node.op() == Op::Eigh || node.op() == Op::Svd || node.op() == Op::Argsort)
     return Obstacle{Why::NoGenerator};
-  if (node.place() != Place::Device) return Obstacle{Why::Host};
+  if (node.place() == Place::Host && is_transform(node.op())) return Obstacle{Why::HostTransform};
   if (!options.optimize) return Obstacle{Why::Unoptimised};
   return is_transform(node.op()) ? obstacle_to_transform(node) : obstacle_to_factorisation(node);
 }

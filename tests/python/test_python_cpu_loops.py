@@ -87,3 +87,41 @@ def test_a_large_result_asks_for_huge_pages(loops):
     mappings = re.findall(r"^(\w+)-(\w+) .*?^VmFlags:(.*?)$", Path("/proc/self/smaps").read_text(), re.M | re.S)
     (flags,) = [flags for start, end, flags in mappings if int(start, 16) <= middle < int(end, 16)]
     assert "hg" in flags.split()
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_each_member_of_a_pack_gets_its_own_solution(layout):
+    source = """def f(A: f64[b, 5, 5], x: inout[f64[b, 5, 2]]):
+        x[...], ok = attempt(np.linalg.solve, A, A @ x + x)
+        return ok
+    """
+    solve = ingot.compile(source, target="cpu")["f"]
+    for b in 0, 1, 15, 16, 17, 1003:
+        A, x = (LAYOUTS[layout](np.random.default_rng(b).standard_normal((b, 5, m))) for m in (5, 2))
+        want = np.linalg.solve(A, A @ x + x)
+        A[3::7, 4], want[3::7] = A[3::7, 1], np.nan
+        np.testing.assert_array_equal(solve(A, x), np.arange(b) % 7 != 3)
+        np.testing.assert_allclose(x, want, rtol=1e-8, atol=1e-9)
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("term", ["np.tanh(x)", "np.sin(x) * x + 1", "softmax(x, axis=1)", "np.abs(x + 0.3j) ** x"])
+def test_an_extreme_equals_its_own_element(term, axis):
+    """Vector code and the scalar code for the rest of a line round these differently."""
+    source = f"""from scipy.special import softmax
+def f(x: f32[n, m]):
+    t = {term}
+    return t == np.min(t, axis={axis}, keepdims=True), grad(lambda x: np.sum(np.max({term}, axis={axis})))(x)
+"""
+    f = ingot.compile(source, target="cpu")["f"]
+    for shape in (1001, 37), (100, 1000):
+        is_least, gradient = map(np.asarray, f(np.random.default_rng(0).standard_normal(shape, np.float32)))
+        assert is_least.any(axis).all()
+        assert (np.abs(gradient).sum(axis) > 0).all()
+
+
+def test_a_guarded_load_may_have_a_quotient_in_its_address():
+    """With AVX-512, LLVM made a masked load of it whose address only the masked first lane would have computed."""
+    source = "def f(B: f32[2, b, 4, 4]): return np.linalg.det(np.concatenate([B[..., 3:], B[..., :3]], axis=-1)[::-1])"
+    B = whole_numbers((2, 16, 4, 4))
+    np.testing.assert_allclose(ingot.compile(source, target="cpu")["f"](B), -np.linalg.det(B[::-1]), atol=1e-3)

@@ -24,12 +24,6 @@ Number conjugated(Number x) {
 Number like(const Number& x, double value) { return make_constant(x.real().builder(), value, x.dtype); }
 Expr is_zero(const Number& x) { return ~cast(x, DType::Bool, Processor::Gpu).real(); }
 
-// LAPACK's measure for pivots.
-Expr magnitude(const Number& x) {
-  const Expr real = math("fabs", {x.real()});
-  return is_complex(x.dtype) ? real + math("fabs", {x.imaginary()}) : real;
-}
-
 // Zero for zero. Divisions are slow to run and to compile, so a complex number takes two, not a quotient's three.
 Number reciprocal(const Number& x) {
   const Expr one = like(x, 1).real();
@@ -165,11 +159,11 @@ class MatrixWriter {
     Tile pivots{.spots = pivot_spots()};
     for (int k = 0; k < order_; ++k) {
       Expr pivot = integer(k);
-      Expr largest = magnitude(a[k][k]);
+      Expr largest = pivot_magnitude(a[k][k]);
       for (int i = k + 1; i < order_; ++i) {
-        const Expr is_larger = magnitude(a[i][k]) > largest;
+        const Expr is_larger = pivot_magnitude(a[i][k]) > largest;
         pivot = select(is_larger, i, pivot);
-        largest = select(is_larger, magnitude(a[i][k]), largest);
+        largest = select(is_larger, pivot_magnitude(a[i][k]), largest);
       }
       pivots.values.push_back({DType::I32, {pivot.named("pivot")}});
       swap_rows(a, k, pivot, k);
@@ -188,8 +182,8 @@ class MatrixWriter {
     std::vector<Expr> keys;
     Expr best;
     for (size_t slot = 0; slot < a.size(); ++slot) {
-      keys.push_back(
-          select(chip_.holds(deal.rows[slot].exists) & (positions[slot] >= k), bitcast(magnitude(a[slot][k])) + 1, 0));
+      keys.push_back(select(chip_.holds(deal.rows[slot].exists) & (positions[slot] >= k),
+                            bitcast(pivot_magnitude(a[slot][k])) + 1, 0));
       best = best ? maximum(best, keys.back()) : keys.back();
     }
     best = chip_.greatest(best);
