@@ -10,8 +10,6 @@ Number lower_elementwise(Op op, DType dtype, std::span<const Number> operands, P
 
 // At one point, for complex operands.
 Number lower_complex(Op op, DType dtype, std::span<const Number> operands);
-// exp(z), given the cosine and the sine of its imaginary part.
-Number complex_exponential(const Number& z, Expr cosine, Expr sine);
 
 // LAPACK's measure for pivots.
 Expr pivot_magnitude(const Number& x);

@@ -72,16 +72,15 @@ Complex square_root(Complex z) {
 
 // (f(x) cos y, g(x) sin y), for f and g that grow like exp(|x|). Where they are about to overflow and the products need
 // not, a factor e is held back.
-Complex growing(const char* f, const char* g, Complex z, Expr reach, Complex turn) {
+Complex growing(const char* f, const char* g, Complex z, Expr reach) {
+  const Complex turn{of("cos", z.y), of("sin", z.y)};
   const Expr is_far = reach > (z.x.dtype() == DType::F32 ? 80 : 700);
   const Expr x = select(is_far, z.x - with_sign(like(z, 1).x, z.x), z.x);
   const Expr rest = select(is_far, std::numbers::e, like(z, 1).x);
   return {of(f, x) * turn.x * rest, times_keeping_zero(of(g, x), turn.y) * rest};
 }
 
-Complex turn_by(Expr angle) { return {of("cos", angle), of("sin", angle)}; }
-Complex exponential(Complex z, Complex turn) { return growing("exp", "exp", z, z.x, turn); }
-Complex exponential(Complex z) { return exponential(z, turn_by(z.y)); }
+Complex exponential(Complex z) { return growing("exp", "exp", z, z.x); }
 
 Complex exponential_minus_one(Complex z) {
   const Expr half_sine = of("sin", z.y * 0.5);
@@ -110,8 +109,8 @@ Complex power(Complex a, Complex b) {
   return choose(is_zero(b), like(a, 1), choose(is_zero(a), of_zero, exponential(multiply(b, logarithm(a)))));
 }
 
-Complex hyperbolic_sine(Complex z) { return growing("sinh", "cosh", z, of("fabs", z.x), turn_by(z.y)); }
-Complex hyperbolic_cosine(Complex z) { return growing("cosh", "sinh", z, of("fabs", z.x), turn_by(z.y)); }
+Complex hyperbolic_sine(Complex z) { return growing("sinh", "cosh", z, of("fabs", z.x)); }
+Complex hyperbolic_cosine(Complex z) { return growing("cosh", "sinh", z, of("fabs", z.x)); }
 
 Complex hyperbolic_tangent(Complex z) {
   const Expr t = of("tan", z.y);
@@ -185,11 +184,6 @@ Complex apply(Op op, Complex a, Complex b) {
 }
 
 }  // namespace
-
-Number complex_exponential(const Number& z, Expr cosine, Expr sine) {
-  const Complex result = exponential({z.real(), z.imaginary()}, {cosine, sine});
-  return {z.dtype, {result.x, result.y}};
-}
 
 Number lower_complex(Op op, DType dtype, std::span<const Number> operands) {
   const Complex a{operands.front().real(), operands.front().imaginary()};

@@ -10,61 +10,85 @@ namespace {
 
 using Points = std::span<const std::vector<Number>>;
 
-// Of the last part of each point's operand. CUDA's sine branches for huge angles, which keeps the work of several
-// points from overlapping. Here they share one branch, and a cosine of the same angles shares the rest.
-std::vector<Expr> sines(Op op, Points points) {
-  Builder& builder = points[0][0].real().builder();
-  const Expr quarter_turns = builder.integer(op == Op::Cos ? 1 : 0, DType::I32);
-  const auto angle = [&](size_t point) { return points[point][0].parts.back(); };
-  const auto sine = [&](const char* function, size_t point) {
-    return builder.call(function, {angle(point), quarter_turns}, DType::F32);
-  };
-  std::vector<scalar::Variable> values;
-  Expr any_far = builder.integer(0, DType::U32);
-  for (size_t point = 0; point < points.size(); ++point) {
-    values.push_back(builder.variable(op == Op::Cos ? "cosine" : "sine", sine("near_sine", point)));
-    any_far = any_far | builder.call("is_far_angle", {angle(point)}, DType::U32);
+// A result by a quick formula, and a word that is not zero where that may be wrong.
+struct Attempt {
+  Number result;
+  Expr is_doubtful;
+};
+
+// If any point's attempt is doubtful, all points take the careful formula.
+std::vector<Number> with_one_branch(const char* name, size_t points, const std::function<Attempt(size_t)>& attempt,
+                                    const std::function<Number(size_t)>& careful) {
+  std::vector<Number> results;
+  std::vector<std::vector<scalar::Variable>> parts(points);
+  Expr any_doubtful;
+  for (size_t point = 0; point < points; ++point) {
+    const auto [result, is_doubtful] = attempt(point);
+    for (const Expr part : result.parts) parts[point].push_back(part.builder().variable(name, part));
+    any_doubtful = any_doubtful ? any_doubtful | is_doubtful : is_doubtful;
+    results.push_back(result);
   }
-  builder.when(not_equal(any_far, 0), [&] {
-    for (size_t point = 0; point < points.size(); ++point) values[point].set(sine("any_sine", point));
+  any_doubtful.builder().when(not_equal(any_doubtful, 0), [&] {
+    for (size_t point = 0; point < points; ++point) {
+      const Number result = careful(point);
+      for (size_t part = 0; part < result.parts.size(); ++part) parts[point][part].set(result.parts[part]);
+    }
   });
-  std::vector<Expr> results(values.size());
-  std::ranges::transform(values, results.begin(), &scalar::Variable::get);
+  for (size_t point = 0; point < points; ++point)
+    std::ranges::transform(parts[point], results[point].parts.begin(), &scalar::Variable::get);
   return results;
 }
 
+Expr quarter_turns(Op op, Builder& builder) { return builder.integer(op == Op::Cos ? 1 : 0, DType::I32); }
+
+// CUDA's sine branches for huge angles, which keeps the work of several points from overlapping. Here they share one
+// branch, and a cosine of the same angles shares the rest.
+std::vector<Number> sines(Op op, Points points) {
+  const auto sine = [&](const char* function, size_t point) {
+    const Expr angle = points[point][0].real();
+    return Number{DType::F32, {prelude_call(function, {angle, quarter_turns(op, angle.builder())}, DType::F32)}};
+  };
+  const auto near = [&](size_t point) {
+    return Attempt{sine("near_sine", point), prelude_call("is_far_angle", {points[point][0].real()}, DType::U32)};
+  };
+  return with_one_branch(op == Op::Cos ? "cosine" : "sine", points.size(), near,
+                         [&](size_t point) { return sine("any_sine", point); });
+}
+
+// Their one branch is also for magnitudes near overflow.
 std::vector<Number> complex_exponentials(Points points) {
-  const std::vector<Expr> cosine = sines(Op::Cos, points);
-  const std::vector<Expr> sine = sines(Op::Sin, points);
-  std::vector<Number> results(points.size());
-  for (size_t point = 0; point < points.size(); ++point)
-    results[point] = complex_exponential(points[point][0], cosine[point], sine[point]);
-  return results;
+  const auto exponential = [&](const char* function, size_t point) {
+    const Number& z = points[point][0];
+    Number result{DType::C64};
+    for (const Op op : {Op::Cos, Op::Sin})
+      result.parts.push_back(
+          prelude_call(function, {z.real(), z.imaginary(), quarter_turns(op, z.real().builder())}, DType::F32));
+    return result;
+  };
+  const auto near = [&](size_t point) {
+    const Number& z = points[point][0];
+    return Attempt{exponential("near_exp_times_sine", point),
+                   prelude_call("is_far_exponent", {z.real()}, DType::U32) |
+                       prelude_call("is_far_angle", {z.imaginary()}, DType::U32)};
+  };
+  return with_one_branch("exponential", points.size(), near,
+                         [&](size_t point) { return exponential("any_exp_times_sine", point); });
 }
 
 // CUDA's division branches too, and finds the reciprocal of a common divisor again for each point. The zeros that stand
 // in for missing points must not take the branch.
 std::vector<Number> quotients(Points points, std::span<const Expr> exist) {
-  Builder& builder = points[0][0].real().builder();
   const DType dtype = points[0][0].dtype;
-  std::vector<scalar::Variable> values;
-  Expr any_doubtful = builder.integer(0, DType::U32);
-  for (size_t point = 0; point < points.size(); ++point) {
+  const auto near = [&](size_t point) -> Attempt {
     const Expr a = points[point][0].real();
     const Expr b = points[point][1].real();
-    const Expr reciprocal = prelude_call("near_reciprocal", {b}, dtype);
-    const Expr near = prelude_call("near_quotient", {a, b, reciprocal}, dtype);
-    values.push_back(builder.variable("quotient", near));
-    const Expr is_doubtful = prelude_call("is_doubtful_quotient", {a, near}, DType::U32);
-    any_doubtful = any_doubtful | (exist.empty() ? is_doubtful : is_doubtful & convert(exist[point], DType::U32));
-  }
-  builder.when(not_equal(any_doubtful, 0), [&] {
-    for (size_t point = 0; point < points.size(); ++point)
-      values[point].set(prelude_call("any_quotient", {points[point][0].real(), points[point][1].real()}, dtype));
+    const Expr quotient = prelude_call("near_quotient", {a, b, prelude_call("near_reciprocal", {b}, dtype)}, dtype);
+    const Expr is_doubtful = prelude_call("is_doubtful_quotient", {a, quotient}, DType::U32);
+    return {{dtype, {quotient}}, exist.empty() ? is_doubtful : is_doubtful & convert(exist[point], DType::U32)};
+  };
+  return with_one_branch("quotient", points.size(), near, [&](size_t point) {
+    return Number{dtype, {prelude_call("any_quotient", {points[point][0].real(), points[point][1].real()}, dtype)}};
   });
-  std::vector<Number> results(points.size());
-  for (size_t point = 0; point < points.size(); ++point) results[point] = {dtype, {values[point].get()}};
-  return results;
 }
 
 // A single one gains nothing, whether or not it is repeated at all points.
@@ -105,13 +129,11 @@ std::vector<Number> lower_at_points(Op op, DType dtype, Points points, Processor
     return few_at_a_time(points.size(), [&](size_t first, size_t count) {
       return quotients(points.subspan(first, count), exist.empty() ? exist : exist.subspan(first, count));
     });
+  if (is_together && (op == Op::Sin || op == Op::Cos) && dtype == DType::F32) return sines(op, points);
   std::vector<Number> results;
   results.reserve(points.size());
-  if (is_together && (op == Op::Sin || op == Op::Cos) && dtype == DType::F32)
-    for (const Expr sine : sines(op, points)) results.push_back({dtype, {sine}});
-  else
-    for (const std::vector<Number>& operands : points)
-      results.push_back(lower_elementwise(op, dtype, operands, processor));
+  for (const std::vector<Number>& operands : points)
+    results.push_back(lower_elementwise(op, dtype, operands, processor));
   return results;
 }
 

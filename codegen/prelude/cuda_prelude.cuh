@@ -65,6 +65,20 @@ inline __device__ __noinline__ float any_sine(float x, int32_t quarter_turns) {
   return !is_far_angle(x) ? near_sine(x, quarter_turns) : quarter_turns ? cosf(x) : sinf(x);
 }
 
+// A part of exp(x + iy).
+__device__ __forceinline__ float near_exp_times_sine(float x, float y, int32_t quarter_turns) {
+  return expf(x) * near_sine(y, quarter_turns);
+}
+
+__device__ __forceinline__ uint32_t is_far_exponent(float x) { return !(x <= 80.0f); }
+
+// exp(x) may overflow where the product does not, so a factor e is held back. A sine of zero wins even over a NaN.
+inline __device__ __noinline__ float any_exp_times_sine(float x, float y, int32_t quarter_turns) {
+  const float sine = any_sine(y, quarter_turns);
+  if (!is_far_exponent(x)) return expf(x) * sine;
+  return sine == 0.0f ? sine : expf(x - 1.0f) * sine * 2.7182817f;
+}
+
 // Gives 0 in place of a subnormal, and so is one instruction.
 __device__ __forceinline__ float flushing_exp2(float x) {
 #ifdef __CUDACC__
