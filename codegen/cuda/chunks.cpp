@@ -79,6 +79,10 @@ void Chunks::enter_fold() {
 }
 
 std::vector<Packet> Chunks::packets_of(Role role, Expr start, const Packet& outer) const {
+  return packets_of(role, start, outer, (role == Role::Row ? layout_.row : layout_.grid).whole_packets);
+}
+
+std::vector<Packet> Chunks::packets_of(Role role, Expr start, const Packet& outer, int whole_packets) const {
   const bool is_row = role == Role::Row;
   const Spread& spread = is_row ? layout_.row : layout_.grid;
   const Expr lanes = index(spread.lanes, is_row ? "row_lanes" : "grid_lanes");
@@ -88,7 +92,7 @@ std::vector<Packet> Chunks::packets_of(Role role, Expr start, const Packet& oute
   std::vector<Packet> packets(spread.packets, outer);
   for (int number = 0; number < spread.packets; ++number)
     locate(packets[number], role, (first + step * (number * spread.width)).named(is_row ? "j" : "i"),
-           number < spread.whole_packets);
+           number < whole_packets);
   return packets;
 }
 
@@ -103,6 +107,19 @@ void Chunks::for_each_of_row(Expr split, bool is_backwards, const std::function<
     return split.builder().when(chunks > 0, [&] { visit(split); }, {}, {.is_uniform = true});
   split.builder().loop("row_chunk", split, chunks, index(layout_.splits_in_round, "splits"), visit,
                        {.is_uniform = true});
+}
+
+void Chunks::take_chunk(Expr start, const Registers& per_row, const TakeChunk& take) const {
+  const auto take_with = [&](int whole_packets) {
+    Registers points(setting_, packets_of(Role::Row, start, grid_packets_[0], whole_packets),
+                     layout_.grid.width * layout_.row.width, &per_row);
+    take(points, start);
+  };
+  const auto take_tested = [&] { take_with(layout_.row.whole_packets); };
+  const Size row = program_.extent(Role::Row);
+  if (!layout_.peels || remainder(row, layout_.row.chunk()) == 0) return take_tested();
+  start.builder().when(start <= index(row - layout_.row.chunk(), "last_whole_start"),
+                       [&] { take_with(layout_.row.packets); }, take_tested, {.is_uniform = true});
 }
 
 // The last split takes it, since no other has fewer chunks.
@@ -123,10 +140,7 @@ void Chunks::for_each_of_tail(Expr split, const Registers& per_row, const TakeCh
 }
 
 void Chunks::for_all_of_row(const Registers& per_row, const TakeChunk& take) const {
-  for_each_of_row(index(0), false, [&](Expr start) {
-    Registers points = along(start, per_row);
-    take(points, start);
-  });
+  for_each_of_row(index(0), false, [&](Expr start) { take_chunk(start, per_row, take); });
   for_each_of_tail(index(0), per_row, take);
 }
 

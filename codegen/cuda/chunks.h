@@ -29,6 +29,8 @@ class Chunks {
   // The splits take turns at the chunks of the row.
   void for_each_of_row(Expr split, bool is_backwards, const std::function<void(Expr start)>& body) const;
   using TakeChunk = std::function<void(Registers& along, Expr start)>;
+  // One of those. Where the layout peels, `take` is written twice.
+  void take_chunk(Expr start, const Registers& per_row, const TakeChunk& take) const;
   // What those leave of a row with a tail.
   void for_each_of_tail(Expr split, const Registers& per_row, const TakeChunk& take) const;
   // Both, for a row that is not split.
@@ -60,6 +62,7 @@ class Chunks {
   Expr index(const Size& size, const std::string& name = {}) const { return setting_.parameters.size(size, name); }
   int points() const { return layout_.row.packets * layout_.row.width; }
   Packet origin() const;
+  std::vector<Packet> packets_of(TileAxis::Role role, Expr start, const Packet& outer, int whole_packets) const;
   void locate(Packet& packet, TileAxis::Role role, Expr position, bool is_known_to_exist = false) const;
   void enter_fold();
   void start_from_line(Expr grid_chunk, Expr step);

@@ -104,6 +104,7 @@ class Chooser {
     else
       lay_out_columns();
     layout_.clamps = tuning_.gains_from_clamping();
+    layout_.peels = tuning_.gains_from_peeling();
     layout_.predicates_stores = tuning_.gains_from_predicated_stores();
     layout_.stores_in_step = tuning_.gains_from_storing_in_step();
     layout_.resident_blocks = tuning_.resident_blocks() * usual_threads / layout_.most_threads;

@@ -51,6 +51,7 @@ struct KernelLayout {
   bool is_second_leg = false;      // see legs.h
   bool is_reversed = false;        // the last block comes first
   bool has_tail = false;           // the row's whole chunks go untested, and the rest comes a packet at a time
+  bool peels = false;              // as with a tail, but the rest is one chunk
   bool has_interior = false;       // the blocks of a map that are not at its ends test no masks of the rim
   int strip = 1;                   // see stencils.h
   std::vector<RowPass> passes;

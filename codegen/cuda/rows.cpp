@@ -142,10 +142,7 @@ class KernelWriter {
     per_row.evaluate(pass.per_row);
     const Tallies tallies(setting_, pass, layout_.grid.width);
     const auto take = [&](Registers& chunk, Expr start) { tallies.take(chunks_, chunk, start); };
-    const auto stream = [&](Expr start) {
-      Registers chunk = chunks_.along(start, per_row);
-      take(chunk, start);
-    };
+    const auto stream = [&](Expr start) { chunks_.take_chunk(start, per_row, take); };
     const Exchange exchange(setting_.parameters, layout_, lanes_, block_, tallies);
     const bool is_last = number == std::ssize(layout_.passes) - 1;
     const bool joins = layout_.splits != 1 && !(is_last && ends_in_independent_stores(program_, layout_.passes));

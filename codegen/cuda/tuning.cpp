@@ -158,6 +158,14 @@ bool Tuning::gains_from_clamping() const {
   return !is_scan_ && (loads_for_each_point(program_).size() > 1 || is_table_of_pairs(program_));
 }
 
+// A sum of exponentials has few instructions to spare for the tests of its points. Other sums gain nothing, and in the
+// rarer variants it is not worth a second copy of the loop's body.
+bool Tuning::gains_from_peeling() const {
+  const bool suits = tier_ == Tier::Vector || tier_ == Tier::Scalar || tier_ == Tier::ColumnMajor;
+  return suits && !layout_.has_tail && !layout_.crosses && layout_.passes.size() == 1 &&
+         std::ranges::any_of(layout_.passes[0].centred, &CentredSum::is_of_exponentials);
+}
+
 // Stores that share a sector are far quicker if they follow each other at once. But a branch skips the work of missing
 // points, which a longer row on chip has many of, and takes fewer registers.
 bool Tuning::gains_from_predicated_stores() const {

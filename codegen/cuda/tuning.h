@@ -45,6 +45,7 @@ class Tuning {
   bool stores_rows() const { return !layout_.passes.back().stores.empty(); }
   bool gains_from_interior() const;
   bool gains_from_clamping() const;
+  bool gains_from_peeling() const;
   bool gains_from_predicated_stores() const;
   bool gains_from_storing_in_step() const;
   bool gains_from_few_rows() const;

@@ -46,6 +46,12 @@ size_t occurrences(const std::string& code, const std::string& piece) {
   return count;
 }
 
+// What a kernel does where this condition holds. Empty if it never tests that.
+std::string branch_for(const std::string& kernel, const std::string& condition) {
+  const size_t start = kernel.find(condition);
+  return start == std::string::npos ? "" : kernel.substr(start, kernel.find("} else {", start) - start);
+}
+
 TEST_CASE("an elementwise kernel has 16-byte accesses, 32-bit indices and no division", "[cuda]") {
   const auto variants = variants_of("def f(x: f32[a, b, c]): return x + 1");
   CHECK(names_of(variants) == "column_major general large scalar vector");
@@ -104,8 +110,7 @@ TEST_CASE("windows share their values beyond the ends too", "[cuda]") {
 
 TEST_CASE("a short filter tests no masks between its first and last blocks", "[cuda]") {
   const std::string kernel = variants_of("def f(x: f32[n], k: f32[7]): return np.convolve(x, k, 'same')").at("vector");
-  const size_t start = kernel.find("<= last_inner_start");
-  const std::string interior = kernel.substr(start, kernel.find("} else {") - start);
+  const std::string interior = branch_for(kernel, "<= last_inner_start");
   CHECK(occurrences(interior, "?") == 0);
   CHECK(occurrences(interior, "x_[") == 10);
 }
@@ -240,7 +245,9 @@ TEST_CASE("a short row that runs across memory is loaded once", "[cuda]") {
 
 TEST_CASE("a variance or a softmax reads rows that are not on chip once for its two reductions", "[cuda]") {
   const auto loads = [](const std::string& result) {
-    return occurrences(variants_of("def f(x: f32[n, m]): return " + result).at("vector"), "(x_ + ");
+    const std::string kernel = variants_of("def f(x: f32[n, m]): return " + result).at("vector");
+    // A chunk takes only one of a peeled loop's bodies.
+    return occurrences(kernel, "(x_ + ") - occurrences(branch_for(kernel, "<= last_whole_start"), "(x_ + ");
   };
   CHECK(loads("x.var(0)") == loads("x.sum(0)"));
   CHECK(loads("np.exp(x - x.max(0)).sum(0)") == loads("x.sum(0)"));
@@ -323,6 +330,15 @@ TEST_CASE("a sum over all pairs tests only its tail", "[cuda]") {
       variants_of("def f(x: f32[b, n], y: f32[b, m]): return np.exp(x[..., None] - y[:, None]).sum(2)").at("vector");
   CHECK(occurrences(kernel, "expf(") == 20);
   CHECK(occurrences(kernel, "? expf(") == 4);
+}
+
+TEST_CASE("a sum of exponentials tests only the points of its last chunk", "[cuda]") {
+  const std::string kernel =
+      variants_of("def f(x: f64[n, m]): return np.exp(x - x.max(1, keepdims=True)).sum(1)").at("scalar");
+  const std::string whole = branch_for(kernel, "<= last_whole_start");
+  CHECK(occurrences(whole, "?") == 0);
+  CHECK(occurrences(whole, "x_[") == 8);
+  CHECK_THAT(variants_of("def f(x: f64[n, m]): return x.sum(1)").at("scalar"), !ContainsSubstring("last_whole_start"));
 }
 
 TEST_CASE("rows are prefetched only from tensors in which they are one stretch", "[cuda]") {
